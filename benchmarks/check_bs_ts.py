@@ -12,6 +12,7 @@ import numpy as np
 import fastduel as fd
 from benchmarks.check_references import AUTHORS_CODE, AVERAGE, WEAK, show, written
 from fastduel.policies.catalogue import POLICIES
+from fastduel.problems.problem import instance_of
 
 NOT_TOLD = [name for name, recipe in POLICIES.items() if recipe.estimator != "known"]
 
@@ -64,7 +65,7 @@ def trusted_rows(replicates):
 def calibration_rows(replicates, rounds=(100, 300, 1000, 3000)):
     problem, claims = fd.BradleyTerry(), {t: [] for t in rounds}
     for replicate in range(replicates):
-        agent, gaps = fd.Agent("bs-ts", 10, 10), problem._instance(0, replicate).gaps()
+        agent, gaps = fd.Agent("bs-ts", 10, 10), instance_of(problem, 0, replicate).gaps()
         for t, *vote in zip(
             *fd.trace(problem, "bs-ts", max(rounds), 0, replicate).to_pydict().values(), strict=True
         ):

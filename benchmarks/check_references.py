@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 import fastduel as fd
-from fastduel.engine.sweeps.source import open_source
 from fastduel.paper import COLUMNS, PUBLISHED
+from fastduel.sweeps.source import open_source
 
 AVERAGE, WEAK = "cumulative_average_regret", "cumulative_weak_regret"
 CHECKED = ("RC", "RUCB", "MBTW", "UCB", "BS-K", "BS-UN")

@@ -3,10 +3,11 @@
 import pytest
 
 import fastduel as fd
+from fastduel.problems.problem import instance_of
 
 
 def instance(arms=10, evaluators=10):
-    return fd.BradleyTerry(arms, evaluators)._instance(seed=7, replicate=0)
+    return instance_of(fd.BradleyTerry(arms, evaluators), 7, 0)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import json
 import sys
 from pathlib import Path
 
-from fastduel.analysis.style import line_style, new_figure
+from fastduel.support.style import line_style, new_figure
 
 
 def plot_scaling(records, path):

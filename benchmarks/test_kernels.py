@@ -5,7 +5,7 @@ import pytest
 
 import fastduel as fd
 from fastduel.engine.batch import Batch
-from fastduel.engine.experiment import checked_experiment
+from fastduel.engine.experiment import Job, checked_experiment
 from fastduel.estimators.estimates import ALL_PAIRS, count_vote
 from fastduel.estimators.least_squares import fit_widths, sweep
 from fastduel.estimators.unknown import descend, ridge_step
@@ -42,9 +42,9 @@ def repeat(estimator, rule, menu, stream, step, times):
 def test_kernel(per_round, sized, step):
     problem, times = fd.table1_instance(), sized(100_000, 2)
     experiment = checked_experiment(problem, sized(5000, 50), 0, "borda", 1)
-    batch = Batch(experiment, problem, fd.Policy("bs-un"), np.arange(1), np.zeros(1, bool))
+    batch = Batch(Job(experiment, fd.Policy("bs-un")), range(1), np.zeros(1, bool))
     batch.run()
-    stream = batch.course.streams[0]
+    stream = batch.rounds.choices
     arguments = (batch.estimator, batch.rule, new_menu(10), stream, STEPS.index(step), times)
     assert np.isfinite(per_round(lambda: repeat(*arguments), times))
 

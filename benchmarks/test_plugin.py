@@ -41,18 +41,14 @@ def _choose(state, estimates, menu, evaluator, t, stream):
     return king, rival
 
 
-implements(rule.notice, King)(rule.ignore)
-implements(rule.rate_arms, King)(rule.rate_by_wins)
-
-
 @pytest.fixture(scope="module", autouse=True)
 def _register(tmp_path_factory):
     page = (Path(__file__).parent.parent / "docs" / "plugins.md").read_text()
     file = tmp_path_factory.mktemp("plugin") / "king.py"
     file.write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     fd.plugin.load(file)
-    catalogue.RULES["built-in-king"] = catalogue.Part(lambda *_: King(np.zeros(1, np.int64), 1.0))
-    catalogue.POLICIES["built-in-king"] = catalogue.Recipe("built-in-king", "pooled", "")
+    king = rule.Rule(lambda *_: King(np.zeros(1, np.int64), 1.0))
+    catalogue.POLICIES["built-in-king"] = catalogue.Recipe("king", "pooled", "", {}, lambda: king)
 
 
 @pytest.mark.parametrize("policy", ["king", "built-in-king"])

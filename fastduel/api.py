@@ -1,35 +1,41 @@
 """The entry points that join the engine to the analysis."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from fastduel.analysis.loading import load_results, run_results, sweep_results
 from fastduel.analysis.results import Results
-from fastduel.analysis.sweep_plan import SweepPlan
-from fastduel.checks import MAX_REPLICATES, whole
-from fastduel.engine.experiment import check_policies, checked_experiment
-from fastduel.engine.runs import run_curves, run_trace
-from fastduel.engine.store import provenance
-from fastduel.engine.sweeps.grid import read_grid
-from fastduel.engine.sweeps.runner import run_sweep
-from fastduel.engine.sweeps.source import open_source
-from fastduel.engine.workers import checked_jobs, worker_count
-from fastduel.files import PathLike, as_path
-from fastduel.policies.policy import Policy, as_policies, as_policy
-from fastduel.problems.problem import AnyProblem, members
+from fastduel.engine.checks import check_jobs
+from fastduel.engine.curves import provenance, task_table
+from fastduel.engine.executor import MemorySink, execute
+from fastduel.engine.experiment import Job, Task, checked_experiment, fitted_to
+from fastduel.engine.settings import CHECKPOINTS, GAP, HORIZON, JOBS, REPLICATES, SEED
+from fastduel.engine.watching import run_trace
+from fastduel.engine.workers import worker_count
+from fastduel.fitting.api import Replay
+from fastduel.policies.policy import Policy, as_policies, as_policy, record_of
+from fastduel.problems.problem import AnyProblem
+from fastduel.support.checks import MAX_REPLICATES, whole
+from fastduel.support.files import PathLike, as_path
+from fastduel.sweeps.cluster import run_on_cluster
+from fastduel.sweeps.folder import FolderSink
+from fastduel.sweeps.grid import read_grid
+from fastduel.sweeps.plan import SweepPlan
+from fastduel.sweeps.source import open_source
 
 
 def simulate(
     problem: AnyProblem,
     policies: Iterable[Policy | str] | Policy | str,
-    horizon: int = 10_000,
-    replicates: int = 1000,
-    seed: int = 0,
-    gap: str = "borda",
-    checkpoints: int | Iterable[int] = 100,
-    n_jobs: int = -1,
+    horizon: int = HORIZON.default,
+    replicates: int = REPLICATES.default,
+    seed: int = SEED.default,
+    gap: str = GAP.default,
+    checkpoints: int | Iterable[int] = CHECKPOINTS.default,
+    n_jobs: int = JOBS.default,
     *,
     progress: bool | None = None,
 ) -> Results:
@@ -50,33 +56,32 @@ def simulate(
         Whether to show a progress bar. By default, only in a terminal or a notebook.
     """
     experiment = checked_experiment(problem, horizon, seed, gap, checkpoints)
-    names = members(problem)[0].evaluator_names
-    chosen = [policy._by_index(names) for policy in as_policies(policies)]
-    replicates = whole("replicates", replicates, 1, MAX_REPLICATES)
-    n_jobs = checked_jobs(n_jobs)
-    check_policies(problem, chosen)
-    curves = run_curves(experiment, chosen, replicates, n_jobs, progress)
-    records = [policy._record() for policy in chosen]
-    settings = {**provenance(), **experiment.settings(), "replicates": replicates}
-    return run_results(curves, {**settings, "policies": records})
+    jobs = [Job(experiment, fitted_to(problem, policy)) for policy in as_policies(policies)]
+    count = REPLICATES(replicates)
+    sink = MemorySink(jobs, count)
+    execute(jobs, sink, min(worker_count(n_jobs), count * len(jobs)), progress)
+    tables = (task_table(Task(job, range(count)), sink.values[job]) for job in jobs)
+    settings = {**provenance(), **experiment.settings(), "replicates": count}
+    settings["policies"] = [record_of(job.policy) for job in jobs]
+    return run_results(pa.concat_tables(tables), settings)
 
 
 def trace(
     problem: AnyProblem,
     policy: Policy | str,
-    horizon: int = 10_000,
-    seed: int = 0,
+    horizon: int = HORIZON.default,
+    seed: int = SEED.default,
     replicate: int = 0,
 ) -> pa.Table:
     """Every round of one of `simulate`'s runs: round, evaluator, first, second and outcome.
 
     The outcome is 1 if `first` won, 0 if `second` won, and null if they are the same arm.
     """
-    experiment = checked_experiment(problem, horizon, seed, "borda", 1)
-    chosen = as_policy(policy)._by_index(members(problem)[0].evaluator_names)
+    experiment = checked_experiment(problem, horizon, seed, GAP.default, 1)
+    job = Job(experiment, fitted_to(problem, as_policy(policy)))
     replicate = whole("replicate", replicate, 0, MAX_REPLICATES - 1)
-    check_policies(problem, [chosen])
-    return run_trace(experiment, chosen, replicate)
+    check_jobs([job])
+    return run_trace(job, replicate)
 
 
 def sweep(
@@ -84,7 +89,7 @@ def sweep(
     out: PathLike,
     *,
     replicates: int | None = None,
-    n_jobs: int = -1,
+    n_jobs: int = JOBS.default,
     scheduler: str | None = None,
     progress: bool | None = None,
 ) -> Results:
@@ -93,8 +98,9 @@ def sweep(
     `spec` is a TOML file, a preset's name, or a dict of the same shape. `replicates` overrides the
     spec's. `scheduler` is the address of a Dask scheduler.
     """
-    grid, folder = read_grid(open_source(spec), replicates), as_path(out)
-    run_sweep(grid, folder, checked_jobs(n_jobs), scheduler, progress)
+    grid, folder = read_grid(open_source(spec), replicates, Replay), as_path(out)
+    cluster = partial(run_on_cluster, scheduler) if scheduler else None
+    execute(list(grid.jobs), FolderSink(folder, grid), worker_count(n_jobs), progress, cluster)
     return sweep_results(folder)
 
 
@@ -103,11 +109,11 @@ def plan_sweep(
     out: PathLike | None = None,
     *,
     replicates: int | None = None,
-    n_jobs: int = -1,
+    n_jobs: int = JOBS.default,
 ) -> SweepPlan:
     """Check a spec, and estimate what `sweep` would take. Nothing is run or written."""
-    grid, folder = read_grid(open_source(spec), replicates), None if out is None else as_path(out)
-    return SweepPlan(grid, folder, worker_count(checked_jobs(n_jobs)))
+    grid = read_grid(open_source(spec), replicates, Replay)
+    return SweepPlan(grid, None if out is None else as_path(out), worker_count(n_jobs))
 
 
 def load(path: PathLike) -> Results:

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from fastduel.analysis.results import dataset_of
 from fastduel.analysis.series import REGRETS, Series
 from fastduel.analysis.statistics import summarise
 from fastduel.api import sweep
-from fastduel.engine.sweeps.source import open_source
-from fastduel.files import PathLike, as_path
 from fastduel.problems.notation import parse_call
-from fastduel.tables import display_table, for_html, format_table
+from fastduel.support.files import PathLike, as_path
+from fastduel.support.tables import display_table, format_table
+from fastduel.support.text import for_html
+from fastduel.sweeps.source import open_source
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,9 +42,9 @@ SETTINGS = {
 class Reproduction:
     """Prints as tables. `table()` has the numbers, and `plots()` the figures."""
 
-    def __init__(self, series: dict[str, list[Series]]) -> None:
+    def __init__(self, series: dict[str, list[Series]], scratch: Any) -> None:
         self._series = series
-        self._scratch: Any = None  # a temporary folder lives as long as this does
+        self._scratch = scratch  # a temporary folder lives as long as this does
 
     def table(self) -> pa.Table:
         """A row for each setting, column of Table 1 and policy."""
@@ -51,7 +53,7 @@ class Reproduction:
             for series in group:
                 keys = series.keys
                 if (keys["score_variance"], keys["a"]) in COLUMNS:
-                    found = summarise([series])
+                    (found,) = summarise([[series]], REGRETS)
                     column = COLUMNS.index((keys["score_variance"], keys["a"]))
                     row = {"setting": setting, **keys, "replicates": found["replicates"]}
                     for metric, figure in zip(
@@ -113,10 +115,8 @@ def reproduce(
     for name in SETTINGS:
         spec = {**open_source(f"paper-{name}").data, "seed": seed}
         results = sweep(spec, folder / name, replicates=replicates, n_jobs=n_jobs)
-        found[name] = [_by_column(series) for series in results._series]
-    reproduction = Reproduction(found)
-    reproduction._scratch = scratch
-    return reproduction
+        found[name] = [_by_column(series) for series in dataset_of(results).series]
+    return Reproduction(found, scratch)
 
 
 def _by_column(series: Series) -> Series:

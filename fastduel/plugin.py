@@ -5,14 +5,15 @@ import sys
 import traceback
 import types
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from fastduel.checks import InputError, flag, one_of, shown
-from fastduel.files import PathLike, as_path
 from fastduel.kernels import random
 from fastduel.kernels.jit import Function, inlined
 from fastduel.kernels.random import Stream, normal, uniform
-from fastduel.policies.accessors import (
+from fastduel.policies.catalogue import ESTIMATORS, POLICIES, Recipe
+from fastduel.policies.rule import Rule
+from fastduel.policies.user.accessors import (
     preference,
     radius,
     reliability,
@@ -21,9 +22,11 @@ from fastduel.policies.accessors import (
     votes,
     wins,
 )
-from fastduel.policies.catalogue import ESTIMATORS, POLICIES, RULES, Part, Recipe
-from fastduel.policies.python_class import python_rule
-from fastduel.policies.user_parts import user_estimator, user_rule
+from fastduel.policies.user.compiled import user_estimator, user_rule
+from fastduel.policies.user.python_class import python_rule
+from fastduel.policies.user.source import following_edits
+from fastduel.support.checks import InputError, flag, one_of, shown
+from fastduel.support.files import PathLike, as_path
 
 __all__ = [
     "beta",
@@ -43,7 +46,11 @@ __all__ = [
     "wins",
 ]
 
-_BUILT_IN = frozenset({*POLICIES, *RULES, *ESTIMATORS})
+# The names of release 0.1.0. A user's name takes the place of any later built-in one.
+_TAKEN = re.compile(
+    "ucb|bs-(k|un)(-pooled)?|bs-ts|(rucb|rcs|dts)(-b)?|mbtw|rmed1|uniform|borda-ucb|thompson|"
+    "pooled|known|unknown|scores"
+)
 
 
 @inlined
@@ -63,13 +70,13 @@ def beta(rng: Stream, a: float, b: float) -> float:
 def _check_name(name: Any) -> None:
     if not isinstance(name, str) or not re.fullmatch(r"[\w.+-]+", name):
         raise InputError(f"give a name of letters, digits and dashes first, not {shown(name)}")
-    if name in _BUILT_IN:
+    if _TAKEN.fullmatch(name):
         raise InputError(f"{name!r} is built in; choose another name")
 
 
-def _add_policy(name: str, part: Part, estimator: str, definition: Any) -> None:
+def _add_policy(name: str, rule: Callable[[], Rule], estimator: str, definition: Any) -> None:
     about = (definition.__doc__ or "your own").strip().split("\n")[0]
-    RULES[name], POLICIES[name] = part, Recipe(name, estimator, about)
+    POLICIES[name] = Recipe(name, estimator, about, user_rule=rule)
 
 
 def rule(
@@ -98,7 +105,10 @@ def rule(
     one_of("estimator", estimator, ESTIMATORS)
 
     def register(select: Function) -> Function:
-        _add_policy(name, user_rule(name, select, start, observe, recommend), estimator, select)
+        code = select, start, observe, recommend
+        _add_policy(
+            name, following_edits(partial(user_rule, name, *code), *code), estimator, select
+        )
         return select
 
     return register
@@ -115,7 +125,8 @@ def estimator(
     _check_name(name)
 
     def register(update: Function) -> Function:
-        ESTIMATORS[name] = user_estimator(name, update, start, flag("one_pair", one_pair))
+        code = update, start, flag("one_pair", one_pair)
+        ESTIMATORS[name] = following_edits(partial(user_estimator, name, *code), *code)
         return update
 
     return register
@@ -139,6 +150,8 @@ def load(path: PathLike) -> None:
     module = types.ModuleType(f"fastduel_plugin_{file.stem}")
     module.__file__ = str(file)
     sys.modules[module.__name__] = module
+    if (folder := str(file.resolve().parent)) not in sys.path:
+        sys.path.insert(0, folder)  # as `python FILE` does
     try:
         # Not an import, which would leave bytecode beside the file.
         exec(compile(source, str(file), "exec"), vars(module))

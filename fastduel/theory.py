@@ -7,26 +7,21 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
+from fastduel.analysis.results import dataset_of
 from fastduel.analysis.series import REGRETS, mean_curve
 from fastduel.api import simulate
-from fastduel.arrays import Floats
-from fastduel.checks import (
-    MAX_ARMS,
-    MAX_HORIZON,
-    MAX_REPLICATES,
-    InputError,
-    all_within,
-    float_array,
-    number,
-    shown,
-    whole,
-)
-from fastduel.engine.coverage import count_covered
-from fastduel.engine.experiment import checked_experiment
-from fastduel.engine.workers import checked_jobs
-from fastduel.estimators.options import OPTIONS
+from fastduel.engine.experiment import Job, checked_experiment
+from fastduel.engine.settings import HORIZON, JOBS, REPLICATES, SEED
+from fastduel.engine.watching import count_covered
+from fastduel.engine.workers import worker_count
+from fastduel.estimators.options import ALPHA
+from fastduel.kernels.pairs import by_pair
 from fastduel.policies.policy import Policy, as_policy
+from fastduel.policies.rule import CAP
 from fastduel.problems.problem import Instance
+from fastduel.problems.settings import ARMS
+from fastduel.support.arrays import Floats
+from fastduel.support.checks import MAX_HORIZON, InputError, all_within, float_array, number, shown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,7 +46,7 @@ _ASSUMED = {
 
 
 def _pairs(arms: int) -> int:
-    arms = whole("arms", arms, 2, MAX_ARMS)
+    arms = ARMS(arms)
     return arms * (arms - 1) // 2
 
 
@@ -88,7 +83,7 @@ def _bound(
     horizon: ArrayLike, arms: int, groups: Floats, alpha: float, cap: float, shortfall: Any
 ) -> Any:
     t, h, b = _rounds(horizon, arms), tail_sum(arms, alpha), len(groups)
-    cap, strength = OPTIONS["cap"].check("cap", cap), crowd_strength(groups, known=False)
+    cap, strength = CAP(cap), crowd_strength(groups, known=False)
     start = cap * (arms * (arms - 1) + 2 * (h + shortfall)) / t
     spread = (h + b**2 * (np.log(b) + 2 * alpha * np.log(t))) / t
     spread += np.sqrt(2 * b * arms / (arms - 1) / t)
@@ -96,7 +91,11 @@ def _bound(
 
 
 def known_bias_bound(
-    horizon: ArrayLike, arms: int, reliability: ArrayLike, alpha: float = 0.51, cap: float = 1.0
+    horizon: ArrayLike,
+    arms: int,
+    reliability: ArrayLike,
+    alpha: float = ALPHA.default,
+    cap: float = CAP.default,
 ) -> Any:
     """The bound on regret per round after T rounds (or an array of T), for B distinct η:
 
@@ -110,8 +109,8 @@ def unknown_bias_bound(
     arms: int,
     reliability: ArrayLike,
     shortfall: ArrayLike,
-    alpha: float = 0.51,
-    cap: float = 1.0,
+    alpha: float = ALPHA.default,
+    cap: float = CAP.default,
 ) -> Any:
     """`known_bias_bound` with B = M, and H + Ξ for H in its first term. `shortfall_sum` gives Ξ."""
     sums = all_within("shortfall", float_array("shortfall", shortfall), 0)
@@ -130,18 +129,18 @@ def _fixed(instance: Any) -> Instance:
 
 
 def _geometric_rounds(arms: int, horizon: int) -> list[int]:
-    _rounds(whole("horizon", horizon, 1, MAX_HORIZON), arms)
+    _rounds(HORIZON(horizon), arms)
     return np.unique(np.geomspace(_pairs(arms) + 1, horizon, 30).round()).astype(int).tolist()
 
 
 def coverage(
     instance: Instance,
     policy: Policy | str,
-    horizon: int = 10_000,
-    replicates: int = 1000,
-    seed: int = 0,
+    horizon: int = HORIZON.default,
+    replicates: int = REPLICATES.default,
+    seed: int = SEED.default,
     checkpoints: int | Iterable[int] | None = None,
-    n_jobs: int = -1,
+    n_jobs: int = JOBS.default,
 ) -> pa.Table:
     """How often |p̂ − p| ≤ r over replicates, by default at 30 rounds in geometric steps.
 
@@ -154,10 +153,8 @@ def coverage(
         raise InputError(f"{chosen.label!r} has no alpha, so no promised coverage; try 'bs-un'")
     rounds = _geometric_rounds(instance.arms, horizon) if checkpoints is None else checkpoints
     experiment = checked_experiment(instance, horizon, seed, "borda", rounds)
-    replicates = whole("replicates", replicates, 1, MAX_REPLICATES)
-    shares = (
-        count_covered(experiment, instance, chosen, replicates, checked_jobs(n_jobs)) / replicates
-    )
+    job, truth = Job(experiment, chosen), by_pair(instance.preferences)
+    shares = count_covered(job, truth, REPLICATES(replicates), worker_count(n_jobs)) / replicates
     promised = 1 - 2 * experiment.checkpoints ** (-2 * chosen.options["alpha"])
     return pa.table(
         {
@@ -182,10 +179,10 @@ def shortfall_sum(coverage: pa.Table, arms: int) -> Floats:
 def plot_bound(
     instance: Instance,
     policy: Policy | str = "bs-k:alpha_rule=fixed",
-    horizon: int = 10_000,
+    horizon: int = HORIZON.default,
     replicates: int = 200,
-    seed: int = 0,
-    n_jobs: int = -1,
+    seed: int = SEED.default,
+    n_jobs: int = JOBS.default,
 ) -> "Figure":
     """The theorem's bound over the measured regret per round, with the Borda gap."""
     from fastduel.analysis.plots import plot_bound_over_regret
@@ -206,7 +203,6 @@ def plot_bound(
         covered = coverage(instance, chosen, horizon, replicates, seed, rounds, n_jobs)
         shortfall = shortfall_sum(covered, instance.arms)
         bound = unknown_bias_bound(rounds, instance.arms, instance.reliability, shortfall, **common)
-    (series,) = simulate(
-        instance, chosen, horizon, replicates, seed, "borda", rounds, n_jobs
-    )._series
+    results = simulate(instance, chosen, horizon, replicates, seed, "borda", rounds, n_jobs)
+    (series,) = dataset_of(results).series
     return plot_bound_over_regret(chosen.label, bound, [mean_curve(series, m) for m in REGRETS])

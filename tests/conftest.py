@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from fastduel.kernels.jit import JIT_ENABLED
+from fastduel.policies import catalogue
 
 
 def pytest_collection_modifyitems(items):
@@ -32,3 +33,13 @@ def cli(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def _forget_registrations():
+    tables = (catalogue.POLICIES.maps[0], catalogue.ESTIMATORS)
+    before = [dict(table) for table in tables]
+    yield
+    for table, saved in zip(tables, before, strict=True):
+        table.clear()
+        table.update(saved)

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastduel as fd
-from fastduel.engine import agent as agent_module
+from fastduel.agent import agent as agent_module
 from tests import naive
 
 STORED = Path(__file__).parent / "stored"
@@ -166,4 +166,6 @@ def test_the_first_agent_format_still_opens(policy):
     assert_allclose(agent.preferences, expected["preferences"], atol=1e-12)
     assert_allclose(agent.reliability, expected["reliability"], atol=1e-12)
     assert (agent.arms, agent.round) == (["a", "b", "c"], 31)
-    assert set(agent.select("ann")) <= {"a", "b", "c"}
+    for t, pair in enumerate(expected["next_pairs"]):
+        assert list(agent.select("ann")) == pair
+        agent.observe("ann", *pair, t % 3 % 2)

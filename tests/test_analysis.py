@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import fastduel as fd
-from fastduel.engine.sweeps import schedule
+from fastduel.engine import schedule
 from tests.test_results import ODD_LABELS
 
 AVERAGE = "cumulative_average_regret"

@@ -1,12 +1,17 @@
 import csv
 import io
 import json
+import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import fastduel as fd
+from fastduel.cli.arguments import flag_of
+from fastduel.engine.settings import RUN_SETTINGS
+from fastduel.problems.settings import SETTINGS
 
 TINY = ("--horizon", 20, "--replicates", 2)
 
@@ -64,10 +69,49 @@ def test_warnings_go_to_standard_error(cli):
         (["--horizon", "long"], "'long' is not a number"),
         (["--replicates", "1e9"], "memory"),
         (["--out", f"{__file__}/inside"], "choose another folder"),
-        (["--counts"], "'counts' does not apply to random arms"),
+        (["--counts"], "--counts does not apply to random arms"),
+        (["--no-evaluator"], "--no-evaluator does not apply"),
+        (["--table1", 2, "--no-shuffle"], "--no-shuffle does not apply"),
     ],
 )
 def test_bad_input_exits_with_status_2(cli, arguments, message):
     status, out, err = cli("run", *arguments)
     assert (status, out) == (2, "")
     assert message in err
+
+
+@pytest.mark.parametrize("format", ["csv", "json"])
+def test_machine_formats_are_utf_8_in_any_locale(format):
+    command = [
+        sys.executable,
+        "-m",
+        "fastduel",
+        "run",
+        "--policy",
+        "ucb:label=γ é",
+        *map(str, TINY),
+    ]
+    environment = {**os.environ, "PYTHONIOENCODING": "cp1252", "NUMBA_DISABLE_JIT": "1"}
+    text = subprocess.check_output([*command, "--format", format], env=environment).decode()
+    rows = json.loads(text) if format == "json" else list(csv.DictReader(io.StringIO(text)))
+    assert rows[0]["policy"] == "γ é"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit -v")
+def test_a_job_over_the_limit_on_address_space_is_refused():
+    command = f"ulimit -v 4000000; {sys.executable} -m fastduel run --policy ucb --replicates 5e5"
+    done = subprocess.run(["bash", "-c", command], capture_output=True, text=True)
+    assert (done.returncode, "ulimit" in done.stderr) == (2, True), done.stderr
+
+
+def test_running_out_of_memory_in_mid_run_gets_a_message(cli, monkeypatch):
+    monkeypatch.setattr("fastduel.engine.batch.draw_world", lambda *_: np.empty(2**55))
+    status, _, err = cli("run", *TINY)
+    assert (status, "ran out of memory" in err) == (2, True)
+
+
+def test_every_setting_has_a_flag_and_help(cli):
+    text = " ".join(cli("run", "--help")[1].split())
+    for setting in (*SETTINGS.values(), *RUN_SETTINGS.values()):
+        assert f"{flag_of(setting.name)} " in text
+        assert setting.help.replace("-", "") in text.replace("- ", "").replace("-", "")

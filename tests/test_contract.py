@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 import fastduel as fd
 from fastduel.policies.catalogue import POLICIES
+from fastduel.problems.problem import instance_of
 
 pytestmark = pytest.mark.parametrize("policy", list(POLICIES))
 
@@ -37,7 +38,7 @@ def test_a_run_leaves_nothing_behind_for_the_next(policy):
 
 
 def test_an_agent_plays_the_same_pairs_as_the_simulator(policy):
-    problem = fd.BradleyTerry(4, 3)._instance(1, 0)
+    problem = instance_of(fd.BradleyTerry(4, 3), 1, 0)
     agent = fd.Agent(policy, 4, 3, seed=5, reliability=problem.reliability)
     for row in fd.trace(problem, policy, 120, seed=5).to_pylist():
         assert sorted(agent.select(row["evaluator"])) == sorted([row["first"], row["second"]])

@@ -9,9 +9,9 @@ from scipy import integrate, optimize, stats
 import fastduel as fd
 from benchmarks import check_fit
 from benchmarks.check_fit import simulated_log
-from fastduel.analysis.fitting.bradley_terry import _Marginal
-from fastduel.analysis.fitting.crowd import DEGREE, MOSTLY_HONEST, Likelihoods
-from fastduel.analysis.fitting.design import Design
+from fastduel.fitting.bradley_terry import _Marginal
+from fastduel.fitting.crowd import DEGREE, MOSTLY_HONEST, Likelihoods
+from fastduel.fitting.design import Design
 from tests import naive
 
 pytestmark = pytest.mark.filterwarnings("ignore:There are too few", "ignore:The ranking may be")

@@ -1,3 +1,4 @@
+import itertools
 import os
 import shutil
 import subprocess
@@ -53,12 +54,12 @@ def test_beta_draws(a, b):
 
 
 @Kernel
-def pick_many(values, bars, stream, scratch, picks):
+def pick_many(values, penalty, stream, scratch, picks):
     for row in range(len(picks)):
         for place in range(values.size):
             scratch[place] = values[place]
-        picks[row, 0] = pick_best(scratch, bars, stream)
-        picks[row, 1], picks[row, 2] = pick_best_two(scratch, bars, stream)
+        picks[row, 0] = pick_best(scratch, penalty, stream)
+        picks[row, 1], picks[row, 2] = pick_best_two(scratch, penalty, stream)
 
 
 @pytest.mark.parametrize(
@@ -70,8 +71,8 @@ def test_ties_are_broken_uniformly_even_when_rounding_differs(tops, pairs, place
     arms = places[-1] + 1
     values, picks = np.full(lanes.padded(arms), -1.0), np.zeros((600, 3), np.int64)
     values[places], values[5] = tops, 99
-    bars = new_menu(arms, among=np.delete(np.arange(arms), 5)).bars
-    pick_many(values, bars, np.array([1, 2, 3, 4], np.uint64), values.copy(), picks)
+    penalty = new_menu(arms, among=np.delete(np.arange(arms), 5)).penalty
+    pick_many(values, penalty, np.array([1, 2, 3, 4], np.uint64), values.copy(), picks)
     for chosen in (picks[:, :1], picks[:, 1:]):
         kinds, counts = np.unique(chosen, axis=0, return_counts=True)
         assert np.allclose(values[kinds], sorted(tops)[::-1][: chosen.shape[1]])
@@ -119,6 +120,7 @@ PROBE = """
 import numpy as np
 from fastduel.engine.progress import compile_notices
 from fastduel.kernels import random
+{}
 with compile_notices():
     out = np.zeros((1, 1))
     random._fill(random.new_stream(), 0, np.arange(1), 0, 0.0, 0.0, out, what="the probe")
@@ -132,9 +134,9 @@ def test_the_cache_is_reused_follows_edits_to_other_files_and_is_optional(tmp_pa
     shutil.copytree(Path(fastduel.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
     environment = {name: value for name, value in os.environ.items() if "NUMBA" not in name}
 
-    def start():
+    def start(after_import="pass"):
         done = subprocess.run(
-            [sys.executable, "-B", "-c", PROBE],
+            [sys.executable, "-B", "-c", PROBE.format(after_import)],
             cwd=tmp_path,
             env=environment,
             capture_output=True,
@@ -150,8 +152,32 @@ def test_the_cache_is_reused_follows_edits_to_other_files_and_is_optional(tmp_pa
     assert start() == (first, True)
     assert len(list(package.rglob("*.nbc"))) == 1
 
+    for suffix, kept in itertools.product(("nbi", "nbc"), (0, 60)):
+        (entry,) = package.rglob(f"*.{suffix}")
+        entry.write_bytes(entry.read_bytes()[:kept])
+        assert start() == (first, True)
+    assert start() == (first, False)
+
+    # An upgrade between the import and the first run must not file old code under the new hash.
+    source = package / "kernels" / "random.py"
+    (tmp_path / "new.py").write_text(source.read_text().replace("= normal(stream) if", "= 5.0 if"))
+    original = source.read_text()
+    assert start(f"import shutil; shutil.copy('new.py', {str(source)!r})")[0] == first
+    assert start() == ("5.0\n", True)
+    source.write_text(original)
+
     # A file where each cache folder should be blocks writing, even for an administrator.
     shutil.rmtree(package / "kernels" / "__pycache__")
     (package / "kernels" / "__pycache__").touch()
     environment["HOME"] = environment["XDG_CACHE_HOME"] = str(package / "py.typed")
     assert start() == (first, True)
+
+
+def test_an_untested_numba_gets_its_own_pipeline():
+    script = """
+import sys, numba
+numba.version_info = numba.version_info._replace(short=(0, 999))
+import fastduel.kernels.jit
+print("fastduel.kernels.pipelines" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

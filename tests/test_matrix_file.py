@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fastduel.checks import InputError
-from fastduel.problems.matrix_file import MAX_FILE_BYTES, read_matrix
-from fastduel.problems.text_file import decode_text
+from fastduel.readers.matrix_file import MAX_FILE_BYTES, read_matrix
+from fastduel.readers.text_file import decode_text
+from fastduel.support.checks import InputError
 
 P = np.array([[0.5, 0.6, 0.75], [0.4, 0.5, 0.2], [0.25, 0.8, 0.5]])
 PLAIN = "0.5,0.6,0.75\n0.4,0.5,0.2\n0.25,0.8,0.5\n"
@@ -247,7 +247,7 @@ def test_missing_and_oversized_files(tmp_path):
 
 
 def test_reader_imports_nothing_slow():
-    code = "import sys, fastduel.problems.matrix_file; print(*sys.modules)"
+    code = "import sys, fastduel.readers.matrix_file; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numba", "pyarrow", "scipy"} & set(loaded)
 

@@ -1,4 +1,5 @@
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,20 +9,11 @@ import fastduel as fd
 from fastduel import plugin
 from fastduel.kernels.jit import JIT_ENABLED
 from fastduel.policies import catalogue
+from fastduel.policies.user.source import following_edits
 
 SMALL = fd.BradleyTerry(4, 3)
 PAGE = (Path(__file__).parent.parent / "docs" / "plugins.md").read_text()
 EXAMPLES = "\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL))
-
-
-@pytest.fixture(autouse=True)
-def _forget_registrations():
-    tables = (catalogue.POLICIES, catalogue.RULES, catalogue.ESTIMATORS)
-    before = [dict(table) for table in tables]
-    yield
-    for table, saved in zip(tables, before, strict=True):
-        table.clear()
-        table.update(saved)
 
 
 @pytest.fixture
@@ -170,3 +162,87 @@ class Child(Base):
         hashes.append(fd.Policy("child").settings()["source_hash"])
     assert hashes[0] == hashes[1]
     assert len(set(hashes)) == 3
+
+
+HELPED = """
+from fastduel import plugin
+{imports}
+@plugin.policy_class("helped")
+class Helped:
+    def __init__(self, arms, evaluators, rng): pass
+    def observe(self, *vote): pass
+    def select(self, evaluator):
+        {call}
+def further_down(): return {name}.arm()
+"""
+HELPER = """
+import functools
+ARM = {arm}
+def arm(): return ARM
+def by_default(value=ARM): return value
+class Chooser:
+    def __init__(self): self.arm = ARM
+chooser, bound, cached = Chooser(), functools.partial(max, ARM), functools.cache(arm)
+"""
+
+
+@pytest.mark.parametrize(
+    ("imports", "call"),
+    [
+        ("from {name} import arm", "return arm(), 0"),
+        ("import {name}", "return {name}.arm(), 0"),
+        ("import {name}", "return {name}.ARM, 0"),
+        ("import {name}", "return further_down(), 0"),
+        ("", "from {name} import arm; return arm(), 0"),
+        ("from {name} import by_default", "return by_default(), 0"),
+        ("from {name} import chooser", "return chooser.arm, 0"),
+        ("from {name} import bound", "return bound(0), 0"),
+        ("from {name} import cached", "return cached(), 0"),
+    ],
+)
+def test_the_hash_covers_helpers_in_other_files(tmp_path, monkeypatch, imports, call):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    source = HELPED.replace("{imports}", imports).replace("{call}", call).format(name="sibling")
+    (tmp_path / "helped.py").write_text(source)
+    hashes = []
+    for arm in (1, 1, 2):
+        (tmp_path / "sibling.py").write_text(HELPER.format(arm=arm))
+        plugin.load(tmp_path / "helped.py")
+        assert fd.trace(SMALL, "helped", 1)["first"][0].as_py() == arm
+        hashes.append(fd.Policy("helped").settings()["source_hash"])
+        del sys.modules["sibling"]
+    assert hashes[0] == hashes[1] != hashes[2]
+
+
+def test_code_that_was_edited_after_its_import_does_not_get_the_new_codes_hash(tmp_path):
+    def hash_of(loaded, on_disk):
+        (file := tmp_path / "helper.py").write_text(f"def arm():\n    return {on_disk}\n")
+        names = {"__name__": "__main__"}
+        exec(compile(f"def arm():\n    return {loaded}\n", str(file), "exec"), names)
+        return following_edits(lambda source: source.full, names["arm"])()
+
+    assert hash_of(1, 22) != hash_of(22, 22)
+
+
+def test_a_class_that_logs_its_calls_keeps_its_hash():
+    calls = []
+
+    @plugin.policy_class("logger")
+    class Logger:
+        def __init__(self, arms, evaluators, rng):
+            calls.append(arms)
+
+        def select(self, evaluator):
+            return 0, 0
+
+        observe = select
+
+    before = fd.simulate(SMALL, "logger", 2, 1).settings["policies"][0]["source_hash"]
+    assert (calls, fd.Policy("logger").settings()["source_hash"]) == ([4], before)
+
+
+def test_a_users_name_wins_over_a_later_built_in_one(monkeypatch):
+    monkeypatch.setitem(catalogue.BUILT_IN, "later", catalogue.BUILT_IN["ucb"])
+    plugin.rule("later")(lambda estimates, state, evaluator, t, rng: (2, 2))
+    assert fd.trace(SMALL, "later", 3)["first"].to_pylist() == [2, 2, 2]

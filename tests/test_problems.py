@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import fastduel as fd
+from fastduel.problems.problem import instance_of
 from fastduel.problems.stored import decode_problem, encode_problem
 
 THREE = [[0.5, 0.55, 0.55], [0.45, 0.5, 1.0], [0.45, 0.0, 0.5]]
@@ -35,7 +36,7 @@ def test_an_instance_keeps_its_own_copy():
 
 def test_random_instances_follow_their_distributions():
     problem = fd.BradleyTerry(3, 2, score_variance=4, reliability=fd.Beta(3, 2))
-    drawn = [problem._instance(5, replicate) for replicate in range(400)]
+    drawn = [instance_of(problem, 5, replicate) for replicate in range(400)]
     log_odds = [np.log(one.preferences[0, 1] / one.preferences[1, 0]) for one in drawn]
     assert stats.kstest(log_odds, stats.norm(0, 8**0.5).cdf).pvalue > 1e-3
     assert stats.kstest([one.reliability[1] for one in drawn], stats.beta(3, 2).cdf).pvalue > 1e-3
@@ -67,7 +68,7 @@ def test_votes_follow_the_model():
 
 
 def test_a_stored_problem_comes_back_bit_for_bit():
-    large = fd.BradleyTerry(40, 2000)._instance(0, 0)
+    large = instance_of(fd.BradleyTerry(40, 2000), 0, 0)
     named = fd.Instance(THREE, "0.9, 0.2", names=["a", "b", "c"], arrivals="weights(1,2)")
     stored = encode_problem(fd.Instances([large, named, fd.BradleyTerry()]))
     back = decode_problem(stored)
@@ -104,6 +105,7 @@ def test_a_stored_problem_comes_back_bit_for_bit():
         (lambda: fd.BradleyTerry(change_at=5), "give both"),
         (lambda: fd.BradleyTerry(position_bias=2), "position_bias is 2"),
         (lambda: fd.simulate(fd.Intransitive(), "ucb", gap="condorcet"), "'copeland'"),
+        (lambda: fd.BradleyTerry(position_bais=0.2), "Did you mean 'position_bias'"),
         (lambda: fd.Instances([]), "needs a list"),
     ],
 )
@@ -158,8 +160,8 @@ def test_position_bias_favours_the_arm_shown_first(shuffle, best_first):
 def test_intransitive_matrices_have_the_stated_noise_and_survive_storing():
     problem = fd.Intransitive(3, pair_variance=2, change_at=9, reliability_after="beta(1,2)")
     problem = decode_problem(encode_problem(problem))
-    drawn = np.array([problem._instance(0, replicate).preferences for replicate in range(300)])
+    drawn = np.array([instance_of(problem, 0, replicate).preferences for replicate in range(300)])
     log_odds = np.log(drawn / drawn.transpose(0, 2, 1))
     around = log_odds[:, 0, 1] + log_odds[:, 1, 2] + log_odds[:, 2, 0]
     assert stats.kstest(around, stats.norm(0, 6**0.5).cdf).pvalue > 1e-3
-    assert problem._instance(0, 0).reliability_after.shape == (10,)
+    assert instance_of(problem, 0, 0).reliability_after.shape == (10,)

@@ -52,16 +52,6 @@ def test_the_first_run_format_still_opens():
     assert_allclose(results.instance(1).reliability, expected["reliability"])
 
 
-def test_numbers_change_only_with_the_engine_version():
-    stored = fd.load(STORED / "run-1")
-    settings = stored.settings
-    assert settings["engine_version"] == fd.ENGINE_VERSION, "store a run of the new engine"
-    arguments = {name: settings[name] for name in ("horizon", "replicates", "seed", "checkpoints")}
-    again = fd.simulate(stored.problem, [p["text"] for p in settings["policies"]], **arguments)
-    for column in stored.curves.column_names[1:]:
-        assert_allclose(again.curves[column], stored.curves[column], atol=1e-9)
-
-
 def test_saving_never_replaces_results_unasked(results, tmp_path):
     other = fd.simulate(fd.BradleyTerry(3), "ucb", 5, 1)
     results.save(tmp_path)

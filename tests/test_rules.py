@@ -7,9 +7,10 @@ import pytest
 from scipy import special, stats
 
 import fastduel as fd
-from fastduel.estimators.estimates import as_matrix
 from fastduel.kernels.jit import JIT_ENABLED
+from fastduel.kernels.pairs import as_matrix
 from fastduel.policies.rule import new_menu
+from fastduel.problems.problem import instance_of
 from tests import naive, naive_rules
 
 ROUNDS = 4000 if JIT_ENABLED else 120
@@ -37,7 +38,7 @@ def states_along(problem, policy, horizon):
 )
 def test_borda_ucb_warms_up_and_then_plays_the_two_largest_sums(policy, arms, horizon):
     unplayed = set(itertools.combinations(range(arms), 2))
-    problem = fd.BradleyTerry(arms, 4)._instance(2, 0)
+    problem = instance_of(fd.BradleyTerry(arms, 4), 2, 0)
     for agent, row in states_along(problem, policy, horizon):
         pair = [row["first"], row["second"]]
         if unplayed:
@@ -49,7 +50,7 @@ def test_borda_ucb_warms_up_and_then_plays_the_two_largest_sums(policy, arms, ho
 
 
 def test_explore_replaces_only_the_second_arm():
-    problem, others = fd.BradleyTerry(5, 2)._instance(0, 0), []
+    problem, others = instance_of(fd.BradleyTerry(5, 2), 0, 0), []
     for agent, row in states_along(problem, "ucb:explore=0.5,cap=9", ROUNDS):
         if row["round"] > 10:
             sums = (agent.preferences + agent.radius).sum(axis=1)
@@ -59,7 +60,7 @@ def test_explore_replaces_only_the_second_arm():
 
 
 def test_rucb_follows_its_definition_in_every_round():
-    problem, remembered, kept = fd.BradleyTerry(5, 3)._instance(4, 0), None, []
+    problem, remembered, kept = instance_of(fd.BradleyTerry(5, 3), 4, 0), None, []
     for agent, row in states_along(problem, "rucb:alpha=0.2", ROUNDS):
         upper, champion = naive_rules.upper_bounds(agent), row["first"]
         candidates = np.flatnonzero((upper >= 0.5).all(axis=1)).tolist()

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastduel as fd
 from fastduel.kernels.jit import JIT_ENABLED
+from fastduel.problems.problem import instance_of
 
 SMALL = fd.BradleyTerry(4, 3)
 
@@ -68,7 +69,7 @@ def test_tied_recommendations_share_the_credit():
 
 
 def test_instances_of_any_size_take_turns():
-    family = [SMALL._instance(0, 0), fd.BradleyTerry(3, 5)._instance(0, 1)]
+    family = [instance_of(SMALL, 0, 0), instance_of(fd.BradleyTerry(3, 5), 0, 1)]
     results = fd.simulate(fd.Instances(family), "ucb", 30, 5, checkpoints=1)
     for replicate in range(5):
         instance = family[replicate % 2]
@@ -135,7 +136,7 @@ def test_ctrl_c_stops_a_run_that_would_take_days():
     ],
 )
 def test_bad_arguments_are_refused_before_any_work(arguments, message, monkeypatch):
-    monkeypatch.delattr("fastduel.engine.runs.Batch")
+    monkeypatch.delattr("fastduel.engine.executor.Batch")
     with pytest.raises(ValueError, match=message):
         fd.simulate(**{"problem": SMALL, "policies": "ucb", **arguments})
 

@@ -1,19 +1,24 @@
+import contextlib
+import errno
 import json
 import os
 import shutil
+import stat
 from pathlib import Path
 
 import filelock
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 
 import fastduel as fd
-from fastduel.engine import runs
-from fastduel.engine.sweeps import parts
-from fastduel.engine.sweeps.source import PRESETS
+from fastduel.engine import executor
+from fastduel.problems.problem import instance_of
+from fastduel.sweeps import parts
+from fastduel.sweeps.source import PRESETS
+from tests.test_pinned import CYCLE, LOG
 
-STORED = Path(__file__).parent / "stored"
 SPEC = {
     "policies": ["ucb", "bs-k"],
     "horizon": 20,
@@ -35,13 +40,14 @@ def rows(results):
 @pytest.fixture
 def computed(monkeypatch):
     """(policy, arms, replicate) of every run that is played."""
-    played, fill = [], runs.Sheet.fill
+    played, compute = [], executor.compute
 
-    def counting(sheet, member, own, supervisor):
-        played.extend((sheet.policy.label, member.arms, replicate) for replicate in own)
-        fill(sheet, member, own, supervisor)
+    def counting(task, supervisor):
+        arms = task.job.experiment.problem.arms
+        played.extend((task.job.policy.label, arms, replicate) for replicate in task.replicates)
+        return compute(task, supervisor)
 
-    monkeypatch.setattr(runs.Sheet, "fill", counting)
+    monkeypatch.setattr(executor, "compute", counting)
     return played
 
 
@@ -125,7 +131,7 @@ def test_matrix_files_are_found_beside_the_spec_and_may_not_change(tmp_path):
 
 def test_another_engine_version_loads_but_does_not_resume(tmp_path, monkeypatch):
     before = rows(fd.sweep(SPEC, tmp_path))
-    monkeypatch.setattr("fastduel.engine.store.ENGINE_VERSION", 99)
+    monkeypatch.setattr("fastduel.engine.curves.ENGINE_VERSION", 99)
     with pytest.raises(ValueError, match=r"engine version is \d+, not 99"):
         fd.sweep(SPEC, tmp_path)
     assert rows(fd.load(tmp_path)) == before
@@ -159,7 +165,7 @@ def test_a_full_disk_loses_nothing_that_was_saved(tmp_path, monkeypatch):
     writes, fsync = [], os.fsync
 
     def fills_up(descriptor):
-        writes.append(descriptor)
+        writes.extend([descriptor] * stat.S_ISREG(os.fstat(descriptor).st_mode))
         if len(writes) > 3:  # the manifest, the index and one part
             raise OSError(28, "No space left on device")
         fsync(descriptor)
@@ -190,10 +196,6 @@ def test_other_tools_can_read_the_parts(tmp_path):
     joined = pd.read_parquet(tmp_path / "parts").drop(columns="policy").merge(index, on="series")
     joined = joined.sort_values(["policy", "arms", "replicate", "round"]).drop(columns="series")
     assert joined.to_dict("list") == rows(results)
-
-
-def test_the_first_sweep_format_still_opens():
-    assert rows(fd.load(STORED / "sweep-1")) == json.loads((STORED / "sweep-1.json").read_text())
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -266,3 +268,114 @@ def test_a_bad_spec_is_refused_with_its_place(cli, tmp_path, text, message):
     status, _, err = cli("sweep", tmp_path / "spec.toml", "--out", tmp_path / "out")
     assert (status, (tmp_path / "out").exists()) == (2, False)
     assert message in err
+
+
+def test_a_sweep_runs_every_problem_that_simulate_does(tmp_path):
+    matrix = np.array(CYCLE)
+    family = fd.Instances([fd.Instance(matrix, 0.8), fd.BradleyTerry(4, 2)])
+    replay = fd.Replay(LOG, "logged")
+    LOG.to_pandas().to_csv(tmp_path / "log.csv", index=False)
+    cases = [
+        (family, {}, family),
+        ({"matrix": matrix, "reliability": 0.9}, {}, fd.Instance(matrix, 0.9)),
+        ({"matrix": [CYCLE, matrix.T]}, {"matrix": [matrix.T]}, fd.Instance(matrix.T)),
+        (
+            {"votes": tmp_path / "log.csv", "source": ["model", "logged"]},
+            {"source": "logged"},
+            replay,
+        ),
+        ({"votes": [LOG], "position_bias": 0.2}, {}, fd.Replay(LOG, position_bias=0.2)),
+        ([family, replay], {"problem": replay}, replay),
+        ({"mixed": family, "real": replay}, {"problem": "mixed"}, family),
+    ]
+    for number, (given, place, problem) in enumerate(cases):
+        spec, folder = {**SPEC, "problem": given}, tmp_path / str(number)
+        fd.sweep(spec, folder, replicates=2)
+        found = fd.sweep(spec, folder).filter(**place)
+        direct = fd.simulate(problem, SPEC["policies"], 20, 3, checkpoints=2)
+        assert found.curves.select(direct.curves.column_names).equals(direct.curves)
+        assert str(found.problem) == str(problem)
+    with pytest.raises(ValueError, match="whose problem is"):
+        fd.sweep({**SPEC, "problem": replay}, tmp_path / "0")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_hostile_crowd_warning_does_not_depend_on_the_order_of_an_axis(tmp_path, order):
+    spec = changed(
+        {"reliability": 0.2}, policies=["bs-un"], options={"trusted": [[], [0]][::order]}
+    )
+    with pytest.warns(UserWarning, match="no better than chance") as caught:
+        fd.sweep(spec, tmp_path)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_matrix_is_stored_once_for_all_its_crowds(tmp_path):
+    matrix, sizes = instance_of(fd.BradleyTerry(60), 0, 0).preferences, []
+    for count in (1, 8):
+        problem = {"matrix": matrix, "reliability": [f"0.{n + 1}" for n in range(count)]}
+        results = fd.sweep(changed(horizon=1) | {"problem": problem}, tmp_path / str(count))
+        sizes.append((tmp_path / str(count) / "sweep.json").stat().st_size)
+    assert sizes[1] < 1.3 * sizes[0]
+    assert (results.filter(reliability=0.3).problem.preferences == matrix).all()
+
+
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOSYS])
+@pytest.mark.filterwarnings("ignore:.*cannot be locked")
+def test_a_file_system_without_locks_or_time_stamps_still_works(tmp_path, monkeypatch, code):
+    def refuse(*arguments, **keywords):
+        raise OSError(code, os.strerror(code))
+
+    whole = rows(fd.sweep(SPEC, tmp_path / "usual"))
+    fd.sweep(SPEC, tmp_path / "odd", replicates=1)
+    monkeypatch.setattr("fcntl.flock", refuse)
+    monkeypatch.setattr("os.utime", refuse)
+    fd.sweep(SPEC, tmp_path / "odd", replicates=2)
+    assert rows(fd.sweep(SPEC, tmp_path / "odd")) == whole
+
+
+def test_a_passing_read_error_costs_no_part(tmp_path, monkeypatch):
+    fd.sweep(SPEC, tmp_path)
+    before, read = set(tmp_path.glob("parts/*")), Path.read_bytes
+
+    def stumble(path):
+        if path in before:
+            raise OSError(errno.EIO, "Input/output error")
+        return read(path)
+
+    monkeypatch.setattr(Path, "read_bytes", stumble)
+    with pytest.raises(OSError, match="try again"):
+        fd.sweep(SPEC, tmp_path)
+    assert set(tmp_path.glob("parts/*")) == before
+
+
+def test_a_flipped_bit_anywhere_in_a_part_is_found(tmp_path):
+    fd.sweep(SPEC, tmp_path)
+    part = next((tmp_path / "parts").iterdir())
+    content, status = part.read_bytes(), part.stat()
+    for place in range(0, len(content), 97):
+        part.write_bytes(content[:place] + bytes([content[place] ^ 4]) + content[place + 1 :])
+        os.utime(part, ns=(status.st_atime_ns, status.st_mtime_ns))
+        with pytest.warns(UserWarning, match="damaged|unfinished"):
+            assert len(fd.load(tmp_path).missing)
+
+
+def without_each_value(data):
+    """Copies that each lack one key, or hold a list in its place."""
+    if isinstance(data, list) and data:
+        yield from ([broken, *data[1:]] for broken in without_each_value(data[0]))
+    for key in data if isinstance(data, dict) else ():
+        yield {name: value for name, value in data.items() if name != key}
+        yield from (data | {key: value} for value in ([[]], *without_each_value(data[key])))
+
+
+@pytest.mark.filterwarnings("ignore:.*unfinished")
+def test_a_broken_manifest_gives_a_message_or_the_right_numbers(tmp_path):
+    spec, file = changed({"arms": [3]}, policies=["ucb"]), tmp_path / "sweep.json"
+    whole = fd.sweep(spec, tmp_path).curves["cumulative_weak_regret"]
+    texts = [json.dumps(broken) for broken in without_each_value(json.loads(file.read_text()))]
+    for text in (*texts, "[" * 100_000, "[]"):
+        file.write_text(text)
+        for call in (lambda: fd.load(tmp_path), lambda: fd.sweep(spec, tmp_path)):
+            with contextlib.suppress(fd.InputError):
+                assert "ucb" in repr(results := call())
+                assert results.curves["cumulative_weak_regret"][:6].equals(whole)

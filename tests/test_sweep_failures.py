@@ -21,7 +21,9 @@ SPEC = 'policies = ["ucb", "bs-k"]\nreplicates = 2000\ncheckpoints = 3\n[problem
 EAGER = """
 import sys
 from fastduel.cli.main import main
-from fastduel.engine.sweeps import parts, schedule
+from fastduel.engine import schedule
+from fastduel.sweeps import cluster, parts
+cluster._SECONDS_WITHOUT_WORKERS = 2
 parts.FLUSH_SECONDS, schedule._TASK_SECONDS = 0.02, 0.03
 sys.exit(main())
 """
@@ -35,8 +37,8 @@ def unbroken(tmp_path_factory):
 
 
 @contextlib.contextmanager
-def running(*command):
-    process = subprocess.Popen([sys.executable, *map(str, command)], stderr=subprocess.DEVNULL)
+def running(*command, stderr=subprocess.DEVNULL):
+    process = subprocess.Popen([sys.executable, *map(str, command)], stderr=stderr, text=True)
     try:
         yield process
     finally:
@@ -76,9 +78,10 @@ def test_a_sweep_that_is_stopped_again_and_again_ends_with_the_same_rows(unbroke
 
 
 @pytest.fixture
-def cluster(tmp_path):
+def cluster(tmp_path, monkeypatch):
     """A real scheduler on loopback, and a way to start its workers."""
     pytest.importorskip("distributed")
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "1")
     file, local = tmp_path / "scheduler.json", ("--host", "127.0.0.1", "--no-dashboard")
     with contextlib.ExitStack() as stack:
         web = ("--dashboard-address", "127.0.0.1:0")
@@ -116,3 +119,58 @@ def test_a_dask_worker_with_another_engine_is_refused(unbroken, cluster, tmp_pat
     start_worker("--preload", tmp_path / "older.py")
     with pytest.raises(ValueError, match="has engine version 0"):
         fd.sweep(unbroken[0], tmp_path / "out", scheduler=address)
+
+
+def tasks_run_by_each_worker(address):
+    from distributed import Client
+
+    with Client(address) as client:
+        return list(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+
+def test_a_lone_worker_gets_the_work_and_a_late_one_shares_it(unbroken, cluster, tmp_path):
+    (spec, _), (address, start_worker), out = unbroken, cluster, tmp_path / "out"
+    start_worker()
+    with running(
+        "-c", EAGER, "sweep", spec, "--out", out, "--scheduler", address, "--replicates", 1e6
+    ):
+        wait_for(lambda: parts_in(out))
+        assert tasks_run_by_each_worker(address)[0] > 0
+        start_worker()
+        wait_for(lambda: sum(count > 5 for count in tasks_run_by_each_worker(address)) == 2)
+
+
+def test_a_sweep_says_when_no_worker_is_left(unbroken, cluster, tmp_path):
+    (spec, _), (address, start_worker), out = unbroken, cluster, tmp_path / "out"
+    worker, command = start_worker(), ("sweep", spec, "--out", out, "--scheduler", address)
+    with running("-c", EAGER, *command, "--replicates", 1e6, stderr=subprocess.PIPE) as sweep:
+        wait_for(lambda: parts_in(out))
+        worker.kill()
+        errors = sweep.communicate(timeout=120)[1]
+    assert sweep.returncode == 2
+    assert "warning: the cluster has no worker left" in errors
+    assert "error: the cluster has no worker left. Finished work is saved" in errors
+
+
+FATAL = """
+import os
+from fastduel import plugin
+@plugin.policy_class("fatal")
+class Fatal:
+    def __init__(self, arms, evaluators, rng): os._exit(1)
+    select = observe = print
+"""
+
+
+def test_a_task_that_keeps_killing_its_worker_is_named(cluster, tmp_path):
+    from distributed import Client
+
+    (address, start_worker), file = cluster, tmp_path / "fatal.py"
+    file.write_text(FATAL)
+    for _ in range(2):
+        start_worker("--preload", file)
+    with Client(address) as client:
+        client.wait_for_workers(2, timeout=120)
+    fd.plugin.load(file)
+    with pytest.raises(ConnectionError, match="policy 'fatal' killed every worker"):
+        fd.sweep({"policies": ["fatal"], "replicates": 1}, tmp_path / "out", scheduler=address)

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fastduel.checks import InputError
-from fastduel.problems.votes import stream
-from fastduel.problems.votes.reader import read_votes
+from fastduel.readers.votes import stream
+from fastduel.readers.votes.reader import read_votes
+from fastduel.support.checks import InputError
 
 NAMES = ["judge", "model_a", "model_b", "winner", "prompt"]
 ROWS = [
@@ -284,7 +284,7 @@ def test_a_pipe_is_read_once():
 def test_reading_a_file_imports_nothing_slow(tmp_path):
     (tmp_path / "votes.csv").write_text(CSV, encoding="utf-8")
     script = (
-        "import sys; from fastduel.problems.votes.reader import read_votes;"
+        "import sys; from fastduel.readers.votes.reader import read_votes;"
         "read_votes(sys.argv[1]); assert not {'numba', 'pandas', 'polars'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "votes.csv"], check=True)

@@ -5,8 +5,8 @@ from typing import Any
 
 from fastduel.analysis.series import Series
 from fastduel.analysis.statistics import grouped
-from fastduel.checks import InputError
-from fastduel.text import for_plot
+from fastduel.support.checks import InputError
+from fastduel.support.text import for_plot, tick_of
 
 MOST_PANELS = 16
 MOST_LINES = 28
@@ -20,11 +20,6 @@ def varying_axes(group: Sequence[Series]) -> list[str]:
 def name_of(axes: Sequence[str], place: Sequence[Any]) -> str:
     pairs = zip(axes, place, strict=True)
     return ", ".join(f"{axis} = {tick_of(value)}" for axis, value in pairs if value is not None)
-
-
-def tick_of(value: Any) -> str:
-    text = f"{value:.10g}" if isinstance(value, float) else str(value)
-    return text if len(text) <= 48 else f"{text[:30]}…{text[-15:]}"
 
 
 def metric_name(metric: str) -> str:

@@ -6,9 +6,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fastduel.analysis.facets import labels_of, metric_name, panels_of, varying_axes
-from fastduel.analysis.series import REGRETS, MeanCurve, Series, final_values, mean_curve
+from fastduel.analysis.series import REGRETS, MeanCurve, Series, finals_of, mean_curve
 from fastduel.analysis.statistics import grouped
-from fastduel.analysis.style import (
+from fastduel.analysis.sweep_plots import draw_against
+from fastduel.engine.experiment import Job, experiment_from
+from fastduel.engine.watching import final_reliabilities
+from fastduel.policies.catalogue import ESTIMATORS
+from fastduel.policies.policy import policy_from_record
+from fastduel.support.arrays import Floats
+from fastduel.support.checks import InputError
+from fastduel.support.style import (
     add_legend,
     add_policy_legend,
     draw_band,
@@ -16,13 +23,7 @@ from fastduel.analysis.style import (
     new_figure,
     panel_grid,
 )
-from fastduel.analysis.sweep_plots import draw_against
-from fastduel.arrays import Floats
-from fastduel.checks import InputError
-from fastduel.engine.experiment import experiment_from
-from fastduel.engine.runs import final_reliabilities
-from fastduel.policies.policy import policy_from_record
-from fastduel.text import for_plot
+from fastduel.support.text import for_plot
 from fastduel.versions import ENGINE_VERSION
 
 
@@ -50,7 +51,7 @@ def plot_distribution(group: Sequence[Series], metric: str) -> Figure:
     figure, panels = panel_grid(len(points))
     for panel, (title, own) in zip(panels, points.items(), strict=True):
         for series in own:
-            values = np.sort(final_values([series], [metric])[metric])
+            values = np.sort(finals_of([series], metric)[1])
             ranks = np.unique(np.linspace(0, len(values) - 1, 1000).astype(int))
             style = line_style(labels.index(series.keys["policy"]))
             panel.step(values[[0, *ranks]], [0, *(ranks + 1) / len(values)], where="post", **style)
@@ -61,8 +62,12 @@ def plot_distribution(group: Sequence[Series], metric: str) -> Figure:
     return figure
 
 
+def _learns(estimator: str) -> bool:
+    return estimator not in ESTIMATORS or ESTIMATORS[estimator]().learns
+
+
 def plot_reliability(group: Sequence[Series], replicates: int, engine_version: int) -> Figure:
-    learners = [s for s in group if s.policy["estimator"] not in ("pooled", "known")]
+    learners = [s for s in group if _learns(s.policy["estimator"])]
     if not learners:
         raise InputError("none of these policies estimates reliabilities; add one such as bs-un")
     if engine_version != ENGINE_VERSION:
@@ -70,8 +75,8 @@ def plot_reliability(group: Sequence[Series], replicates: int, engine_version: i
     facets = panels_of(learners, ["policy", *varying_axes(learners)])
     figure, panels = panel_grid(len(facets), 3.6, 3.8)
     for panel, (title, (series, *_)) in zip(panels, facets.items(), strict=True):
-        experiment, policy = experiment_from(series.settings), policy_from_record(series.policy)
-        true, estimated = final_reliabilities(experiment, policy, min(replicates, series.wanted))
+        job = Job(experiment_from(series.settings), policy_from_record(series.policy))
+        true, estimated = final_reliabilities(job, min(replicates, series.wanted))
         panel.plot([0, 1], [0, 1], color="grey", linewidth=1)
         panel.scatter(
             true, estimated, s=9, alpha=0.5, color=line_style(0)["color"], rasterized=True

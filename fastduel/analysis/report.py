@@ -9,50 +9,52 @@ from typing import Any
 
 import pyarrow as pa
 
-from fastduel.analysis import page
+from fastduel.analysis.dataset import Dataset
 from fastduel.analysis.facets import varying_axes
-from fastduel.analysis.results import Results
+from fastduel.analysis.plots import plot_curves, plot_distribution
 from fastduel.analysis.series import REGRETS
 from fastduel.analysis.statistics import grouped
-from fastduel.analysis.style import save_figure
-from fastduel.checks import InputError
-from fastduel.files import atomic_write
+from fastduel.analysis.sweep_plots import plot_against, plot_heatmap
+from fastduel.support import page
+from fastduel.support.checks import InputError
+from fastduel.support.files import write_text
+from fastduel.support.style import save_figure
 
 TABLE_SUFFIXES = {"markdown": "md", "csv": "csv", "latex": "tex"}
 _MOST_ROWS = 2000
 
 
-def figures(results: Results) -> Iterator[tuple[str, Any]]:
+def figures(data: Dataset) -> Iterator[tuple[str, Any]]:
     """Each plot that suits these results, with its title."""
-    if not results._series:
+    if not data.series:
         return
-    axes = varying_axes(results._series)
+    axes = varying_axes(data.series)
     plots: dict[str, Callable[[], Any]] = {}
     for axis in axes:
-        others = [other for other in axes if other != axis and len(results.axes[other]) <= 6]
+        others = [other for other in axes if other != axis and len(data.axes()[other]) <= 6]
         for kind, metric in zip(("Average", "Weak"), REGRETS, strict=True):
             plots[f"{kind} regret against {axis}"] = partial(
-                results.plot_against, axis, metric, *others[:1]
+                plot_against, data.series, axis, metric, next(iter(others), None)
             )
     if len(axes) > 1:
         plots[f"Average regret over {axes[0]} and {axes[1]}"] = partial(
-            results.plot_heatmap, *axes[:2]
+            plot_heatmap, data.series, axes[0], axes[1], REGRETS[0]
         )
-    plots["Regret over time"] = results.plot
-    plots["Distribution of final regret"] = results.plot_distribution
+    plots["Regret over time"] = partial(plot_curves, data.series, False)
+    plots["Distribution of final regret"] = partial(plot_distribution, data.series, REGRETS[0])
     for title, plot in plots.items():
         with contextlib.suppress(InputError):  # too many panels or lines to read
             yield title, plot()
 
 
-def _policies(results: Results) -> pa.Table:
+def _policies(data: Dataset) -> pa.Table:
     rows = []
-    for (label,), (series, *_) in grouped(results._all, ["policy"]).items():
+    for (label,), (series, *_) in grouped(data.every, ["policy"]).items():
         policy = series.policy
         options = (
             f"{name}={value}"
             for name, value in policy["options"].items()
-            if name not in results.axes
+            if name not in data.axes()
         )
         source = f"; source hash {policy['source_hash']}" if "source_hash" in policy else ""
         about = {name: policy[name] for name in ("name", "estimator")}
@@ -60,10 +62,10 @@ def _policies(results: Results) -> pa.Table:
     return pa.Table.from_pylist(rows)
 
 
-def _how_to_repeat(results: Results) -> Iterator[str]:
-    settings = results._settings
-    if results._is_sweep:
-        plugin = " --plugin FILE" * any("source_hash" in series.policy for series in results._all)
+def _how_to_repeat(data: Dataset) -> Iterator[str]:
+    settings = data.settings
+    if data.is_sweep:
+        plugin = " --plugin FILE" * any("source_hash" in series.policy for series in data.every)
         for spec in settings["specs"]:
             count = spec["replicates"]
             if spec["name"]:
@@ -91,7 +93,7 @@ def _how_to_repeat(results: Results) -> Iterator[str]:
         )
         lines = [
             "import fastduel as fd",
-            f"saved = fd.load({str(results._folder or 'SAVED_FOLDER')!r})",
+            f"saved = fd.load({str(data.folder or 'SAVED_FOLDER')!r})",
             f"policies = [{policies}\n]",
             "checkpoints = saved.settings['checkpoints']",
             f"again = fd.simulate(saved.problem, policies, {same}, checkpoints=checkpoints)",
@@ -99,45 +101,44 @@ def _how_to_repeat(results: Results) -> Iterator[str]:
         yield page.code("\n".join(lines))
 
 
-def _blocks(results: Results) -> Iterator[str]:
-    settings = results._settings
-    yield from map(page.paragraph, results._heading())
-    if len(results._series) > _MOST_ROWS:
+def _blocks(data: Dataset) -> Iterator[str]:
+    settings = data.settings
+    yield from map(page.paragraph, data.heading())
+    if len(data.series) > _MOST_ROWS:
         yield page.paragraph(
-            f"The table shows the first {_MOST_ROWS:,} of {len(results._series):,} rows."
+            f"The table shows the first {_MOST_ROWS:,} of {len(data.series):,} rows."
         )
-    yield page.table(results._display(_MOST_ROWS))
-    if len(results.missing):
+    yield page.table(data.display(_MOST_ROWS))
+    if len(data.missing()):
         yield page.heading("Missing runs")
-        yield page.table(results.missing[:_MOST_ROWS])
-    for title, figure in figures(results):
+        yield page.table(data.missing()[:_MOST_ROWS])
+    for title, figure in figures(data):
         yield page.heading(title)
         yield page.image(figure, title)
     yield page.heading("Settings")
-    for axis, values in results.axes.items():
+    for axis, values in data.axes().items():
         yield page.paragraph(f"{axis}: {'; '.join(map(str, values))}")
-    yield page.table(_policies(results))
+    yield page.table(_policies(data))
     yield page.paragraph(
         f"Made by fastduel {settings['fastduel_version']}, engine version "
         f"{settings['engine_version']}, for the CPU target {settings['cpu_target']}."
     )
     yield page.heading("To repeat it")
-    yield from _how_to_repeat(results)
+    yield from _how_to_repeat(data)
 
 
-def write_report(results: Results, path: Path) -> None:
-    page.write_page(path, f"fastduel {'sweep' if results._is_sweep else 'run'}", _blocks(results))
+def write_report(data: Dataset, path: Path) -> None:
+    page.write_page(path, f"fastduel {'sweep' if data.is_sweep else 'run'}", _blocks(data))
 
 
-def export(results: Results, folder: Path, format: str) -> Iterator[Path]:
+def export(data: Dataset, folder: Path, format: str) -> Iterator[Path]:
     """The summary in a table format, or every figure in an image format."""
     if format in TABLE_SUFFIXES:
         path = folder / f"summary.{TABLE_SUFFIXES[format]}"
-        with atomic_write(path) as file:
-            file.write(f"{results.table(format)}\n".encode())
+        write_text(path, f"{data.formatted(format)}\n")
         yield path
         return
-    for title, figure in figures(results):
+    for title, figure in figures(data):
         path = folder / f"{title.lower().replace(' ', '-')}.{format}"
         save_figure(figure, path)
         yield path

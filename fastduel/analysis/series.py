@@ -1,50 +1,98 @@
 """The replicates of one policy at one point, read a piece at a time."""
 
+import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from fastduel.arrays import Floats, Ints
-from fastduel.engine.loop import METRICS
+from fastduel.support.arrays import Floats, Ints
+from fastduel.support.checks import InputError
+from fastduel.support.formats import MANIFEST_FILE
+from fastduel.sweeps.parts import Chunk, read_row_groups
 
-Z_95 = 1.959964
-REGRETS = METRICS[:2]
+REGRETS = ("cumulative_average_regret", "cumulative_weak_regret")
+_ROWS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """`read(columns)` yields tables that each hold whole replicates, checkpoint by checkpoint."""
-
     keys: dict[str, Any]  # the policy's label, and a sweep's axes
     settings: dict[str, Any]  # of the experiment
     policy: dict[str, Any]  # its record
     wanted: int  # replicates
-    done: int
-    read: Callable[[Sequence[str]], Iterable[pa.Table]]
+    chunks: list[Chunk]
+
+    @property
+    def done(self) -> int:
+        return sum(chunk.stop - chunk.start for chunk in self.chunks)
 
     @property
     def rounds(self) -> Ints:
         return np.array(self.settings["checkpoints"], np.int64)
 
-    def grids(self, columns: Sequence[str]) -> Iterator[dict[str, Floats]]:
-        """Each piece's columns, as arrays [replicate, checkpoint]."""
-        width = len(self.settings["checkpoints"])
-        for table in self.read(columns):
-            yield {name: table[name].to_numpy().reshape(-1, width) for name in columns}
+
+class Piece(NamedTuple):
+    series: Series
+    replicates: range
+    grids: dict[str, Floats]  # each [replicate, checkpoint], with NaN for null
 
 
-def final_values(group: Iterable[Series], columns: Sequence[str]) -> dict[str, Floats]:
-    """Each replicate's values at the horizon."""
-    pieces: dict[str, list[Floats]] = {name: [] for name in columns}
+def pieces(group: Iterable[Series], columns: Sequence[str]) -> Iterator[Piece]:
+    """Every chunk in order. Many are read at once, since opening a part is slow."""
+    batch, rows = [], 0
     for series in group:
-        for grids in series.grids(columns):
-            for name, grid in grids.items():
-                pieces[name].append(grid[:, -1].copy())
-    return {name: np.concatenate(pieces.pop(name) or [np.zeros(0)]) for name in columns}
+        for chunk in series.chunks:
+            batch.append((series, chunk))
+            rows += (chunk.stop - chunk.start) * len(series.settings["checkpoints"])
+            if rows >= _ROWS_AT_ONCE:
+                yield from _read(batch, columns)
+                batch, rows = [], 0
+    yield from _read(batch, columns)
+
+
+def _read(batch: list[tuple[Series, Chunk]], columns: Sequence[str]) -> Iterator[Piece]:
+    by_source: dict[int, list[int]] = {}
+    for place, (_, chunk) in enumerate(batch):
+        by_source.setdefault(id(chunk.source), []).append(place)
+    found = {}
+    for places in by_source.values():
+        table, row = batch[places[0]][1].source, 0
+        if isinstance(table, Path):
+            table = read_row_groups(table, [batch[place][1].row_group for place in places], columns)
+        present, absent = table.column_names, np.broadcast_to(np.nan, len(table))
+        arrays = {name: table[name].to_numpy() if name in present else absent for name in columns}
+        for place in places:
+            series, chunk = batch[place]
+            shape = chunk.stop - chunk.start, len(series.settings["checkpoints"])
+            if (end := row + shape[0] * shape[1]) > len(table):
+                raise InputError(
+                    f"the checkpoints in {MANIFEST_FILE} do not match its parts; restore it"
+                )
+            grids = {name: values[row:end].reshape(shape) for name, values in arrays.items()}
+            found[place], row = Piece(series, range(chunk.start, chunk.stop), grids), end
+    return (found[place] for place in range(len(batch)))
+
+
+def final_values(
+    groups: Sequence[Sequence[Series]], columns: Sequence[str]
+) -> Iterator[tuple[Ints, Floats]]:
+    """For each group: the replicates, and their values at the horizon as [column, replicate]."""
+    stream = pieces(itertools.chain(*groups), columns)
+    for group in groups:
+        replicates, values = [], []
+        for _, own, grids in itertools.islice(stream, sum(len(series.chunks) for series in group)):
+            replicates.append(np.arange(own.start, own.stop))
+            values.append(np.array([grid[:, -1] for grid in grids.values()]))
+        yield np.concatenate(replicates), np.concatenate(values, axis=1)
+
+
+def finals_of(group: Sequence[Series], metric: str) -> tuple[Ints, Floats]:
+    ((replicates, values),) = final_values([group], [metric])
+    return replicates, values[0]
 
 
 def standard_error(values: Floats) -> float | None:
@@ -61,8 +109,8 @@ def mean_curve(series: Series, metric: str) -> MeanCurve:
     """Pieces are merged by Chan's formula, which keeps the variance exact."""
     rounds, count = series.rounds, 0
     mean, squares = np.zeros(len(rounds)), np.zeros(len(rounds))
-    for grids in series.grids([metric]):
-        grid = grids[metric]
+    for piece in pieces([series], [metric]):
+        grid = piece.grids[metric]
         shift, total = grid.mean(axis=0) - mean, count + len(grid)
         squares += len(grid) * (grid.var(axis=0) + shift**2 * count / total)
         mean += shift * len(grid) / total

@@ -1,21 +1,22 @@
 """Summaries and paired comparisons over groups of series."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from fastduel.analysis.series import REGRETS, Series, final_values, standard_error
-from fastduel.arrays import Floats
-from fastduel.engine.loop import METRICS
+from fastduel.analysis.series import REGRETS, Series, final_values, finals_of, standard_error
+from fastduel.support.arrays import Floats, Ints
 
 QUANTILES = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
-_COLUMNS = (*METRICS, "mean_reliability")
-SUMMARY_COLUMNS = [
-    f"{name}{suffix}"
-    for name in _COLUMNS
-    for suffix in ("", "_se", *(f"_{level}" for level in QUANTILES if name in REGRETS))
-]
+
+
+def summary_columns(metrics: Sequence[str]) -> list[str]:
+    spread = [f"_{level}" for level in QUANTILES]
+    return [
+        name + suffix for name in metrics for suffix in ["", "_se", *spread * (name in REGRETS)]
+    ]
 
 
 def grouped(group: Iterable[Series], names: Sequence[str]) -> dict[tuple[Any, ...], list[Series]]:
@@ -25,32 +26,41 @@ def grouped(group: Iterable[Series], names: Sequence[str]) -> dict[tuple[Any, ..
     return groups
 
 
-def by_replicate(values: Floats, replicates: Floats) -> Floats:
+def by_replicate(values: Floats, replicates: Ints) -> Floats:
     """Points share their random numbers, so only the means of whole replicates are independent."""
     _, place, counts = np.unique(replicates, return_inverse=True, return_counts=True)
     return np.bincount(place, values) / counts
 
 
 def mean_and_error(group: Sequence[Series], metric: str) -> tuple[float, float | None]:
-    finals = final_values(group, [metric, "replicate"])
-    spread = standard_error(by_replicate(finals[metric], finals["replicate"]))
-    return float(finals[metric].mean()), spread
+    replicates, values = finals_of(group, metric)
+    return float(values.mean()), standard_error(by_replicate(values, replicates))
 
 
-def summarise(group: Sequence[Series]) -> dict[str, Any]:
-    finals = final_values(group, [*_COLUMNS, "replicate"])
-    replicates, horizons = finals.pop("replicate"), {s.settings["horizon"] for s in group}
-    row: dict[str, Any] = {
-        "round": horizons.pop() if len(horizons) == 1 else None,
-        "replicates": len(np.unique(replicates)),
-    }
-    for name, values in finals.items():
-        independent = values if len(group) == 1 else by_replicate(values, replicates)
-        row[name], row[f"{name}_se"] = float(values.mean()), standard_error(independent)
-        if name in REGRETS:
-            levels = np.quantile(values, list(QUANTILES.values())).tolist()
-            row.update(zip((f"{name}_{level}" for level in QUANTILES), levels, strict=True))
-    return row
+def summarise(
+    groups: Sequence[Sequence[Series]], metrics: Sequence[str]
+) -> Iterator[dict[str, Any]]:
+    """A row for each group."""
+    levels = np.array(list(QUANTILES.values()))
+    for group, (replicates, values) in zip(groups, final_values(groups, metrics), strict=True):
+        independent, horizons = values, {series.settings["horizon"] for series in group}
+        if len(group) > 1:
+            independent = np.array([by_replicate(row, replicates) for row in values])
+        count, runs = independent.shape[1], values.shape[1]
+        row = {"round": horizons.pop() if len(horizons) == 1 else None, "replicates": count}
+        errors = (
+            independent.std(axis=1, ddof=1) / math.sqrt(count)
+            if count > 1
+            else values[:, 0] * np.nan
+        )
+        for name, own, mean, error in zip(
+            metrics, values, values.mean(axis=1).tolist(), errors.tolist(), strict=True
+        ):
+            row[name], row[f"{name}_se"] = (None if math.isnan(x) else x for x in (mean, error))
+            if name in REGRETS:  # as np.quantile, which takes ten times as long
+                found = np.interp(levels * (runs - 1), np.arange(runs), np.sort(own)).tolist()
+                row.update(zip((f"{name}_{level}" for level in QUANTILES), found, strict=True))
+        yield row
 
 
 def matched(
@@ -70,9 +80,9 @@ def paired_difference(one: Series, other: Series, metric: str, level: float) -> 
     """The mean of one − other over their common replicates, with Student's interval."""
     from scipy.special import stdtrit
 
-    a, b = (final_values([series], [metric, "replicate"]) for series in (one, other))
-    _, in_a, in_b = np.intersect1d(a["replicate"], b["replicate"], return_indices=True)
-    differences = a[metric][in_a] - b[metric][in_b]
+    (own, a), (theirs, b) = (finals_of([series], metric) for series in (one, other))
+    _, in_a, in_b = np.intersect1d(own, theirs, return_indices=True)
+    differences = a[in_a] - b[in_b]
     row: dict[str, Any] = {"replicates": len(differences)}
     if len(differences):
         mean, error = float(differences.mean()), standard_error(differences)

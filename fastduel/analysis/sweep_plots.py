@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from fastduel.analysis.facets import labels_of, metric_name, panels_of, tick_of, varying_axes
+from fastduel.analysis.facets import labels_of, metric_name, panels_of, varying_axes
 from fastduel.analysis.series import Series
 from fastduel.analysis.statistics import grouped, mean_and_error
-from fastduel.analysis.style import add_policy_legend, draw_band, panel_grid
-from fastduel.text import for_plot
+from fastduel.support.style import add_policy_legend, draw_band, panel_grid
+from fastduel.support.text import for_plot, tick_of
 
 
 def _values(group: Sequence[Series], axis: str) -> list[Any]:

@@ -6,6 +6,9 @@ import difflib
 from pathlib import Path
 from typing import Any, NoReturn
 
+from fastduel.engine.settings import JOBS, RUN_SETTINGS, SEED
+from fastduel.problems.settings import SETTINGS
+from fastduel.support.settings import Setting
 from fastduel.versions import ENGINE_VERSION, __version__
 
 DEFAULT_POLICIES = ("ucb", "bs-k", "bs-un", "bs-k-pooled", "bs-un-pooled", "bs-ts")
@@ -63,10 +66,23 @@ def _add_format(
     )
 
 
-def _add_jobs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--jobs", type=_count, default=-1, metavar="N", help="workers (default: all cores)"
-    )
+def flag_of(name: str, value: Any = None) -> str:
+    """The flag that gave this argument its value."""
+    if name == "evaluator" and value is False:
+        return "--no-evaluator"
+    setting = {**SETTINGS, JOBS.name: JOBS}.get(name)
+    return (setting and setting.flag) or f"--{name.replace('_', '-')}"
+
+
+def _add_settings(parser: Any, *settings: Setting) -> None:
+    for setting in settings:
+        how: dict[str, Any] = {"metavar": setting.metavar, "help": setting.describe()}
+        if setting.takes is bool:
+            about = f"turn off: {setting.help}" if setting.default else setting.help
+            how = {"action": "store_const", "const": not setting.default, "help": about}
+        elif setting.takes is not str:
+            how |= {"nargs": "+"} if setting.takes is list else {"type": _count}
+        parser.add_argument(flag_of(setting.name), dest=setting.name, **how)
 
 
 def _add_plugin(parser: argparse.ArgumentParser) -> None:
@@ -92,7 +108,7 @@ def _add_sweep(parser: argparse.ArgumentParser) -> None:
     add("--replicates", type=_count, metavar="R", help="in place of the spec's")
     add("--dry-run", action="store_true", help="list the points; estimate time, memory and disk")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    _add_jobs(parser)
+    _add_settings(parser, JOBS)
     _add_plugin(parser)
     _add_format(parser, "text says what the folder holds; the others print its summary")
 
@@ -114,14 +130,13 @@ def _add_report(parser: argparse.ArgumentParser) -> None:
 def _add_reproduce(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--replicates", type=_count, default=100, metavar="R", help="runs (default: 100)")
-    add("--seed", type=_count, default=0, metavar="S", help="default: 0")
     add(
         "--out",
         default="runs/paper",
         metavar="DIR",
         help="for the sweeps and plots (default: runs/paper)",
     )
-    _add_jobs(parser)
+    _add_settings(parser, SEED, JOBS)
     _add_format(parser)
 
 
@@ -156,41 +171,6 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
     _add_log(parser)
 
 
-def _add_problem(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("problem")
-    source, add = group.add_mutually_exclusive_group(), group.add_argument
-    source.add_argument("--matrix", metavar="FILE", help="a preference matrix: text, .npy or .npz")
-    source.add_argument("--votes", metavar="FILE", help="replay the crowd of a vote log")
-    source.add_argument("--arms", type=_count, metavar="K", help="random arms (default: 10)")
-    add("--counts", action="store_const", const=True, help="the matrix holds win counts")
-    add("--source", help="of replayed votes: model (the default) or logged")
-    add("--score-variance", type=float, metavar="V", help="of random arms (default: 2)")
-    add("--pair-variance", type=float, metavar="V", help="makes random arms intransitive")
-    add("--evaluators", type=_count, metavar="M", help="default: 10, or as --reliability lists")
-    add(
-        "--reliability",
-        nargs="+",
-        metavar="ETA",
-        help="one number, one for each evaluator, 'beta(2,1)' (the default), "
-        "'beta(1,1,min_mean=0.55)' or 'mix(honest=0.6,spammers=0.2,attackers=0.2)'",
-    )
-    add(
-        "--arrivals",
-        metavar="ORDER",
-        help="uniform (the default), round-robin, 'zipf(1.5)', 'weights(3,1,1)' or 'sequence(0,1)'",
-    )
-    add("--change-at", type=_count, metavar="T", help="the round at which the crowd changes")
-    add("--reliability-after", nargs="+", metavar="ETA", help="the crowd from then on")
-    add("--position-bias", nargs="+", metavar="B", help="the chance of just picking the first arm")
-    add(
-        "--no-shuffle",
-        dest="shuffle_sides",
-        action="store_const",
-        const=False,
-        help="show the policy's first arm first",
-    )
-
-
 def _add_run(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
@@ -200,14 +180,9 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
         help=f"name or name:key=value,...; repeat for more (default: {' '.join(DEFAULT_POLICIES)})",
     )
     _add_plugin(parser)
-    _add_problem(parser)
+    _add_settings(parser.add_argument_group("problem"), *SETTINGS.values())
     _add_log(parser)
-    add("--horizon", type=_count, default=10_000, metavar="T", help="rounds (default: 10000)")
-    add("--replicates", type=_count, default=1000, metavar="R", help="runs (default: 1000)")
-    add("--seed", type=_count, default=0, metavar="S", help="default: 0")
-    add("--gap", default="borda", metavar="G", help="borda (the default), condorcet or copeland")
-    add("--checkpoints", type=_count, default=100, metavar="N", help="rounds kept (default: 100)")
-    _add_jobs(parser)
+    _add_settings(parser, *RUN_SETTINGS.values(), JOBS)
     add("--out", metavar="DIR", help="save curves.parquet and regret.png here")
     add("--overwrite", action="store_true", help="replace the results that --out holds")
     _add_format(parser)

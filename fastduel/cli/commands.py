@@ -5,22 +5,28 @@ import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from typing import Any
 
 import pyarrow as pa
 
 import fastduel.api as api
-from fastduel.analysis.results import Results
-from fastduel.checks import InputError
-from fastduel.cli.arguments import COLUMN_OPTIONS, DEFAULT_POLICIES, LABEL_OPTIONS, given
-from fastduel.engine.store import RUN_FILE, check_destination
-from fastduel.estimators.options import OPTIONS
-from fastduel.files import as_path, check_writable
-from fastduel.policies.catalogue import POLICIES
-from fastduel.policies.policy import Policy, as_policies
+from fastduel.analysis.results import Results, dataset_of
+from fastduel.analysis.saved_run import check_destination
+from fastduel.cli.arguments import COLUMN_OPTIONS, DEFAULT_POLICIES, LABEL_OPTIONS, flag_of, given
+from fastduel.engine.settings import RUN_SETTINGS
+from fastduel.fitting.api import Replay
+from fastduel.fitting.result import fit_heading
+from fastduel.policies.catalogue import POLICIES, built_in_options
+from fastduel.policies.policy import Policy, as_policies, with_options
+from fastduel.problems.building import build_problem
 from fastduel.problems.problem import Problem
-from fastduel.problems.settings import SETTINGS, build_problem
-from fastduel.tables import format_table
-from fastduel.text import for_terminal
+from fastduel.problems.settings import SETTINGS
+from fastduel.readers.matrix_file import read_matrix
+from fastduel.support.checks import InputError
+from fastduel.support.files import as_path, check_writable
+from fastduel.support.formats import RUN_FILE
+from fastduel.support.tables import format_table
+from fastduel.support.text import for_terminal
 
 PLOT_FILE = "regret.png"
 
@@ -31,20 +37,19 @@ def _note(message: str) -> None:
 
 def _problem(arguments: Namespace) -> Problem:
     settings = given(arguments, *SETTINGS)
-    for_logs = given(arguments, *COLUMN_OPTIONS, *LABEL_OPTIONS, "source")
-    for name in for_logs if arguments.votes is None else settings:
-        cure = "add --votes FILE" if arguments.votes is None else "with --votes the log decides it"
-        raise InputError(f"--{name.replace('_', '-')} does not apply here; {cure}")
-    if arguments.votes is not None:
-        from fastduel.cli.fitting import read_log
-        from fastduel.vote_api import Replay
+    if arguments.votes is None:
+        for name, value in given(arguments, *COLUMN_OPTIONS, *LABEL_OPTIONS, "source").items():
+            raise InputError(f"{flag_of(name, value)} does not apply here; add --votes FILE")
 
-        replay = Replay(read_log(arguments), **given(arguments, "source", "trusted"))
-        _note("\n".join(map(for_terminal, replay.fit._heading())))
-        return replay
-    for name, value in settings.items():
-        settings[name] = " ".join(value) if isinstance(value, list) else value
-    return build_problem(settings)
+    def replay(path: str, **settings: Any) -> Problem:
+        from fastduel.cli.fitting import read_log
+
+        problem = Replay(read_log(arguments), trusted=arguments.trusted, **settings)
+        _note("\n".join(map(for_terminal, fit_heading(problem.fit))))
+        return problem
+
+    joined = {name: " ".join(v) if isinstance(v, list) else v for name, v in settings.items()}
+    return build_problem(joined, read_matrix, replay, flag_of)
 
 
 def _policies(arguments: Namespace) -> list[Policy]:
@@ -55,14 +60,16 @@ def _policies(arguments: Namespace) -> list[Policy]:
     trusted = arguments.trusted if arguments.votes else "+".join(arguments.trusted)
     if not arguments.votes and not any("trusted" in policy.options for policy in policies):
         raise InputError("--trusted needs a policy that learns reliabilities, such as bs-ts")
-    return [p._with(trusted=trusted) if p.options.get("trusted") == () else p for p in policies]
+    return [
+        with_options(p, trusted=trusted) if p.options.get("trusted") == () else p for p in policies
+    ]
 
 
 def _print_results(results: Results, format: str) -> None:
     if format == "text":
         print(results)
     else:
-        _note("\n".join(results._heading()))
+        _note("\n".join(dataset_of(results).heading()))
         print(results.table(format))
 
 
@@ -87,15 +94,14 @@ def run(arguments: Namespace) -> None:
     if folder:
         check_destination(folder, arguments.overwrite)
     results = api.simulate(
-        _problem(arguments),
-        policies,
-        n_jobs=arguments.jobs,
-        **given(arguments, "horizon", "replicates", "seed", "gap", "checkpoints"),
+        _problem(arguments), policies, **given(arguments, *RUN_SETTINGS, "n_jobs")
     )
-    results._settings["command"] = shlex.join(["fastduel", *_without_destination(arguments.words)])
+    dataset_of(results).settings["command"] = shlex.join(
+        ["fastduel", *_without_destination(arguments.words)]
+    )
     try:
         if folder:
-            from fastduel.analysis.style import save_figure
+            from fastduel.support.style import save_figure
 
             results.save(folder, overwrite=arguments.overwrite)
             save_figure(results.plot(), folder / PLOT_FILE)
@@ -112,7 +118,7 @@ def fit(arguments: Namespace) -> None:
 
 def sweep(arguments: Namespace) -> None:
     _load_plugins(arguments)
-    common = {"replicates": arguments.replicates, "n_jobs": arguments.jobs}
+    common = given(arguments, "replicates", "n_jobs")
     if arguments.dry_run:
         print(api.plan_sweep(arguments.spec, arguments.out, **common))
         return
@@ -120,8 +126,9 @@ def sweep(arguments: Namespace) -> None:
         raise InputError("a sweep needs a folder; add --out DIR, or --dry-run to only check it")
     results = api.sweep(arguments.spec, arguments.out, scheduler=arguments.scheduler, **common)
     if arguments.format == "text":
-        runs = sum(series.done for series in results._series)
-        print(f"{arguments.out} holds {runs:,} runs in {len(results._series):,} series.")
+        series = dataset_of(results).series
+        runs = sum(one.done for one in series)
+        print(f"{arguments.out} holds {runs:,} runs in {len(series):,} series.")
         print(f"See them with: fastduel report {shlex.quote(arguments.out)}")
     else:
         _print_results(results, arguments.format)
@@ -139,17 +146,15 @@ def report(arguments: Namespace) -> None:
     results.report(path)
     print(path)
     for format in arguments.export:
-        print(*export(results, path.parent, format), sep="\n")
+        print(*export(dataset_of(results), path.parent, format), sep="\n")
 
 
 def reproduce(arguments: Namespace) -> None:
     import fastduel.paper as paper
-    from fastduel.analysis.style import save_figure
+    from fastduel.support.style import save_figure
 
     folder = as_path(arguments.out)
-    found = paper.reproduce(
-        arguments.replicates, folder, seed=arguments.seed, n_jobs=arguments.jobs
-    )
+    found = paper.reproduce(arguments.replicates, folder, **given(arguments, "seed", "n_jobs"))
     print(found if arguments.format == "text" else format_table(found.table(), arguments.format))
     for name, figure in found.plots().items():
         save_figure(figure, folder / f"{name}.png")
@@ -172,9 +177,9 @@ def policies(arguments: Namespace) -> None:
             {
                 "option": name,
                 "default": str(option.default if option.default != () else "none"),
-                "meaning": option.meaning,
+                "meaning": option.help,
             }
-            for name, option in OPTIONS.items()
+            for name, option in built_in_options().items()
         ]
         print("\nSet options as name:key=value,... For example, bs-un:gamma=10,radius=pooled\n")
         print(format_table(pa.Table.from_pylist(options)))

@@ -5,14 +5,14 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from fastduel.analysis.fitting.result import Fit
 from fastduel.cli.arguments import COLUMN_OPTIONS, LABEL_OPTIONS, given
-from fastduel.files import AlreadyExistsError, as_path, atomic_write, check_writable
-from fastduel.problems.votes.log import Votes
-from fastduel.problems.votes.reader import read_votes
-from fastduel.tables import format_table
-from fastduel.text import for_terminal
-from fastduel.vote_api import fit as fit_log
+from fastduel.fitting.api import fit as fit_log
+from fastduel.fitting.result import Fit, fit_heading
+from fastduel.readers.votes.log import Votes
+from fastduel.readers.votes.reader import read_votes
+from fastduel.support.files import AlreadyExistsError, as_path, check_writable, write_text
+from fastduel.support.tables import format_table
+from fastduel.support.text import for_terminal
 
 _FILES = ("arms.csv", "evaluators.csv", "arms.png", "evaluators.png", "report.html")
 
@@ -22,12 +22,11 @@ def read_log(arguments: Namespace) -> Votes:
 
 
 def _save(found: Fit, folder: Path) -> None:
-    from fastduel.analysis.style import save_figure
+    from fastduel.support.style import save_figure
 
     paths = [folder / name for name in _FILES]
     for path, table in zip(paths, (found.arms, found.evaluators), strict=False):
-        with atomic_write(path) as file:
-            file.write(f"{format_table(table, 'csv')}\n".encode())
+        write_text(path, f"{format_table(table, 'csv')}\n")
     save_figure(found.plot(), paths[2])
     save_figure(found.plot_evaluators(), paths[3])
     found.report(paths[4])
@@ -42,7 +41,7 @@ def _print(found: Fit, format: str, table: str) -> None:
         about = {"method": found.method, "converged": found.converged, "notes": found.notes}
         print(json.dumps(about | tables, indent=2))
     else:
-        print(*map(for_terminal, found._heading()), sep="\n", file=sys.stderr)
+        print(*map(for_terminal, fit_heading(found)), sep="\n", file=sys.stderr)
         print(format_table(getattr(found, table), format))
 
 

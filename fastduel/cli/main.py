@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fastduel.cli.arguments import build_parser
-from fastduel.text import for_terminal
+from fastduel.support.text import for_terminal
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -24,14 +24,15 @@ def _show_warning(message: Any, *details: Any, **more: Any) -> None:
 
 def _run(arguments: Any) -> int:
     gc.disable()  # imports make many objects and no garbage
-    from fastduel.checks import InputError
     from fastduel.cli import commands
     from fastduel.engine.progress import compile_notices
+    from fastduel.support.checks import InputError
+    from fastduel.support.memory import explaining_exhaustion
 
     gc.freeze()
     gc.enable()
     try:
-        with warnings.catch_warnings(), compile_notices():
+        with warnings.catch_warnings(), compile_notices(), explaining_exhaustion():
             warnings.showwarning = _show_warning
             getattr(commands, arguments.command)(arguments)
             sys.stdout.flush()
@@ -51,7 +52,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(words)
     arguments.words = words
     if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Text is for the terminal. The other formats are for programs, whatever the locale.
+        encoding = None if getattr(arguments, "format", "text") == "text" else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         return _run(arguments)
     except KeyboardInterrupt:

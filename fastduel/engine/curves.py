@@ -1,20 +1,17 @@
-"""The table of recorded checkpoints."""
+"""The table of recorded checkpoints, and what made its numbers."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from fastduel.arrays import Floats, Ints
-from fastduel.engine.loop import METRICS
+from fastduel.engine.experiment import Task
+from fastduel.kernels.jit import cpu_target
+from fastduel.support.arrays import Floats, Ints
+from fastduel.versions import ENGINE_VERSION, __version__
 
-SCHEMA = pa.schema(
-    [
-        ("policy", pa.string()),
-        ("replicate", pa.int64()),
-        ("round", pa.int64()),
-        *((metric, pa.float64()) for metric in METRICS),
-        ("mean_reliability", pa.float64()),
-    ]
-)
+KEY_COLUMNS = ("policy", "replicate", "round")
 _MAX_TEXT_BYTES = 1 << 28
 
 
@@ -26,14 +23,27 @@ def constant_column(value: object, kind: pa.DataType, rows: int) -> pa.ChunkedAr
 
 
 def curves_table(
-    label: str, replicates: Ints, checkpoints: Ints, metrics: Floats, mean_reliability: Floats
+    label: str, replicates: range, checkpoints: Ints, metrics: Mapping[str, Floats]
 ) -> pa.Table:
-    """A row for each replicate and checkpoint, from `metrics[metric, replicate, checkpoint]`."""
-    columns = [
-        constant_column(label, pa.string(), metrics[0].size),
-        np.repeat(replicates, len(checkpoints)),
+    """A row for each replicate and checkpoint, from arrays of that shape. NaN becomes null."""
+    keys = [
+        constant_column(label, pa.string(), len(replicates) * len(checkpoints)),
+        np.repeat(np.arange(replicates.start, replicates.stop), len(checkpoints)),
         np.tile(checkpoints, len(replicates)),
-        *(values.reshape(-1) for values in metrics),
-        np.repeat(mean_reliability, len(checkpoints)),
     ]
-    return pa.table(columns, schema=SCHEMA)
+    columns = [pa.array(values.reshape(-1), from_pandas=True) for values in metrics.values()]
+    return pa.table([*keys, *columns], [*KEY_COLUMNS, *metrics])
+
+
+def task_table(task: Task, values: Floats) -> pa.Table:
+    experiment = task.job.experiment
+    metrics = dict(zip(experiment.metrics, values, strict=True))
+    return curves_table(task.job.policy.label, task.replicates, experiment.checkpoints, metrics)
+
+
+def provenance() -> dict[str, Any]:
+    return {
+        "fastduel_version": __version__,
+        "engine_version": ENGINE_VERSION,
+        "cpu_target": cpu_target(),
+    }

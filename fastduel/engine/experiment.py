@@ -1,102 +1,90 @@
-"""What to simulate, checked before any work starts."""
+"""What to simulate."""
 
-import numbers
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
+import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from fastduel.arrays import Ints
-from fastduel.checks import MAX_HORIZON, MAX_SEED, InputError, shown, whole
+from fastduel.engine.metrics import DEFAULT_METRICS
+from fastduel.engine.settings import (
+    CHECKPOINTS,
+    GAP,
+    HORIZON,
+    SEED,
+    check_checkpoints,
+    rounds_to_record,
+)
 from fastduel.estimators.estimates import Sizes
-from fastduel.policies.policy import Policy
-from fastduel.problems.arrivals import arrival_shares
-from fastduel.problems.problem import AnyProblem, Problem, members
+from fastduel.policies.policy import Policy, estimator_of, fitted_to_crowd, rule_of
+from fastduel.problems.problem import AnyProblem, Problem, check_gap, members
 from fastduel.problems.stored import decode_problem, encode_problem
-
-MAX_CHECKPOINTS = 10_000_000
+from fastduel.support.arrays import Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """All that a replicate's numbers depend on, besides its index and its policy."""
+    """All that a replicate's rows depend on, besides its index and its policy."""
 
     problem: AnyProblem
     horizon: int
     seed: int
     gap: str
     checkpoints: Ints
+    metrics: tuple[str, ...] = tuple(DEFAULT_METRICS)
 
     def sizes(self, member: Problem) -> Sizes:
         return Sizes(member.arms, member.evaluators, self.horizon)
 
     def settings(self) -> dict[str, Any]:
-        return {
-            "problem": encode_problem(self.problem),
-            "horizon": self.horizon,
-            "seed": self.seed,
-            "gap": self.gap,
-            "checkpoints": self.checkpoints.tolist(),
-        }
-
-
-def experiment_from(settings: Mapping[str, Any]) -> Experiment:
-    """The inverse of `Experiment.settings`."""
-    same = {name: settings[name] for name in ("horizon", "seed", "gap", "checkpoints")}
-    return checked_experiment(decode_problem(settings["problem"]), **same)
+        plain = {"problem": encode_problem(self.problem), "checkpoints": self.checkpoints.tolist()}
+        return vars(self) | plain | {"metrics": list(self.metrics)}
 
 
 def checked_experiment(
     problem: AnyProblem, horizon: Any, seed: Any, gap: str, checkpoints: Any
 ) -> Experiment:
-    for member in members(problem):
-        member._check_gap(gap)
-    horizon = whole("horizon", horizon, 1, MAX_HORIZON)
-    seed = whole("seed", seed, 0, MAX_SEED)
-    return Experiment(problem, horizon, seed, gap, rounds_to_record(checkpoints, horizon))
+    check_gap(problem, GAP(gap))
+    horizon, checkpoints = HORIZON(horizon), CHECKPOINTS(checkpoints)
+    check_checkpoints(checkpoints, horizon)
+    return Experiment(problem, horizon, SEED(seed), gap, rounds_to_record(checkpoints, horizon))
 
 
-def rounds_to_record(checkpoints: Any, horizon: int) -> Ints:
-    if isinstance(checkpoints, numbers.Real):
-        count = min(whole("checkpoints", checkpoints, 1, MAX_HORIZON), horizon)
-        steps = np.arange(1, 1 + whole("checkpoints", count, 1, MAX_CHECKPOINTS), dtype=np.int64)
-        return steps * (horizon // count) + steps * (horizon % count) // count
-    if isinstance(checkpoints, str) or not isinstance(checkpoints, Iterable):
-        raise InputError(
-            f"checkpoints must be a count or a list of rounds, not {shown(checkpoints)}"
-        )
-    rounds = {whole("a checkpoint", t, 1, horizon) for t in checkpoints}
-    return np.array(sorted({*rounds, horizon}), np.int64)
+def experiment_from(settings: Mapping[str, Any]) -> Experiment:
+    """The inverse of `Experiment.settings`, with the default metrics."""
+    same = {name: settings[name] for name in ("horizon", "seed", "gap", "checkpoints")}
+    return checked_experiment(decode_problem(settings["problem"]), **same)
 
 
-def check_policies(problem: AnyProblem, policies: Sequence[Policy]) -> None:
-    """Refuse options that do not fit, and warn learners, who assume that the crowd beats chance."""
-    for policy in policies:
-        policy._check_evaluators(min(member.evaluators for member in members(problem)))
-    for member in members(problem):
-        misled = {
-            repr(policy.label): mean
-            for policy in policies
-            if policy._assumes_honest_crowd
-            and (mean := _mean_as_seen(member, policy)) <= 0.5 + 1e-12
-        }
-        if misled:
-            least = min(misled.values())
-            warnings.warn(
-                f"this crowd is no better than chance (mean reliability {least:.3g}), "
-                f"so {', '.join(misled)} cannot tell the best arm from the worst. Name an honest "
-                f"evaluator with trusted=, or use a policy that is told, such as bs-k.",
-                stacklevel=3,
-            )
-            return
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One policy in one experiment."""
+
+    experiment: Experiment
+    policy: Policy
+    key: str = ""  # what a sweep's folder calls it
+
+    @functools.cached_property
+    def state_bytes(self) -> int:
+        sizes = {self.experiment.sizes(member) for member in members(self.experiment.problem)}
+        return max(map(estimator_of(self.policy).state_bytes, sizes))
+
+    @functools.cached_property
+    def seconds(self) -> float:
+        """A rough time for one replicate, from the policy's cost model."""
+        experiment, (fixed, per_arm) = self.experiment, rule_of(self.policy).nanoseconds
+        sizes = experiment.sizes(members(experiment.problem)[0])
+        per_round = fixed + per_arm * sizes.arms
+        per_round += estimator_of(self.policy).nanoseconds(sizes, self.policy.options)
+        recording = (100 + sizes.pairs + sizes.evaluators) * (20 + len(experiment.checkpoints))
+        return (per_round * experiment.horizon + recording) * 1e-9
 
 
-def _mean_as_seen(problem: Problem, policy: Policy) -> float:
-    """Of a fixed crowd. The scores estimator counts heads, and the descent counts votes."""
-    if not isinstance(problem.reliability, np.ndarray):
-        return 1.0
-    shares = arrival_shares(problem.arrivals, problem.evaluators)
-    weights = shares > 0 if policy.estimator == "scores" else shares
-    return float(np.average(problem.reliability, weights=weights))
+class Task(NamedTuple):
+    job: Job
+    replicates: range
+
+
+def fitted_to(problem: AnyProblem, policy: Policy) -> Policy:
+    """The policy, checked against the problem's evaluators."""
+    family = members(problem)
+    return fitted_to_crowd(policy, min(one.evaluators for one in family), family[0].evaluator_names)

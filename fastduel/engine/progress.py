@@ -41,14 +41,14 @@ def compile_notices(wanted: bool = True) -> Iterator[None]:
 
 
 class ProgressBar:
-    """Counts rounds. It appears only once work has gone on for a moment."""
+    """It appears only once work has gone on for a moment."""
 
-    def __init__(self, total: int, shown: bool) -> None:
+    def __init__(self, total: float, shown: bool) -> None:
         self.total, self.shown = total, shown
         self._bar: Any = None
         self._first_work: float | None = None
 
-    def update(self, done: int) -> None:
+    def update(self, done: float) -> None:
         if not self.shown or not done:
             return
         self._first_work = self._first_work or time.monotonic()
@@ -58,16 +58,14 @@ class ProgressBar:
             self._bar = tqdm(
                 total=self.total,
                 initial=done,
-                unit=" rounds",
-                unit_scale=True,
                 smoothing=0,
                 miniters=0,
                 leave=False,
                 file=_stream(),
-                bar_format="{percentage:3.0f}% |{bar}| {remaining} left, {rate_fmt}",
+                bar_format="{percentage:3.0f}% |{bar}| {remaining} left",
             )
         if self._bar is not None:
-            self._bar.update(max(0, done - self._bar.n))
+            self._bar.update(max(0, min(done, self.total) - self._bar.n))
 
     def close(self) -> None:
         if self._bar is not None:

@@ -4,24 +4,16 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from fastduel.arrays import buffer
-from fastduel.checks import InputError, whole
 from fastduel.engine.batch import Batch
 from fastduel.engine.progress import ProgressBar, compile_notices, is_watched
-
-MAX_JOBS = 1024
-
-
-def checked_jobs(n_jobs: Any) -> int:
-    jobs = whole("n_jobs", n_jobs, -MAX_JOBS, MAX_JOBS)
-    if jobs == 0:
-        raise InputError("n_jobs is 0; give a number of workers, or -1 for all cores")
-    return jobs
+from fastduel.engine.settings import JOBS
+from fastduel.support.arrays import buffer
+from fastduel.support.memory import explaining_exhaustion
 
 
-def worker_count(n_jobs: int) -> int:
+def worker_count(n_jobs: Any) -> int:
     """As in joblib: −1 is all cores, −2 all but one."""
-    if n_jobs > 0:
+    if (n_jobs := JOBS(n_jobs)) > 0:
         return n_jobs
     import joblib
 
@@ -46,11 +38,11 @@ def spread(task: Callable[[Any], None], items: Iterable[Any], workers: int) -> N
 class Supervisor:
     """Python hears Ctrl-C only on the main thread and between kernels, so work runs elsewhere."""
 
-    def __init__(self, total_rounds: int, progress: bool | None) -> None:
+    def __init__(self, total_work: float, progress: bool | None) -> None:
         self.stop = buffer(1, bool)
-        self._bar = ProgressBar(total_rounds, is_watched() if progress is None else progress)
+        self._bar = ProgressBar(total_work, is_watched() if progress is None else progress)
         self._running: set[Batch] = set()
-        self._finished_rounds = 0
+        self._finished = 0.0
         self._lock = threading.Lock()
 
     @property
@@ -60,21 +52,24 @@ class Supervisor:
     def halt(self) -> None:
         self.stop[0] = True
 
-    def credit(self, rounds: int) -> None:
-        """Count rounds that were played elsewhere."""
+    def credit(self, work: float) -> None:
+        """Count work that was done elsewhere."""
         with self._lock:
-            self._finished_rounds += rounds
+            self._finished += work
 
     def play(self, batch: Batch, stages: int | None = None) -> None:
         with self._lock:
             self._running.add(batch)
-            self._finished_rounds -= batch.rounds_played
+            self._finished -= batch.work_done
         try:
             batch.run(stages)
+        except BaseException:
+            self.halt()
+            raise
         finally:
             with self._lock:
                 self._running.remove(batch)
-                self._finished_rounds += batch.rounds_played
+                self._finished += batch.work_done
 
     def supervise(self, work: Callable[[], None]) -> None:
         errors: list[BaseException] = []
@@ -87,18 +82,18 @@ class Supervisor:
                 errors.append(error)
             done.set()
 
-        with compile_notices(self._bar.shown):
+        with compile_notices(self._bar.shown), explaining_exhaustion():
             try:
                 threading.Thread(target=guarded, daemon=True).start()
                 while not done.wait(0.1):
-                    self._bar.update(self._rounds_played())
+                    self._bar.update(self._work_done())
             finally:
                 self.halt()
                 done.wait(0.3)
                 self._bar.close()
-        if errors:
-            raise errors[0]
+            if errors:
+                raise errors[0]
 
-    def _rounds_played(self) -> int:
+    def _work_done(self) -> float:
         with self._lock:
-            return self._finished_rounds + sum(batch.rounds_played for batch in self._running)
+            return self._finished + sum(batch.work_done for batch in self._running)

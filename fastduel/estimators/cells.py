@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.arrays import Floats, Ints, buffer
 from fastduel.estimators.estimates import Sizes
 from fastduel.kernels.choice import fill, fill_lanes
 from fastduel.kernels.jit import implements, inlined, method
@@ -26,10 +25,13 @@ from fastduel.kernels.lanes import (
     take_four,
 )
 from fastduel.kernels.random import scramble
+from fastduel.support.arrays import Floats, Ints, buffer
 
 # The planes of a cell: n, wins − losses, d = 2p̄ − 1, 1 if n > 0, and n^(−½).
 VOTES, LEAD, MARGIN, SEEN, WIDTH = range(5)
 _PLANES = 5
+# Rows of sums by group: Σ q·d and Σ q².
+AGREEMENT, INFORMATION = range(2)
 
 
 class DenseCells(NamedTuple):
@@ -155,10 +157,8 @@ def spread_block(a: Floats, b: Floats, q: Floats, start: int, groups: int, parti
 @inlined
 def collect_groups(partial: Floats, groups: int, out_a: Floats, out_b: Floats) -> None:
     for group in range(groups):
-        out_a[group], out_b[group] = (
-            take_four(partial, 8 * group),
-            take_four(partial, 8 * group + 4),
-        )
+        out_a[group] = take_four(partial, 8 * group)
+        out_b[group] = take_four(partial, 8 * group + 4)
 
 
 @implements(sum_by_pair, DenseCells)
@@ -195,8 +195,8 @@ def _add_dense_pair_terms(
     a, b, first = cells.planes[plane_a], cells.planes[plane_b], locate(cells, 0, pair)
     for group in range(cells.groups):
         cell = known_index(first + group * LANES)
-        out[0, group] += sign * q * a[cell]
-        out[1, group] += sign * q * q * b[cell]
+        out[AGREEMENT, group] += sign * q * a[cell]
+        out[INFORMATION, group] += sign * q * q * b[cell]
     return True
 
 

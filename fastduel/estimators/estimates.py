@@ -1,27 +1,25 @@
 """What every estimator publishes, and the accessors through which rules read it."""
 
 import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.arrays import Floats, buffer
 from fastduel.kernels.choice import fill_lanes
 from fastduel.kernels.jit import inlined, method
-from fastduel.kernels.lanes import (
-    LANES,
-    add,
-    if_greater,
-    load,
-    padded,
-    splat,
-    store,
-    total,
-)
-from fastduel.kernels.pairs import pair_index
+from fastduel.kernels.lanes import LANES, add, if_greater, load, padded, splat, store, total
+from fastduel.kernels.pairs import as_matrix, pair_index
+from fastduel.support.arrays import Floats, buffer
+from fastduel.support.settings import Setting
 
 # What a vote changed: the estimates of its own pair only, or possibly all of them.
 ONE_PAIR, ALL_PAIRS = 1, 2
+# Rows of `Estimates.shares`: what a pair gives to its lower arm, and to its higher.
+FOR_LOW, FOR_HIGH = range(2)
+# What a saved agent keeps of an estimator that cannot recount its estimates from the votes.
+PUBLISHED = tuple(f"estimates.{name}" for name in ("margin", "width", "evidence", "weight"))
 _SCALES = np.sqrt(np.log(np.arange(1 << 16).clip(1))) + 1e-300
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
 
@@ -31,6 +29,7 @@ class Sizes(NamedTuple):
     evaluators: int
     votes: int  # the most votes that a state must hold
     growing: bool = False  # a live agent, which a change of layout would stall with compiling
+    with_evidence: bool = True  # the rule reads `Estimates.evidence`
 
     @property
     def pairs(self) -> int:
@@ -47,16 +46,52 @@ class Estimates(NamedTuple):
     evidence: Floats  # Σ n·w²: what the pair's votes are worth in perfect ones
     votes: Floats
     weight: Floats  # w = 2η̂ − 1, by evaluator
-    scratch: Floats  # for `sum_by_arm`
+    shares: Floats  # what `sum_by_arm` adds up
     scales: Floats  # `radius_scale` of early rounds, to spare a call to the logarithm
+    whole_counts: bool  # p̂·evidence is the plain count of wins
 
 
-def new_estimates(sizes: Sizes) -> Estimates:
+@dataclass(frozen=True)
+class Estimator:
+    """What an estimator's file declares, as `ESTIMATOR`."""
+
+    build: Callable[[Sizes, Mapping[str, Any]], Any]  # a state, from the options in force
+    options: tuple[Setting, ...] = ()
+    # The arrays that counting the votes again would not bring back, which an agent saves.
+    saved: tuple[str, ...] = ()
+    # A rough time per round, for ordering work and for a sweep's dry run.
+    nanoseconds: Callable[[Sizes, Mapping[str, Any]], float] = lambda sizes, options: 15.0
+    has_cells: bool = True  # it keeps counts for each evaluator and pair
+    is_told: bool = False  # the true reliabilities
+    learns: bool = False  # the reliabilities
+    # It assumes that the crowd beats chance, when averaged over its "votes" or its "evaluators".
+    assumes_honest: str | None = None
+    after_new_arm: Callable[[Any], None] | None = None
+    # From its posterior: columns by arm, and the standard deviation of each evaluator's w.
+    uncertainty: Callable[[Any], tuple[dict[str, Floats], Floats]] | None = None
+    source: Any = None  # the `SourceHash` of a user's code
+
+    def state_bytes(self, sizes: Sizes) -> int:
+        """An upper bound, with a rule's state."""
+        cells = min(40 * sizes.evaluators * (sizes.pairs + 16), 128 * sizes.votes)
+        return cells * self.has_cells + 256 * sizes.pairs + 256 * sizes.evaluators
+
+
+def new_estimates(sizes: Sizes, whole_counts: bool = False) -> Estimates:
     margin, width, evidence, votes = (buffer(padded(sizes.pairs)) for _ in range(4))
     weight = buffer(padded(sizes.evaluators))
-    scratch = buffer((2, padded(sizes.pairs) + LANES))
+    shares = buffer((2, padded(sizes.pairs) + LANES))
     return Estimates(
-        sizes.arms, sizes.evaluators, margin, width, evidence, votes, weight, scratch, _SCALES
+        sizes.arms,
+        sizes.evaluators,
+        margin,
+        width,
+        evidence,
+        votes,
+        weight,
+        shares,
+        _SCALES,
+        whole_counts,
     )
 
 
@@ -132,8 +167,8 @@ def reliability_of(estimates: Estimates, evaluator: int) -> float:
 
 @inlined
 def sum_by_arm(estimates: Estimates, out: Floats) -> None:
-    """Each pair gives scratch[0] to its lower arm and scratch[1] to its higher. Pad `out`."""
-    for_low, for_high = estimates.scratch[0], estimates.scratch[1]
+    """Add up each arm's `shares` of its pairs. Pad `out`."""
+    for_low, for_high = estimates.shares[FOR_LOW], estimates.shares[FOR_HIGH]
     zero, lanes = splat(0.0), load(_LANE_NUMBERS, 0)
     fill_lanes(out, 0.0)
     for start in range(0, estimates.arms - 1, LANES):
@@ -143,15 +178,6 @@ def sum_by_arm(estimates: Estimates, out: Floats) -> None:
             sums = add(sums, if_greater(length, lanes, load(for_low, row), zero))
             out[high] += total(if_greater(length, lanes, load(for_high, row), zero))
         store(out, start, add(sums, load(out, start)))
-
-
-def as_matrix(by_pair: Floats, arms: int, sign: float = 1.0) -> Floats:
-    """A K×K matrix with a zero diagonal; the lower triangle is `sign` times the upper."""
-    high, low = np.tril_indices(arms, -1)
-    matrix = np.zeros((arms, arms))
-    matrix[low, high] = by_pair[: len(low)]
-    matrix[high, low] = sign * by_pair[: len(low)]
-    return matrix
 
 
 def preference_matrix(estimates: Estimates) -> Floats:

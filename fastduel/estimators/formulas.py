@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastduel.arrays import Floats, Ints
-from fastduel.checks import InputError, all_within, flag, float_array, number
-from fastduel.estimators.cells import add_votes, locate, sum_by_group
+from fastduel.estimators.cells import AGREEMENT, INFORMATION, add_votes, locate, sum_by_group
 from fastduel.estimators.estimates import (
     Sizes,
     preference_matrix,
@@ -19,13 +17,26 @@ from fastduel.estimators.estimates import (
     reliability_vector,
 )
 from fastduel.estimators.least_squares import fit_widths, sweep
-from fastduel.estimators.options import with_defaults
-from fastduel.estimators.unknown import Unknown, alternate, descend, new_unknown, ridge_step
+from fastduel.estimators.options import ALPHA, ALPHA_RULE, RADIUS, WEIGHTING
+from fastduel.estimators.unknown import (
+    ESTIMATOR,
+    GAMMA,
+    SWEEPS,
+    Unknown,
+    alternate,
+    descend,
+    new_unknown,
+    ridge_step,
+)
 from fastduel.kernels.jit import Kernel
+from fastduel.kernels.pairs import by_pair
+from fastduel.support.arrays import Floats, Ints
+from fastduel.support.checks import InputError, all_within, flag, float_array, number
+from fastduel.support.settings import by_name, with_defaults
 
 
 def estimate_preferences(
-    wins: ArrayLike, reliability: ArrayLike = 1.0, *, weighting: str = "equal"
+    wins: ArrayLike, reliability: ArrayLike = 1.0, *, weighting: str = WEIGHTING.default
 ) -> Floats:
     """The K×K weighted least-squares estimate for known reliabilities η:
 
@@ -44,8 +55,8 @@ def estimate_reliability(
     preferences: ArrayLike,
     *,
     prior: ArrayLike = 1.0,
-    gamma: float = 50.0,
-    weighting: str = "equal",
+    gamma: float = GAMMA.default,
+    weighting: str = WEIGHTING.default,
 ) -> Floats:
     """Each evaluator's ridge estimate, summed over the ordered pairs that they voted on:
 
@@ -59,8 +70,8 @@ def estimate_reliability(
             f"but has shape {matrix.shape} and {np.sum(~np.isfinite(matrix))} non-finite cells"
         )
     estimator = _loaded(counts, _each("prior", prior, counts), gamma=gamma, weighting=weighting)
-    high, low = np.tril_indices(len(matrix), -1)
-    estimator.estimates.margin[: len(low)] = 2 * matrix[low, high] - 1
+    margins = 2 * by_pair(matrix) - 1
+    estimator.estimates.margin[: len(margins)] = margins
     _fit_weights(estimator)
     return reliability_vector(estimator.estimates, len(counts))
 
@@ -69,9 +80,9 @@ def estimate_jointly(
     wins: ArrayLike,
     *,
     prior: ArrayLike = 1.0,
-    gamma: float = 50.0,
-    sweeps: int = 2,
-    weighting: str = "equal",
+    gamma: float = GAMMA.default,
+    sweeps: int = SWEEPS.default,
+    weighting: str = WEIGHTING.default,
     clip: bool = False,
 ) -> tuple[Floats, Floats]:
     """(p̂, η̂) by block coordinate descent: η̂ from the plain shares, then `sweeps` × (p̂, η̂).
@@ -93,9 +104,9 @@ def confidence_radius(
     reliability: ArrayLike,
     t: float,
     *,
-    alpha: float = 0.51,
-    alpha_rule: str = "adaptive",
-    radius: str = "per-evaluator",
+    alpha: float = ALPHA.default,
+    alpha_rule: str = ALPHA_RULE.default,
+    radius: str = RADIUS.default,
     pool_equal: bool = True,
 ) -> Floats:
     """The K×K radius at round t, infinite where a pair has no informative vote:
@@ -144,8 +155,7 @@ def _pooled_by_reliability(wins: ArrayLike, reliability: ArrayLike) -> tuple[Flo
 
 
 def _loaded(counts: Floats, reliability: Floats, clip: bool = False, **options: Any) -> Unknown:
-    high, low = np.tril_indices(counts.shape[1], -1)
-    won, lost = counts[:, low, high], counts[:, high, low]
+    won, lost = by_pair(counts), by_pair(counts.transpose(0, 2, 1))
     group, pair = np.nonzero(won + lost)
     cells = group, pair, (won + lost)[group, pair], (won - lost)[group, pair]
     sizes = Sizes(counts.shape[1], len(counts), len(group))
@@ -160,7 +170,7 @@ def estimator_of_cells(
     **options: Any,
 ) -> Unknown:
     """A state that holds these (group, pair, votes, lead), and starts from these weights."""
-    estimator = new_unknown(sizes, with_defaults(options), clip)
+    estimator = new_unknown(sizes, with_defaults(options, by_name(*ESTIMATOR.options)), clip)
     weight = estimator.estimates.weight
     weight[: len(weights)] = weights
     estimator.fit.powers[:] = weight**2, np.abs(weight)
@@ -214,7 +224,9 @@ def _fit_margins(estimator: Unknown) -> None:
 @Kernel
 def _fit_weights(estimator: Unknown) -> None:
     fit, sums, estimates = estimator.fit, estimator.ridge_sums, estimator.estimates
-    sum_by_group(estimator.cells, fit.signal, fit.mass, estimates.margin, sums[0], sums[1])
+    sum_by_group(
+        estimator.cells, fit.signal, fit.mass, estimates.margin, sums[AGREEMENT], sums[INFORMATION]
+    )
     ridge_step(fit, sums, 1.0, estimator.gamma, estimates.weight)
 
 

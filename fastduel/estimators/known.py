@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.arrays import Floats, Ints, buffer
 from fastduel.estimators.cells import SparseCells, clear_cells, locate, sparse_cells
 from fastduel.estimators.estimates import (
     ONE_PAIR,
     Estimates,
+    Estimator,
     Sizes,
     clear_estimates,
     count_vote,
@@ -18,15 +18,13 @@ from fastduel.estimators.estimates import (
     refit,
     reset_estimator,
 )
-from fastduel.estimators.least_squares import (
-    LeastSquares,
-    new_least_squares,
-    update_one_pair,
-)
+from fastduel.estimators.least_squares import LeastSquares, new_least_squares, update_one_pair
+from fastduel.estimators.options import LEAST_SQUARES
 from fastduel.kernels.choice import fill, fill_lanes
 from fastduel.kernels.jit import implements
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import scramble
+from fastduel.support.arrays import Floats, Ints, buffer
 
 
 class Known(NamedTuple):
@@ -37,7 +35,7 @@ class Known(NamedTuple):
     first_with_value: Ints  # a hash table, for finding those
 
 
-def new_known(sizes: Sizes, options: Mapping[str, Any]) -> Known:
+def _build(sizes: Sizes, options: Mapping[str, Any]) -> Known:
     return Known(
         new_estimates(sizes),
         sparse_cells(sizes),
@@ -78,3 +76,6 @@ def _count(estimator: Known, evaluator: int, first: int, second: int, outcome: f
 @implements(refit, Known)
 def _refit(estimator: Known) -> int:
     return ONE_PAIR
+
+
+ESTIMATOR = Estimator(_build, LEAST_SQUARES, is_told=True)

@@ -12,8 +12,9 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from fastduel.arrays import Floats, buffer
 from fastduel.estimators.cells import (
+    AGREEMENT,
+    INFORMATION,
     LEAD,
     MARGIN,
     SEEN,
@@ -44,10 +45,12 @@ from fastduel.kernels.lanes import (
     square_root,
     store,
 )
+from fastduel.support.arrays import Floats, buffer
 
 # A sum of squared weights below this is the rounding error of an exact zero.
 NEGLIGIBLE = 1e-24
 _TOP, _BOTTOM, _RADIUS_TOP, _RADIUS_BOTTOM = range(4)
+SQUARE, SIZE = range(2)  # rows of `powers`
 
 
 class LeastSquares(NamedTuple):
@@ -115,14 +118,14 @@ def update_one_pair(
 def set_weights(fit: LeastSquares, weight: Floats, start: int, w: Floats) -> None:
     """Store some lanes of w. The sums below rely on the powers that this keeps."""
     store(weight, start, w)
-    store(fit.powers[0], start, multiply(w, w))
-    store(fit.powers[1], start, maximum(w, multiply(w, splat(-1.0))))
+    store(fit.powers[SQUARE], start, multiply(w, w))
+    store(fit.powers[SIZE], start, maximum(w, multiply(w, splat(-1.0))))
 
 
 @inlined
 def sum_margins(fit: LeastSquares, cells: Any, weight: Floats) -> None:
     top, bottom = fit.sums[_TOP], fit.sums[_BOTTOM]
-    sum_by_pair(cells, fit.signal, weight, top, fit.mass, fit.powers[0], bottom)
+    sum_by_pair(cells, fit.signal, weight, top, fit.mass, fit.powers[SQUARE], bottom)
 
 
 @inlined
@@ -143,7 +146,7 @@ def _sweep_in_turn(
     for start in range(0, margin.size, LANES):
         top, bottom = load(fit.sums[_TOP], start), load(fit.sums[_BOTTOM], start)
         store(margin, start, _margins(top, bottom, fit.limit))
-    sum_by_group(cells, fit.signal, fit.mass, margin, sums[0], sums[1])
+    sum_by_group(cells, fit.signal, fit.mass, margin, sums[AGREEMENT], sums[INFORMATION])
 
 
 @implements(sweep, DenseCells)
@@ -151,7 +154,7 @@ def _sweep_fused(
     cells: DenseCells, fit: LeastSquares, weight: Floats, margin: Floats, sums: Floats
 ) -> None:
     """A block is read again while it is still in the cache, one step late to hide the division."""
-    a, b, squares = cells.planes[fit.signal], cells.planes[fit.mass], fit.powers[0]
+    a, b, squares = cells.planes[fit.signal], cells.planes[fit.mass], fit.powers[SQUARE]
     for start in range(0, cells.pairs + LANES, LANES):
         if start < cells.pairs:
             top, bottom = sum_block(a, weight, b, squares, start, cells.groups)
@@ -159,13 +162,13 @@ def _sweep_fused(
         if start > 0:
             done = start - LANES
             spread_block(a, b, load(margin, done), done, cells.groups, cells.partial)
-    collect_groups(cells.partial, cells.groups, sums[0], sums[1])
+    collect_groups(cells.partial, cells.groups, sums[AGREEMENT], sums[INFORMATION])
 
 
 @inlined
 def fit_widths(fit: LeastSquares, cells: Any, estimates: Estimates, with_evidence: bool) -> None:
     """Every pair's radius over sqrt(ln t), and Σ n·w² if it is wanted."""
-    squares, sizes = fit.powers[0], fit.powers[1]
+    squares, sizes = fit.powers[SQUARE], fit.powers[SIZE]
     top, bottom = fit.sums[_RADIUS_TOP], fit.sums[_RADIUS_BOTTOM]
     if with_evidence or fit.pooled_radius:
         sum_by_pair(cells, VOTES, squares, estimates.evidence, SEEN, squares, bottom)

@@ -7,7 +7,6 @@ A vote y = ±1 has chance (1 + y·w·q)/2. A tie, y = 0, is half of each. The li
 import math
 from typing import Any
 
-from fastduel.arrays import Floats, Ints
 from fastduel.kernels.choice import larger, smaller
 from fastduel.kernels.jit import Kernel
 from fastduel.kernels.lanes import (
@@ -22,14 +21,17 @@ from fastduel.kernels.lanes import (
     store,
     total,
 )
+from fastduel.support.arrays import Floats, Ints
 
 NODES = 2 * LANES
 _VOTES_PER_LOG = 32  # so few factors cannot underflow
 
 
 @Kernel
-def find_peaks(starts: Ints, pair: Any, lead: Any, margins: Floats, out: Floats) -> None:
-    """Rows of `out`: about the likeliest w, by Fisher scoring, and Σ q², the least information."""
+def find_peaks(
+    starts: Ints, pair: Any, lead: Any, margins: Floats, peak: Floats, least: Floats
+) -> None:
+    """Fill in about the likeliest w, by Fisher scoring, and Σ q², the least information."""
     for evaluator in range(starts.size - 1):
         w = 0.0
         for step in range(3):
@@ -40,14 +42,20 @@ def find_peaks(starts: Ints, pair: Any, lead: Any, margins: Floats, out: Floats)
                 slope += scaled * (lead[vote] - w * q)
                 information += scaled * q
             if step == 0:
-                out[1, evaluator] = information
+                least[evaluator] = information
             w = larger(smaller(w + slope / information, 0.999), -0.999)
-        out[0, evaluator] = w
+        peak[evaluator] = w
 
 
 @Kernel
 def log_likelihoods(
-    starts: Ints, pair: Any, lead: Any, margins: Floats, nodes: Floats, scratch: Floats, out: Floats
+    starts: Ints,
+    pair: Any,
+    lead: Any,
+    margins: Floats,
+    nodes: Floats,
+    products: Floats,
+    out: Floats,
 ) -> None:
     """Add Σ ln(1 + y·w·q) to out[evaluator, node]."""
     one = splat(1.0)
@@ -62,9 +70,9 @@ def log_likelihoods(
                     up = multiply_add(w, splat(q * (y + (y == 0))), one)
                     down = multiply_add(w, splat(q * (y - (y == 0))), one)
                     product = multiply(product, square_root(multiply(up, down)))
-                store(scratch, half, product)
+                store(products, half, product)
             for node in range(NODES):
-                out[evaluator, node] += math.log(scratch[node] + 1e-300)
+                out[evaluator, node] += math.log(products[node] + 1e-300)
 
 
 @Kernel

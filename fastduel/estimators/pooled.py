@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from fastduel.arrays import Floats, buffer
 from fastduel.estimators.estimates import (
     ONE_PAIR,
     Estimates,
+    Estimator,
     Sizes,
     clear_estimates,
     count_vote,
@@ -16,9 +16,11 @@ from fastduel.estimators.estimates import (
     refit,
     reset_estimator,
 )
+from fastduel.estimators.options import LEAST_SQUARES
 from fastduel.kernels.choice import fill
 from fastduel.kernels.jit import implements
 from fastduel.kernels.pairs import pair_index
+from fastduel.support.arrays import Floats, buffer
 
 
 class Pooled(NamedTuple):
@@ -27,8 +29,10 @@ class Pooled(NamedTuple):
     root_alpha: float
 
 
-def new_pooled(sizes: Sizes, options: Mapping[str, Any]) -> Pooled:
-    return Pooled(new_estimates(sizes), buffer(sizes.pairs), math.sqrt(options["alpha"]))
+def _build(sizes: Sizes, options: Mapping[str, Any]) -> Pooled:
+    return Pooled(
+        new_estimates(sizes, whole_counts=True), buffer(sizes.pairs), math.sqrt(options["alpha"])
+    )
 
 
 @implements(reset_estimator, Pooled)
@@ -51,3 +55,6 @@ def _count(estimator: Pooled, evaluator: int, first: int, second: int, outcome: 
 @implements(refit, Pooled)
 def _refit(estimator: Pooled) -> int:
     return ONE_PAIR
+
+
+ESTIMATOR = Estimator(_build, LEAST_SQUARES, has_cells=False)

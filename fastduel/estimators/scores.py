@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.arrays import Flags, Floats, Ints, buffer
 from fastduel.estimators.cells import (
+    AGREEMENT,
+    INFORMATION,
     LEAD,
     VOTES,
     SparseCells,
@@ -23,7 +24,9 @@ from fastduel.estimators.cells import (
 from fastduel.estimators.estimates import (
     ALL_PAIRS,
     ONE_PAIR,
+    PUBLISHED,
     Estimates,
+    Estimator,
     Sizes,
     clear_estimates,
     count_vote,
@@ -32,33 +35,35 @@ from fastduel.estimators.estimates import (
     refit,
     reset_estimator,
 )
-from fastduel.estimators.options import trust_flags
+from fastduel.estimators.options import ALPHA, TRUSTED
+from fastduel.estimators.posterior import (
+    DOUBT,
+    LOG_ODDS,
+    MEAN_DOUBT,
+    NEXT_REFIT,
+    POWER,
+    PULL,
+    SHRINKAGE,
+    SIGN_EVIDENCE,
+    SURE,
+    TAU,
+    VARIANCE,
+    Posterior,
+    arm_intervals,
+)
 from fastduel.kernels.choice import fill, fill_lanes, larger, negate, smaller
 from fastduel.kernels.gaussian import add_multiple, invert, normal_cdf, truncated_moments
 from fastduel.kernels.jit import Kernel, implements, inlined
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.pairs import pair_index
+from fastduel.support.arrays import Flags, Floats, Ints, buffer
 
-TAU = 0.5
 PRIOR_MEAN, PRIOR_VARIANCE = 0.5, 0.49
 GROWTH = 1.03
 
-# Rows of Posterior.pairs: x, its variance V, the shrinkage λ, and the pair's own pull τ²·b.
-LOG_ODDS, VARIANCE, SHRINKAGE, PULL = range(4)
-# Rows of Posterior.evaluators: u = E[w²], and w's uncut variance (0 if it has no say in z).
-POWER, DOUBT = range(2)
-# Places in Posterior.crowd: z, the mean doubt, the size of a sure x/√V, and the next refit's votes.
-SIGN_EVIDENCE, MEAN_DOUBT, SURE, NEXT_REFIT = range(4)
-
-
-class Posterior(NamedTuple):
-    scores: Floats
-    root: Floats  # rootᵀ·root is the scores' covariance
-    pairs: Floats
-    evaluators: Floats
-    crowd: Floats
-    merit: Floats
-    cyclic: Flags  # every arm surely loses to some other
+# Rows that a refit works in. By pair: tanh(x/2), Σ c·n·u, Σ c·(y·w − n·u·q), and Q.
+_MARGIN, _MASS, _RESIDUAL, _MEAN_SQUARE = range(4)
+_FORCE, _WINS, _WORST_LOSS = range(3)  # by arm
 
 
 class Scores(NamedTuple):
@@ -67,7 +72,7 @@ class Scores(NamedTuple):
     cells: SparseCells
     trusted: Flags
     votes: Ints
-    by_pair: Floats  # scratch
+    by_pair: Floats
     by_evaluator: Floats
     by_arm: Floats
     precision: Floats
@@ -75,7 +80,7 @@ class Scores(NamedTuple):
     alpha: float
 
 
-def new_scores(sizes: Sizes, options: Mapping[str, Any]) -> Scores:
+def _build(sizes: Sizes, options: Mapping[str, Any]) -> Scores:
     arms, pairs, evaluators = padded(sizes.arms), padded(sizes.pairs), padded(sizes.evaluators)
     posterior = Posterior(
         scores=buffer(arms),
@@ -90,11 +95,11 @@ def new_scores(sizes: Sizes, options: Mapping[str, Any]) -> Scores:
         estimates=new_estimates(sizes),
         posterior=posterior,
         cells=sparse_cells(sizes),
-        trusted=trust_flags(options, evaluators),
+        trusted=np.isin(np.arange(evaluators), options["trusted"]),
         votes=buffer(1, np.int64),
-        by_pair=buffer((3, pairs)),
+        by_pair=buffer((4, pairs)),
         by_evaluator=buffer((2, evaluators)),
-        by_arm=buffer((2, arms)),
+        by_arm=buffer((3, arms)),
         precision=buffer((sizes.arms, arms)),
         covariance=buffer((sizes.arms, arms)),
         alpha=options["alpha"],
@@ -115,7 +120,8 @@ def _fit_scores(estimator: Scores) -> None:
     """
     estimates, cells, posterior = estimator.estimates, estimator.cells, estimator.posterior
     pairs, power = posterior.pairs, posterior.evaluators[POWER]
-    margin, mass, residual = estimator.by_pair[0], estimator.by_pair[1], estimator.by_pair[2]
+    rows = estimator.by_pair
+    margin, mass, residual = rows[_MARGIN], rows[_MASS], rows[_RESIDUAL]
     fill_lanes(estimator.by_pair, 0.0)
     for pair in range(cells.pairs):
         margin[pair] = math.tanh(0.5 * pairs[LOG_ODDS, pair])
@@ -125,7 +131,7 @@ def _fit_scores(estimator: Scores) -> None:
         worth = c * cells.planes[VOTES, cell] * power[group]
         mass[at] += worth
         residual[at] += c * cells.planes[LEAD, cell] * w - worth * margin[at]
-    precision, force, pair = estimator.precision, estimator.by_arm[0], 0
+    precision, force, pair = estimator.precision, estimator.by_arm[_FORCE], 0
     fill_lanes(precision, 0.0)
     fill_lanes(force, 0.0)
     for high in range(estimates.arms):
@@ -165,7 +171,7 @@ def _fit_pairs(estimator: Scores) -> None:
             up = math.tanh(0.5 * (x + math.sqrt(variance)))
             down = math.tanh(0.5 * (x - math.sqrt(variance)))
             estimates.margin[pair] = 0.5 * (up + down)
-            estimator.by_pair[0, pair] = 0.5 * (up * up + down * down)
+            estimator.by_pair[_MEAN_SQUARE, pair] = 0.5 * (up * up + down * down)
             # On the scale of the other estimators, where N perfect votes give sqrt(α/N).
             spread = larger(0.5 * (up - down), 1e-6)
             estimates.width[pair] = math.sqrt(estimator.alpha) * spread
@@ -181,12 +187,13 @@ def _fit_evaluators(estimator: Scores) -> bool:
     """
     estimates, cells, trusted = estimator.estimates, estimator.cells, estimator.trusted
     evaluators, crowd = estimator.posterior.evaluators, estimator.posterior.crowd
-    a, b, anchored = estimator.by_evaluator[0], estimator.by_evaluator[1], False
+    a, b = estimator.by_evaluator[INFORMATION], estimator.by_evaluator[AGREEMENT]
+    anchored = False
     fill_lanes(estimator.by_evaluator, 0.0)
     for cell in range(cells.used[0]):
         group, pair = cells.group[cell], cells.pair[cell]
         c = vote_precision(estimates.weight[group] * estimates.margin[pair])
-        a[group] += c * cells.planes[VOTES, cell] * estimator.by_pair[0, pair]
+        a[group] += c * cells.planes[VOTES, cell] * estimator.by_pair[_MEAN_SQUARE, pair]
         b[group] += c * cells.planes[LEAD, cell] * estimates.margin[pair]
         anchored |= trusted[group]
     lead, spread, doubts, voters = 0.0, 1e-300, 0.0, 1e-300
@@ -212,7 +219,7 @@ def _fit_evaluators(estimator: Scores) -> bool:
 def _rank(estimator: Scores) -> None:
     """The merit is Σ ln Φ(x/√V), or the expected number of wins if the leader surely loses one."""
     posterior, arms = estimator.posterior, estimator.estimates.arms
-    merit, wins, worst = posterior.merit, estimator.by_arm[0], estimator.by_arm[1]
+    merit, wins, worst = posterior.merit, estimator.by_arm[_WINS], estimator.by_arm[_WORST_LOSS]
     fill_lanes(merit, 0.0)
     fill_lanes(estimator.by_arm, 0.0)
     pair = 0
@@ -251,8 +258,7 @@ def _refit_all(estimator: Scores) -> None:
 
 
 @Kernel
-def refit_now(estimator: Scores) -> None:
-    """For a state that has gained an arm."""
+def _refit_now(estimator: Scores) -> None:
     _refit_all(estimator)
 
 
@@ -294,3 +300,21 @@ def _refit(estimator: Scores) -> int:
         return ONE_PAIR
     _refit_all(estimator)
     return ALL_PAIRS
+
+
+def _uncertainty(estimator: Scores) -> tuple[dict[str, Floats], Floats]:
+    posterior, estimates = estimator.posterior, estimator.estimates
+    variance = posterior.evaluators[POWER] - estimates.weight**2
+    return arm_intervals(posterior, estimates.arms), np.sqrt(variance.clip(0))
+
+
+ESTIMATOR = Estimator(
+    _build,
+    (ALPHA, TRUSTED),
+    saved=(*PUBLISHED, *(f"posterior.{name}" for name in Posterior._fields)),
+    nanoseconds=lambda sizes, _: 300 * (60 * sizes.pairs + sizes.arms**3 / 4) / sizes.votes,
+    learns=True,
+    assumes_honest="evaluators",
+    after_new_arm=_refit_now,
+    uncertainty=_uncertainty,
+)

@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.arrays import Flags, Floats, Ints, Record, buffer, record
 from fastduel.estimators.cells import (
+    AGREEMENT,
+    INFORMATION,
     add_pair_terms,
     add_votes,
     clear_cells,
@@ -26,7 +27,9 @@ from fastduel.estimators.cells import (
 from fastduel.estimators.estimates import (
     ALL_PAIRS,
     ONE_PAIR,
+    PUBLISHED,
     Estimates,
+    Estimator,
     Sizes,
     clear_estimates,
     count_vote,
@@ -46,6 +49,7 @@ from fastduel.estimators.least_squares import (
     sweep,
     update_one_pair,
 )
+from fastduel.estimators.options import LEAST_SQUARES, TRUSTED
 from fastduel.kernels.choice import fill_lanes, negate
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import (
@@ -60,7 +64,14 @@ from fastduel.kernels.lanes import (
     splat,
 )
 from fastduel.kernels.pairs import pair_index
+from fastduel.support.arrays import Flags, Floats, Ints, Record, buffer, record
+from fastduel.support.settings import Setting, real_number, whole_number
 
+GAMMA = Setting("gamma", 50.0, real_number(0), "ridge that steadies the reliabilities; >= 0")
+SWEEPS = Setting("sweeps", 2, whole_number(1, 10_000), "descent passes after a vote; >= 1")
+REFIT_EVERY = Setting(
+    "refit_every", 1, whole_number(1, 10**9), "votes between descents; above 1 is an approximation"
+)
 # The sums of the first step move by differences, and are redone this often to shed rounding.
 _RESUM_EVERY = 1024
 
@@ -97,7 +108,7 @@ def new_unknown(sizes: Sizes, options: Mapping[str, Any], clip: bool = True) -> 
         gamma=options["gamma"],
         sweeps=options["sweeps"],
         refit_every=options["refit_every"],
-        with_evidence=options.get("with_evidence", True),
+        with_evidence=sizes.with_evidence,
     )
 
 
@@ -106,7 +117,10 @@ def ridge_step(fit: LeastSquares, sums: Floats, sign: float, gamma: float, weigh
     """Every evaluator's w from Σ q·d and Σ q². A trace of γ keeps w where there is no evidence."""
     half, zero, floor = splat(0.5 * gamma + 1e-60), splat(0.0), splat(NEGLIGIBLE)
     for start in range(0, weight.size, LANES):
-        top, bottom = multiply(splat(sign), load(sums[0], start)), load(sums[1], start)
+        top, bottom = (
+            multiply(splat(sign), load(sums[AGREEMENT], start)),
+            load(sums[INFORMATION], start),
+        )
         top, bottom = if_greater(bottom, floor, top, zero), if_greater(bottom, floor, bottom, zero)
         ratio = divide(multiply_add(half, load(weight, start), top), add(bottom, half))
         set_weights(fit, weight, start, clipped(ratio, fit.limit))
@@ -132,19 +146,21 @@ def alternate(estimator: Unknown, sweeps: int) -> None:
         ridge_step(fit, sums, 1.0, estimator.gamma, weight)
     agreement = 0.0
     for evaluator in estimator.trusted:
-        agreement += sums[0, evaluator]
+        agreement += sums[AGREEMENT, evaluator]
     if agreement < -1e-12:
         estimator.mirrored[0] = not estimator.mirrored[0]
         negate(margin)
         for evaluator in range(weight.size):
-            if sums[1, evaluator] > 0.0:  # those without evidence keep their start
+            if sums[INFORMATION, evaluator] > 0.0:  # those without evidence keep their start
                 weight[evaluator] = -weight[evaluator]
 
 
 @inlined
 def _sum_plain(estimator: Unknown) -> None:
     fit, sums = estimator.fit, estimator.plain_sums
-    sum_by_group(estimator.cells, fit.signal, fit.mass, estimator.plain, sums[0], sums[1])
+    sum_by_group(
+        estimator.cells, fit.signal, fit.mass, estimator.plain, sums[AGREEMENT], sums[INFORMATION]
+    )
 
 
 @implements(reset_estimator, Unknown)
@@ -195,3 +211,18 @@ def _refit(estimator: Unknown) -> int:
     if lazy:
         sum_margins(estimator.fit, estimator.cells, estimator.estimates.weight)
     return ALL_PAIRS
+
+
+def _nanoseconds(sizes: Sizes, options: Mapping[str, Any]) -> float:
+    cells = min(0.8 * sizes.evaluators * sizes.pairs, 5 * sizes.votes)
+    return 30 + (cells + 2 * sizes.pairs + 3 * sizes.evaluators) / options["refit_every"]
+
+
+ESTIMATOR = Estimator(
+    new_unknown,
+    (*LEAST_SQUARES, GAMMA, SWEEPS, REFIT_EVERY, TRUSTED),
+    saved=(*PUBLISHED, "fit.sums", "mirrored"),
+    nanoseconds=_nanoseconds,
+    learns=True,
+    assumes_honest="votes",
+)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from fastduel.arrays import Flags, Floats, Ints
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import (
     LANES,
@@ -21,6 +20,7 @@ from fastduel.kernels.lanes import (
     tagged,
 )
 from fastduel.kernels.random import Stream, below
+from fastduel.support.arrays import Flags, Floats, Ints
 
 # Values this close are tied. Otherwise the order of a sum, and so an arm's index, would decide.
 TIE = 1e-10
@@ -28,7 +28,7 @@ _TAG_ERROR = 1e-12
 # A value that is never picked. Unlike −∞, it stays a number when it is tagged.
 SHUT = -1e300
 _SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint8)
-_ONE_BAR = np.where(np.arange(2 * LANES) == LANES, SHUT, 0.0)
+_ONE_SHUT = np.where(np.arange(2 * LANES) == LANES, SHUT, 0.0)
 
 
 @inlined
@@ -62,15 +62,6 @@ def negate(array: Floats) -> None:
 
 
 @inlined
-def largest_open(values: Floats, bars: Floats) -> float:
-    """Both arrays are padded. A place is open if its bar is 0, and shut if it is −∞."""
-    best = add(load(values, 0), load(bars, 0))
-    for start in range(LANES, bars.size, LANES):
-        best = maximum(add(load(values, start), load(bars, start)), best)
-    return largest(best)
-
-
-@inlined
 def _nth_bit(bits: int, skip: int) -> int:
     """The place of a set bit among 16, after skipping some. A loop would be mispredicted."""
     in_low_byte = count_bits(bits & 255)
@@ -85,27 +76,28 @@ def _pick_bit(bits: int, stream: Stream) -> int:
 
 
 @inlined
-def pick_best(values: Floats, bars: Floats, stream: Stream) -> int:
+def pick_best(values: Floats, penalty: Floats, stream: Stream) -> int:
     """The open place with the largest value. All values must be finite.
 
+    Both arrays are padded. A place is open if its penalty is 0, and shut if it is −∞.
     Tagged values carry their places, so the next step need not wait for the check on ties.
     """
-    high = add(tagged(load(values, 0), 0), load(bars, 0))
-    for later in range(LANES, bars.size, LANES):
-        high = maximum(add(tagged(load(values, later), later), load(bars, later)), high)
+    high = add(tagged(load(values, 0), 0), load(penalty, 0))
+    for later in range(LANES, penalty.size, LANES):
+        high = maximum(add(tagged(load(values, later), later), load(penalty, later)), high)
     best = largest(high)
     floor = splat(best - TIE - _TAG_ERROR * abs(best))
-    start, bits = 0, at_least(add(load(values, 0), load(bars, 0)), floor)
+    start, bits = 0, at_least(add(load(values, 0), load(penalty, 0)), floor)
     tied = count_bits(bits)
-    for later in range(LANES, bars.size, LANES):
-        tied += count_bits(at_least(add(load(values, later), load(bars, later)), floor))
+    for later in range(LANES, penalty.size, LANES):
+        tied += count_bits(at_least(add(load(values, later), load(penalty, later)), floor))
     if tied == 1:
         return tag_of(best)
     skip = below(stream, tied)
-    while skip >= count_bits(bits) and start + LANES < bars.size:
+    while skip >= count_bits(bits) and start + LANES < penalty.size:
         skip -= count_bits(bits)
         start += LANES
-        bits = at_least(add(load(values, start), load(bars, start)), floor)
+        bits = at_least(add(load(values, start), load(penalty, start)), floor)
     return known_index(start + _nth_bit(bits, skip) if bits else 0)
 
 
@@ -120,29 +112,29 @@ def pick_other(stream: Stream, options: Ints, count: int, taken: int) -> int:
 def shut_place(values: Floats, place: int) -> None:
     """Set a value to SHUT. It stores a whole vector, since a load after a lone store stalls."""
     start = place & -LANES
-    store(values, start, add(load(values, start), load(_ONE_BAR, LANES - place + start)))
+    store(values, start, add(load(values, start), load(_ONE_SHUT, LANES - place + start)))
 
 
 @inlined
-def pick_best_two(values: Floats, bars: Floats, stream: Stream) -> tuple[int, int]:
+def pick_best_two(values: Floats, penalty: Floats, stream: Stream) -> tuple[int, int]:
     """`pick_best`, then the best of the rest. Without ties, one search finds both."""
-    high, low = add(tagged(load(values, 0), 0), load(bars, 0)), splat(-np.inf)
-    for start in range(LANES, bars.size, LANES):
-        lanes = add(tagged(load(values, start), start), load(bars, start))
+    high, low = add(tagged(load(values, 0), 0), load(penalty, 0)), splat(-np.inf)
+    for start in range(LANES, penalty.size, LANES):
+        lanes = add(tagged(load(values, start), start), load(penalty, start))
         high, low = maximum(high, lanes), maximum(low, minimum(high, lanes))
     best, second_best = largest(high), runner_up(high, low)
     near = TIE + _TAG_ERROR * (abs(best) + abs(second_best))
     if best - second_best > near:
         floor, found = splat(second_best - near), 0
-        for start in range(0, bars.size, LANES):
-            found += count_bits(at_least(add(load(values, start), load(bars, start)), floor))
+        for start in range(0, penalty.size, LANES):
+            found += count_bits(at_least(add(load(values, start), load(penalty, start)), floor))
         if found == 2:
             return tag_of(best), tag_of(second_best)
-    if bars.size == LANES:  # the ties fit in one word
-        lanes = add(load(values, 0), load(bars, 0))
+    if penalty.size == LANES:  # the ties fit in one word
+        lanes = add(load(values, 0), load(penalty, 0))
         first = _pick_bit(at_least(lanes, splat(best - near)), stream)
         rest = at_least(lanes, splat(second_best - near)) & ~(1 << first)
         return first, _pick_bit(rest, stream)
-    first = pick_best(values, bars, stream)
+    first = pick_best(values, penalty, stream)
     shut_place(values, first)
-    return first, pick_best(values, bars, stream)
+    return first, pick_best(values, penalty, stream)

@@ -2,10 +2,10 @@
 
 import math
 
-from fastduel.arrays import Floats
 from fastduel.kernels.choice import fill_lanes, larger, smaller
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import LANES, load, multiply_add, splat, store
+from fastduel.support.arrays import Floats
 
 
 @inlined

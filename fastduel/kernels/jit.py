@@ -10,6 +10,7 @@ import functools
 import gc
 import hashlib
 import logging
+import os
 import threading
 import types
 from collections.abc import Callable, Iterator
@@ -22,8 +23,6 @@ from llvmlite import binding
 from numba.core import event
 from numba.extending import overload
 
-from fastduel.kernels.pipelines import KernelCompiler, PieceCompiler
-
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 JIT_ENABLED = not numba.config.DISABLE_JIT
@@ -31,9 +30,16 @@ COMPILE_LOG = logging.getLogger("fastduel.compile")
 
 # Without reference counting (the private `_nrt`), passing a state costs nothing and a kernel
 # cannot allocate. NumPy's error model drops the check before each division.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINED = {**_OPTIONS, "forceinline": True, "pipeline_class": PieceCompiler}
-_KERNEL_FOLDERS = ("kernels", "problems", "estimators", "policies", "engine")
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINED, _ENTRY = {**_OPTIONS, "forceinline": True}, {**_OPTIONS, "nogil": True}
+# Our pipelines subclass Numba's compiler, so they are used only where the tests have passed.
+_TESTED_NUMBA = {(0, minor) for minor in range(61, 69)}
+OWN_PIPELINES = numba.version_info.short in _TESTED_NUMBA and not os.getenv("FASTDUEL_PLAIN_NUMBA")
+if OWN_PIPELINES:
+    from fastduel.kernels.pipelines import KernelCompiler, PieceCompiler
+
+    _INLINED["pipeline_class"], _ENTRY["pipeline_class"] = PieceCompiler, KernelCompiler
+_KERNEL_FOLDERS = ("support", "kernels", "problems", "estimators", "policies", "engine", "agent")
 _IMPLEMENTATIONS: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
 
 
@@ -47,15 +53,16 @@ def method(declaration: Function) -> Function:
     """Declare an operation whose code depends on the class of its first argument.
 
     Numba picks the code while compiling. Unlike passing functions around, this can be cached.
+    The declaration's own body serves a class that implements nothing else.
     """
     by_class: dict[type, Callable[..., Any]] = {}
 
     @functools.wraps(declaration)
     def dispatch(state: Any, *args: Any) -> Any:
-        return by_class[type(state)](state, *args)
+        return by_class.get(type(state), declaration)(state, *args)
 
     overload(dispatch, jit_options=_INLINED, strict=False)(
-        lambda state, *args: by_class[state.instance_class]
+        lambda state, *args: by_class.get(state.instance_class, declaration)
     )
     _IMPLEMENTATIONS[dispatch] = by_class
     return cast(Function, dispatch)
@@ -93,15 +100,18 @@ def cpu_target() -> str:
     return str(numba.config.CPU_NAME or binding.get_host_cpu_name())
 
 
-@functools.cache
 def _source_hash() -> str:
     """Numba's cache watches only the entry point's file, so our names cover all the others."""
     digest = hashlib.sha256()
     package = Path(__file__).parent.parent
     for folder in _KERNEL_FOLDERS:
         for path in sorted((package / folder).rglob("*.py")):
-            digest.update(path.read_bytes())
+            with contextlib.suppress(FileNotFoundError):  # an upgrade is under way
+                digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
+
+
+_HASH_AT_IMPORT = _source_hash()
 
 
 def _state_classes(value: Any) -> list[type]:
@@ -158,31 +168,42 @@ class Kernel:
 
     def _build(self, classes: tuple[type, ...], args: tuple[Any, ...], what: str | None) -> Any:
         signature = tuple(numba.typeof(arg) for arg in args)
-        variant = hashlib.sha256(repr((signature, cpu_target())).encode()).hexdigest()[:10]
+        variant = hashlib.sha256(repr((signature, cpu_target(), OWN_PIPELINES)).encode())
+        name = f"{self.function.__name__}_{variant.hexdigest()[:10]}_src{_HASH_AT_IMPORT}"
         twin = types.FunctionType(self.function.__code__, self.function.__globals__)
-        twin.__module__ = self.function.__module__
-        twin.__qualname__ = f"{self.function.__name__}_{variant}_src{_source_hash()}"
-        dispatcher = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(twin)
-        if not any(hasattr(state, "holds_user_code") for state in classes):
+        twin.__module__, twin.__qualname__ = self.function.__module__, name
+        dispatcher = numba.njit(**_ENTRY)(twin)
+        # Once the files have changed, no hash describes the code that this process has imported.
+        is_ours = not any(hasattr(state, "holds_user_code") for state in classes)
+        if is_ours and _source_hash() == _HASH_AT_IMPORT:
             with contextlib.suppress(RuntimeError):  # no folder is writable
                 dispatcher.enable_caching()
+        cache = dispatcher.stats.cache_path
         with event.install_listener("numba:compile", _Announcer(what)), _collector_paused():
             try:
                 dispatcher.compile(signature)
-            except OSError:  # a full disk need only cost the cache
-                if not dispatcher.overloads:
+            except Exception:
+                if cache and not dispatcher.stats.cache_misses:  # the cached entry is damaged
+                    mended = _remove_cached(cache, lambda file: name in file)
+                    dispatcher = numba.njit(cache=mended, **_ENTRY)(twin)
+                    dispatcher.compile(signature)
+                elif not dispatcher.overloads:  # a full disk need only cost the cache
                     raise
         dispatcher.disable_compile()
-        if dispatcher.stats.cache_misses and dispatcher.stats.cache_path:
-            _prune(Path(dispatcher.stats.cache_path))
+        if cache and dispatcher.stats.cache_misses:
+            _remove_cached(cache, lambda file: _HASH_AT_IMPORT not in file)
         return dispatcher
 
 
-def _prune(folder: Path) -> None:
-    for path in folder.glob("*_src*.nb[ic]"):
-        if _source_hash() not in path.name:
-            with contextlib.suppress(OSError):
-                path.unlink()
+def _remove_cached(folder: str, unwanted: Callable[[str], bool]) -> bool:
+    """Says whether they are gone."""
+    try:
+        for path in Path(folder).glob("*_src*.nb[ic]"):
+            if unwanted(path.name):
+                path.unlink(missing_ok=True)
+    except OSError:
+        return False
+    return True
 
 
 @contextlib.contextmanager

@@ -12,8 +12,8 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from fastduel.arrays import Flags, Floats
 from fastduel.kernels.jit import Function
+from fastduel.support.arrays import Flags, Floats
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)

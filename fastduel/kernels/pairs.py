@@ -1,7 +1,10 @@
 """How arrays over unordered pairs of arms are laid out."""
 
+import numpy as np
+
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import known_index
+from fastduel.support.arrays import Floats
 
 
 @inlined
@@ -9,3 +12,18 @@ def pair_index(i: int, j: int) -> int:
     """The place of two different arms, in the order of `np.tril_indices`. New arms only append."""
     high = i if i > j else j
     return known_index(((high * (high - 1)) >> 1) + (i + j - high))
+
+
+def as_matrix(values: Floats, arms: int, sign: float = 1.0) -> Floats:
+    """A K×K matrix with a zero diagonal; the lower triangle is `sign` times the upper."""
+    high, low = np.tril_indices(arms, -1)
+    matrix = np.zeros((arms, arms))
+    matrix[low, high] = values[: len(low)]
+    matrix[high, low] = sign * values[: len(low)]
+    return matrix
+
+
+def by_pair(matrices: Floats) -> Floats:
+    """The upper triangle of a matrix, or of each in a stack, in `pair_index` order."""
+    high, low = np.tril_indices(matrices.shape[-1], -1)
+    return matrices[..., low, high]

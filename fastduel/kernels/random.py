@@ -8,9 +8,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from fastduel.arrays import Floats, Ints, buffer
 from fastduel.kernels.jit import Kernel, inlined
 from fastduel.kernels.lanes import known_index
+from fastduel.support.arrays import Floats, Ints, buffer
 
 Stream = NDArray[np.uint64]
 

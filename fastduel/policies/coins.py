@@ -7,32 +7,32 @@ Often only the side of ½ matters, which is a coin. For whole counts its chance 
 Other counts take real draws.
 """
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from fastduel.arrays import Floats, buffer
 from fastduel.estimators.estimates import Estimates, Sizes, evidence, preference
 from fastduel.kernels.choice import fill
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import Stream, beta, uniform
 from fastduel.policies.rule import Vote
+from fastduel.support.arrays import Floats, buffer
+
+COINS_SAVED = ("coins.chance", "coins.step")
 
 
 class Coins(NamedTuple):
     chance: Floats  # by pair: h, for the lower arm
     step: Floats  # by pair: g, or 0 once the recurrence no longer applies
-    whole_counts: bool
 
 
-def new_coins(sizes: Sizes, options: Mapping[str, Any]) -> Coins:
-    return Coins(buffer(sizes.pairs), buffer(sizes.pairs), options["estimator"] == "pooled")
+def new_coins(sizes: Sizes) -> Coins:
+    return Coins(buffer(sizes.pairs), buffer(sizes.pairs))
 
 
 @inlined
-def reset_coins(coins: Coins) -> None:
+def reset_coins(coins: Coins, estimates: Estimates) -> None:
     fill(coins.chance, 0.5)
-    fill(coins.step, 0.25 * coins.whole_counts)
+    fill(coins.step, 0.25 * estimates.whole_counts)
 
 
 @inlined

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from fastduel.arrays import Flags, Floats, buffer
 from fastduel.estimators.estimates import ALL_PAIRS, Estimates, Sizes, preference, width
 from fastduel.kernels.choice import TIE, pick_best, shut_place
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import LANES, load, minimum, multiply_add, padded, splat, store
 from fastduel.kernels.random import Stream
 from fastduel.policies.rule import Menu, Vote
+from fastduel.support.arrays import Flags, Floats, buffer
 
 
 class Opponents(NamedTuple):
@@ -57,4 +57,4 @@ def pick_opponent(
         store(bounds, start, minimum(bound, splat(opponents.cap)))
     if menu.distinct:
         shut_place(bounds, arm)
-    return pick_best(bounds, menu.bars, stream)
+    return pick_best(bounds, menu.penalty, stream)

@@ -2,14 +2,16 @@
 
 import contextlib
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from fastduel.checks import InputError, one_of, shown, suggestion
-from fastduel.estimators.estimates import Sizes
-from fastduel.estimators.options import OPTIONS, with_defaults
-from fastduel.policies.catalogue import ESTIMATORS, POLICIES, RULES, Recipe
-from fastduel.policies.python_class import python_rule
+from fastduel.estimators.estimates import Estimator, Sizes
+from fastduel.policies.catalogue import ESTIMATORS, POLICIES, Recipe, built_in_options
+from fastduel.policies.rule import Rule
+from fastduel.policies.user.python_class import python_rule
+from fastduel.support.checks import InputError, one_of, shown, suggestion
+from fastduel.support.option_text import option_text, parse_policy
+from fastduel.support.settings import Setting, by_name, with_defaults
 
 
 class Policy:
@@ -21,88 +23,49 @@ class Policy:
 
     def __init__(self, name: str | type, /, *, label: str | None = None, **options: Any) -> None:
         given: dict[str, Any] = {}
-        self._origin = name
         if isinstance(name, type):
-            self._rule = python_rule(name.__name__, name)
+            self._origin: str | type = name
             self.name = name = name.__name__
-            recipe = Recipe(name, "pooled", "")
+            self._recipe = Recipe(name, "pooled", "", user_rule=python_rule(name, self._origin))
         elif isinstance(name, str):
-            base, given = _parse(name)
+            base, given = parse_policy(name)
             self._origin = self.name = one_of("policy", base, POLICIES)
-            recipe = POLICIES[base]
-            self._rule = RULES[recipe.rule]
+            self._recipe = POLICIES[base]
         else:
             raise InputError(f"a policy is a name such as 'bs-un' or a Policy, not {shown(name)}")
-        written_label = given.pop("label", None)
-        given.update(options)
-        self.estimator = one_of("estimator", given.get("estimator", recipe.estimator), ESTIMATORS)
-        self._estimator = ESTIMATORS[self.estimator]
-        if self._rule.needs_estimator not in (None, self.estimator):
-            raise InputError(f"{self.name} works only with estimator={self._rule.needs_estimator}")
-        self._valid = valid = {**self._estimator.options, **self._rule.options}
-        for key in given:
-            if key not in (*valid, "estimator"):
-                problem = "does not apply to" if key in OPTIONS else "is unknown for"
-                hint = suggestion(key, (*valid, "estimator", "label"))
-                raise InputError(f"option {shown(key)} {problem} policy {self.name!r}. {hint}")
-        self.options = with_defaults({**recipe.options, **given}, valid)
-        self._given = {key: self.options.get(key, value) for key, value in given.items()}
+        self._rule, written_label = self._recipe.declaration(), given.pop("label", None)
+        self._configure(given | options)
         if label is None:
             label = written_label or (self.text if options else name)
         if not isinstance(label, str) or not label.strip():
             raise InputError(f"a label must be some text, not {shown(label)}")
         self.label = label
 
+    def _configure(self, given: dict[str, Any]) -> None:
+        estimator = given.get("estimator", self._recipe.estimator)
+        self.estimator = one_of("estimator", estimator, ESTIMATORS)
+        self._estimator = ESTIMATORS[self.estimator]()
+        if self._rule.needs_estimator not in (None, self.estimator):
+            raise InputError(f"{self.name} works only with estimator={self._rule.needs_estimator}")
+        valid, own = options_of(self), {k: v for k, v in given.items() if k != "estimator"}
+        for key in own.keys() - valid.keys():
+            problem = "does not apply to" if key in built_in_options() else "is unknown for"
+            hint = suggestion(key, (*valid, "estimator", "label"))
+            raise InputError(f"option {shown(key)} {problem} policy {self.name!r}. {hint}")
+        self.options = with_defaults({**self._recipe.options, **own}, valid)
+        self._given = {key: self.options.get(key, value) for key, value in given.items()}
+
     @property
     def text(self) -> str:
         """The policy as `name:key=value,...`, without its label."""
-        options = ",".join(f"{key}={_written(value)}" for key, value in self._given.items())
+        options = ",".join(f"{key}={option_text(value)}" for key, value in self._given.items())
         return f"{self.name}:{options}" if options else self.name
-
-    @property
-    def _assumes_honest_crowd(self) -> bool:
-        return self._estimator.assumes_honest_crowd and not self.options["trusted"]
-
-    def _with(self, **options: Any) -> "Policy":
-        return Policy(self._origin, label=self.label, **{**self._given, **options})
-
-    def _by_index(self, evaluator_names: Sequence[str]) -> "Policy":
-        """The same, with trusted names turned into indices."""
-        keys = self.options.get("trusted", ())
-        if not evaluator_names or not any(isinstance(key, str) for key in keys):
-            return self
-        return self._with(
-            trusted=[
-                evaluator_names.index(one_of("evaluator", key, evaluator_names))
-                if isinstance(key, str)
-                else key
-                for key in keys
-            ]
-        )
-
-    def _check_evaluators(self, count: int) -> None:
-        for key in self.options.get("trusted", ()):
-            if isinstance(key, str) or key >= count:
-                raise InputError(
-                    f"policy {self.label!r} trusts evaluator {shown(key)}; give an index "
-                    f"from 0 to {count - 1}"
-                )
-
-    @property
-    def _source_hash(self) -> str | None:
-        """Of the user's rule and estimator, if it has either."""
-        parts = (self._rule, self._estimator)
-        return "+".join(part.source_hash for part in parts if part.source_hash) or None
 
     def settings(self) -> dict[str, Any]:
         """All that its numbers depend on, as plain data."""
         options = {n: list(v) if isinstance(v, tuple) else v for n, v in self.options.items()}
         settings = {"name": self.name, "estimator": self.estimator, "options": options}
-        return {**settings, "source_hash": self._source_hash} if self._source_hash else settings
-
-    def _record(self) -> dict[str, Any]:
-        """What results store."""
-        return {"label": self.label, "text": self.text, **self.settings()}
+        return {**settings, "source_hash": hashes[0]} if (hashes := hashes_of(self)) else settings
 
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(Policy, self._origin, label=self.label, **self._given), ()
@@ -112,17 +75,65 @@ class Policy:
         return f"Policy({self.text!r}{label})"
 
 
+def rule_of(policy: Policy) -> Rule:
+    return policy._rule
+
+
+def estimator_of(policy: Policy) -> Estimator:
+    return policy._estimator
+
+
+def options_of(policy: Policy) -> dict[str, Setting]:
+    return by_name(*policy._estimator.options, *policy._rule.options)
+
+
+def given_options(policy: Policy) -> dict[str, Any]:
+    return dict(policy._given)
+
+
+def with_options(policy: Policy, **options: Any) -> Policy:
+    changed = object.__new__(Policy)
+    vars(changed).update(vars(policy))
+    changed._configure(policy._given | options)
+    return changed
+
+
+def hashes_of(policy: Policy) -> tuple[str, ...]:
+    """Of the user's code in it, if any: first today's hash, then the one that 0.1.0 stored."""
+    sources = [part.source for part in (policy._rule, policy._estimator) if part.source]
+    return tuple("+".join(hashes) for hashes in zip(*sources, strict=True))
+
+
+def fitted_to_crowd(policy: Policy, evaluators: int, names: Sequence[str] = ()) -> Policy:
+    """The same, with those that it trusts checked and given as indices."""
+    keys = policy.options.get("trusted", ())
+    if names and any(isinstance(key, str) for key in keys):
+        keys = [
+            names.index(one_of("evaluator", k, names)) if isinstance(k, str) else k for k in keys
+        ]
+        policy = with_options(policy, trusted=keys)
+    for key in keys:
+        if isinstance(key, str) or key >= evaluators:
+            raise InputError(
+                f"policy {policy.label!r} trusts evaluator {shown(key)}; give an index "
+                f"from 0 to {evaluators - 1}"
+            )
+    return policy
+
+
+def record_of(policy: Policy) -> dict[str, Any]:
+    """What results store."""
+    return {"label": policy.label, "text": policy.text, **policy.settings()}
+
+
 def policy_from_record(record: dict[str, Any]) -> Policy:
     """A user's policy must be registered here already, with the same source."""
-    source = record.get("source_hash")
+    source, options = record.get("source_hash"), record["options"]
     with contextlib.suppress(InputError if source else ()):  # type: ignore[arg-type]
         policy = Policy(
-            record["name"],
-            label=record["label"],
-            estimator=record["estimator"],
-            **record["options"],
+            record["name"], label=record["label"], estimator=record["estimator"], **options
         )
-        if policy._source_hash == source:
+        if source in (hashes_of(policy) or [None]):
             return policy
     raise InputError(
         f"the code of policy {record['label']!r} is not loaded here, or has changed; import it, "
@@ -132,14 +143,10 @@ def policy_from_record(record: dict[str, Any]) -> Policy:
 
 def build_states(policy: Policy, sizes: Sizes) -> tuple[Any, Any]:
     """A new estimator and rule."""
-    options = {
-        **policy.options,
-        "estimator": policy.estimator,
-        "with_evidence": policy._rule.reads_evidence,
-    }
-    policy._check_evaluators(sizes.evaluators)
-    estimator = policy._estimator.build(sizes, options)
-    return estimator, policy._rule.build(sizes, {**options, "estimator_state": estimator})
+    fitted_to_crowd(policy, sizes.evaluators)
+    sizes = sizes._replace(with_evidence=policy._rule.reads_evidence)
+    estimator = policy._estimator.build(sizes, policy.options)
+    return estimator, policy._rule.build(sizes, policy.options, estimator)
 
 
 @contextlib.contextmanager
@@ -148,7 +155,7 @@ def blaming_user_code(policy: Policy) -> Iterator[None]:
     try:
         yield
     except (ArithmeticError, AssertionError, LookupError, ValueError) as error:
-        if isinstance(error, InputError) or not policy._source_hash or policy._rule.in_python:
+        if isinstance(error, InputError) or not hashes_of(policy) or policy._rule.in_python:
             raise
         raise InputError(
             f"policy {policy.label!r} raised {type(error).__name__}: {error}. To see the line, "
@@ -157,6 +164,8 @@ def blaming_user_code(policy: Policy) -> Iterator[None]:
 
 
 def as_policy(policy: Any) -> Policy:
+    if isinstance(policy, Mapping) and "name" in policy:  # as a sweep's spec may write it
+        return Policy(policy["name"], **{key: policy[key] for key in policy if key != "name"})
     return policy if isinstance(policy, Policy) else Policy(policy)
 
 
@@ -170,35 +179,3 @@ def as_policies(policies: Any) -> list[Policy]:
         if labels.count(label) > 1:
             raise InputError(f"two policies are labelled {shown(label)}; drop one or set label=")
     return chosen
-
-
-def _parse(text: str) -> tuple[str, dict[str, Any]]:
-    name, _, rest = text.partition(":")
-    options: dict[str, Any] = {}
-    for item in filter(str.strip, rest.split(",")):
-        key, equals, value = (piece.strip() for piece in item.partition("="))
-        last = next(reversed(options), None)
-        if not equals and last in ("trusted", "label"):  # their values may hold commas
-            options[last] = f"{options[last]}{'+' if last == 'trusted' else ','}{item.rstrip()}"
-            continue
-        if not equals:
-            raise InputError(f"{shown(item)} in {shown(text)} has no value; write name:key=value")
-        if key in options:
-            raise InputError(f"option {shown(key)} is set twice in {shown(text)}; keep one")
-        options[key] = value if key == "label" else _read(value)
-    return name.strip(), options
-
-
-def _read(text: str) -> Any:
-    if text.lower() in ("true", "false"):
-        return text.lower() == "true"
-    for convert in (int, float):
-        with contextlib.suppress(ValueError):
-            return convert(text)
-    return text
-
-
-def _written(value: Any) -> str:
-    if isinstance(value, tuple):
-        return "+".join(map(str, value))
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

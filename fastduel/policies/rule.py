@@ -4,24 +4,44 @@ A rule's state is a NamedTuple. Whatever it derives from the estimates is a cach
 leaves it stale, and rebuilding it draws no random number.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.arrays import Floats, Ints, buffer
-from fastduel.estimators.estimates import Estimates, sum_by_arm
+from fastduel.estimators.estimates import FOR_HIGH, Estimates, Sizes, sum_by_arm
 from fastduel.kernels.choice import pick_other
 from fastduel.kernels.jit import inlined, method
 from fastduel.kernels.lanes import LANES, add, if_greater, load, multiply, padded, splat, store
 from fastduel.kernels.random import Stream, below
+from fastduel.support.arrays import Floats, Ints, buffer
+from fastduel.support.settings import Setting, real_number
+
+CAP = Setting("cap", 1.0, real_number(0.5, 1000, above=True), "limit on upper bounds; > 0.5")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What a rule's file declares, as `RULE`."""
+
+    build: Callable[[Sizes, Mapping[str, Any], Any], Any]  # a state, given the estimator's too
+    options: tuple[Setting, ...] = ()
+    # The arrays that counting the votes again would not bring back, which an agent saves.
+    # Integers in them are arms.
+    saved: tuple[str, ...] = ()
+    nanoseconds: tuple[float, float] = (0, 20)  # roughly, for a round and for each arm in it
+    reads_evidence: bool = False
+    needs_estimator: str | None = None
+    in_python: bool = False
+    source: Any = None  # the `SourceHash` of a user's code
 
 
 class Menu(NamedTuple):
     """What a rule may play in this round."""
 
     arms: Ints  # two or more, ascending
-    bars: Floats  # padded: 0 for those arms, −∞ for the rest
+    penalty: Floats  # padded: 0 for those arms, −∞ for the rest
     distinct: bool  # no arm against itself
 
 
@@ -34,10 +54,10 @@ class Vote(NamedTuple):
 
 def new_menu(arms: int, distinct: bool = False, among: Sequence[int] | None = None) -> Menu:
     offered = np.arange(arms, dtype=np.int64) if among is None else np.array(among, np.int64)
-    bars = buffer(padded(arms))
-    bars[:] = -np.inf
-    bars[offered] = 0.0
-    return Menu(offered, bars, distinct)
+    penalty = buffer(padded(arms))
+    penalty[:] = -np.inf
+    penalty[offered] = 0.0
+    return Menu(offered, penalty, distinct)
 
 
 @method
@@ -60,12 +80,16 @@ def notice(rule: Any, estimates: Estimates, vote: Vote, changed: int) -> None:
 
 @method
 def rate_arms(rule: Any, estimates: Estimates, merit: Floats) -> None:
-    """Fill `merit`, which is padded: the recommended arm has the most. Changes no state."""
+    """Fill `merit`, which is padded: the recommended arm has the most. Changes no state.
+
+    By default that is the arm that beats most others under p̂, then has the best Borda score.
+    """
+    rate_by_estimates(estimates, 2.0 * estimates.arms, merit)
 
 
 @inlined
 def on_menu(menu: Menu, arm: int) -> bool:
-    return menu.bars[arm] == 0.0
+    return menu.penalty[arm] == 0.0
 
 
 @inlined
@@ -93,20 +117,11 @@ def rate_by_estimates(estimates: Estimates, win_bonus: float, merit: Floats) -> 
     zero, bonus, level = splat(0.0), splat(win_bonus), splat(1e-12)
     for start in range(0, estimates.margin.size, LANES):
         lead = load(estimates.margin, start)
-        for side in range(2):
-            store(estimates.scratch[side], start, add(lead, if_greater(lead, level, bonus, zero)))
+        for side in range(FOR_HIGH + 1):
+            store(estimates.shares[side], start, add(lead, if_greater(lead, level, bonus, zero)))
             lead = multiply(lead, splat(-1.0))
     sum_by_arm(estimates, merit)
 
 
 def rate_by_borda(rule: Any, estimates: Estimates, merit: Floats) -> None:
     rate_by_estimates(estimates, 0.0, merit)
-
-
-def rate_by_wins(rule: Any, estimates: Estimates, merit: Floats) -> None:
-    """The arms beaten under p̂, then the Borda score."""
-    rate_by_estimates(estimates, 2.0 * estimates.arms, merit)
-
-
-def ignore(rule: Any, *details: Any) -> None:
-    """For a rule that has nothing to reset, or nothing to learn from a vote."""

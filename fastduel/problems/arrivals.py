@@ -1,17 +1,21 @@
 """The order in which evaluators arrive."""
 
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastduel.arrays import Floats, Ints
-from fastduel.checks import MAX_EVALUATORS, InputError, all_within, float_array, one_of, shown
-from fastduel.kernels.jit import inlined
-from fastduel.kernels.random import Stream, uniform
 from fastduel.problems.notation import parse_call, written
+from fastduel.support.arrays import Floats
+from fastduel.support.checks import (
+    MAX_EVALUATORS,
+    InputError,
+    all_within,
+    float_array,
+    one_of,
+    shown,
+)
 
 
 @dataclass(frozen=True)
@@ -59,13 +63,13 @@ class Arrivals:
         return f"{self.kind}({','.join(map(written, self.values))})" if self.values else self.kind
 
 
-def as_arrivals(arrivals: Any) -> Arrivals:
+def as_arrivals(name: str, arrivals: Any) -> Arrivals:
     if isinstance(arrivals, Arrivals):
         return arrivals
     if isinstance(arrivals, str) and (call := parse_call(arrivals)).name and not call.keywords:
         return Arrivals(call.name, tuple(call.numbers))
     raise InputError(
-        f"cannot read the arrivals {shown(arrivals)}; use 'uniform', 'round-robin', 'zipf(1.5)', "
+        f"cannot read the {name} {shown(arrivals)}; use 'uniform', 'round-robin', 'zipf(1.5)', "
         f"'weights(3,1,1)' or 'sequence(0,1,0,2)', or Arrivals.weighted or Arrivals.sequence"
     )
 
@@ -93,45 +97,3 @@ def arrival_shares(arrivals: Arrivals, evaluators: int) -> Floats:
     elif arrivals.kind == "sequence":
         weights = np.bincount(np.array(arrivals.values, int), minlength=evaluators).astype(float)
     return weights / weights.sum()
-
-
-class Door(NamedTuple):
-    """Arrivals as a kernel reads them. With no arrays, they are uniform."""
-
-    evaluators: int
-    order: Ints
-    keep: Floats  # Walker's alias method: keep a uniform pick with this chance, else its alias
-    alias: Ints
-
-
-@lru_cache(maxsize=4)
-def door_for(arrivals: Arrivals, evaluators: int) -> Door:
-    door = Door(evaluators, np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int64))
-    if arrivals.kind == "uniform":
-        return door
-    if arrivals.kind == "round-robin":
-        return door._replace(order=np.arange(evaluators, dtype=np.int64))
-    if arrivals.kind == "sequence":
-        return door._replace(order=np.array(arrivals.values, np.int64))
-    keep = (arrival_shares(arrivals, evaluators) * evaluators).tolist()
-    alias = list(range(evaluators))
-    light = [index for index in alias if keep[index] < 1]
-    heavy = [index for index in alias if keep[index] >= 1]
-    while light and heavy:
-        short, donor = light.pop(), heavy[-1]
-        alias[short] = donor
-        keep[donor] -= 1 - keep[short]
-        if keep[donor] < 1:
-            light.append(heavy.pop())
-    return door._replace(keep=np.array(keep), alias=np.array(alias, np.int64))
-
-
-@inlined
-def arrive(door: Door, t: int, stream: Stream) -> int:
-    if door.order.size:
-        return door.order[(t - 1) % door.order.size]
-    point = uniform(stream) * door.evaluators
-    evaluator = int(point)
-    if door.keep.size and point - evaluator >= door.keep[evaluator]:
-        return door.alias[evaluator]
-    return evaluator

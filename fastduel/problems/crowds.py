@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastduel.arrays import Floats, Ints
-from fastduel.checks import InputError, all_within, float_array, number, one_of, shown
-from fastduel.kernels.random import CROWD, PURPOSES, beta_rows
 from fastduel.problems.notation import parse_call, written
+from fastduel.support.arrays import Floats, frozen
+from fastduel.support.checks import InputError, all_within, float_array, number, one_of, shown
 
 _LEAST_ACCEPTANCE = 1e-3
 
@@ -52,13 +51,6 @@ class Beta(Crowd):
                 )
         return self
 
-    def _draw(self, seed: int, replicates: Ints, evaluators: int, purpose: int) -> Floats:
-        rows = beta_rows(seed, replicates, purpose, evaluators, self.a, self.b)
-        while self.min_mean and (poor := rows.mean(axis=1) <= self.min_mean).any():
-            purpose += PURPOSES
-            rows[poor] = beta_rows(seed, replicates[poor], purpose, evaluators, self.a, self.b)
-        return rows
-
 
 @dataclass(frozen=True)
 class Mixture(Crowd):
@@ -94,7 +86,7 @@ _KINDS: dict[str, tuple[Any, str]] = {
 }
 
 
-def as_crowd(reliability: Any, name: str = "reliability") -> Crowd | Floats:
+def as_crowd(name: str, reliability: Any) -> Crowd | Floats:
     """A recipe, or an array of reliabilities that has no axis if it is one number."""
     if isinstance(reliability, Crowd):
         return reliability
@@ -120,13 +112,24 @@ def as_crowd(reliability: Any, name: str = "reliability") -> Crowd | Floats:
     return all_within(name, values, 0, 1)
 
 
-def draw_crowd(
-    crowd: Beta | Floats, seed: int, replicates: Ints, evaluators: int, purpose: int = CROWD
-) -> Floats:
-    """A row for each replicate, or a single row that all share."""
-    if isinstance(crowd, Beta):
-        return crowd._draw(seed, replicates, evaluators, purpose)
-    return np.array(crowd, ndmin=2)
+def for_each(name: str, crowd: Crowd | Floats | float, evaluators: int) -> Beta | Floats:
+    """A value for each evaluator, or what to draw them from."""
+    values = crowd._for(evaluators) if isinstance(crowd, Crowd) else np.asarray(crowd)
+    if isinstance(values, Beta):
+        return values
+    if values.ndim and len(values) != evaluators:
+        raise InputError(
+            f"{name} lists {len(values)} values, but evaluators is {evaluators}; "
+            f"give one value for each evaluator, or a single number for all"
+        )
+    return frozen(np.full(evaluators, values))
+
+
+def as_rates(name: str, rates: Any) -> Floats:
+    """One chance, or one for each evaluator."""
+    if isinstance(values := as_crowd(name, rates), Crowd):
+        raise InputError(f"{name} must be a number or a list, not {values}")
+    return values
 
 
 def describe_crowd(crowd: Beta | Floats) -> str:

@@ -1,9 +1,9 @@
-"""How much worse than the best each arm is."""
+"""Preferences from log-odds, and how much worse than the best each arm is."""
 
 import numpy as np
 
-from fastduel.arrays import Floats
-from fastduel.checks import InputError
+from fastduel.support.arrays import Floats
+from fastduel.support.checks import InputError
 
 GAPS = ("borda", "condorcet", "copeland")
 _TIE = 1e-12
@@ -30,3 +30,8 @@ def arm_gaps(preferences: Floats, gap: str) -> Floats:
     else:
         gaps = (totals.max(axis=-1, keepdims=True) - totals) / others
     return np.where(gaps > _TIE, gaps, 0.0)
+
+
+def logistic(log_odds: Floats) -> Floats:
+    """1 / (1 + exp(−x)), in a form that cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)

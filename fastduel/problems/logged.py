@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastduel.arrays import Floats
-from fastduel.checks import float_array
-from fastduel.problems.problem import Instance
-from fastduel.problems.votes.log import Votes
+from fastduel.kernels.jit import inlined
+from fastduel.problems.problem import Instance, Problem
+from fastduel.readers.votes.log import Votes
+from fastduel.support.arrays import Floats
+from fastduel.support.checks import float_array
+
+_CODE, _LOW_WON, _TIED = range(3)
 
 
 def logged_cells(votes: Votes) -> Floats:
@@ -23,23 +26,40 @@ def logged_cells(votes: Votes) -> Floats:
 
 
 class LoggedInstance(Instance):
+    _kind, _own = "replay", ("preferences", "names", "_cells")
+
     def __init__(self, *arguments: Any, cells: ArrayLike = (), **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         self._cells = float_array("cells", cells).reshape(-1, 3)
-
-    def _arm_arguments(self) -> dict[str, Any]:
-        return {**super()._arm_arguments(), "cells": self._cells}
-
-    def _instance(self, seed: int, replicate: int) -> Instance:
-        return self
 
     def _describe_arms(self) -> str:
         if not len(self._cells):
             return f"{self.arms} arms fitted to a vote log, with votes from the fit"
         shares = np.array(self.arrivals.values) / np.sum(self.arrivals.values)
-        evaluator = (self._cells[:, 0] // self.arms**2).astype(int)
+        evaluator = (self._cells[:, _CODE] // self.arms**2).astype(int)
         covered = shares[evaluator].sum() / (self.arms * (self.arms - 1) / 2)
         return (
             f"{self.arms} arms fitted to a vote log, with logged votes for {covered:.0%} of "
             f"random duels and the fit for the rest"
         )
+
+
+def cells_of(problem: Problem) -> Floats:
+    return problem._cells if isinstance(problem, LoggedInstance) else np.zeros((0, 3))
+
+
+@inlined
+def logged_vote(
+    cells: Floats, arms: int, evaluator: int, first: int, second: int, luck: float
+) -> float:
+    """One of the evaluator's logged votes on the pair, or −1 if there is none."""
+    low = first if first < second else second
+    code, start, stop = (evaluator * arms + low) * arms + first + second - low, 0, len(cells) - 1
+    while start < stop:
+        middle = (start + stop) >> 1
+        start, stop = (middle + 1, stop) if cells[middle, _CODE] < code else (start, middle)
+    if cells[start, _CODE] != code:
+        return -1.0
+    won = cells[start, _LOW_WON]
+    for_low = 1.0 if luck < won else 0.5 * (luck < won + cells[start, _TIED])
+    return for_low if first < second else 1.0 - for_low

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from fastduel.checks import InputError, shown
+from fastduel.support.checks import InputError, shown
 
 
 class Call(NamedTuple):

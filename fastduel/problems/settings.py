@@ -1,82 +1,93 @@
-"""Problems from flat, named settings, as the command line and sweep files give them."""
+"""The settings of problems. This imports no Numba, since `--help` reads it."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any, NamedTuple
+import os
+from typing import Any
 
-from fastduel.checks import (
-    MAX_ARMS,
-    MAX_EVALUATORS,
-    MAX_HORIZON,
-    InputError,
-    flag,
-    number,
-    shown,
-    whole,
+from fastduel.problems.arrivals import Arrivals, as_arrivals
+from fastduel.problems.crowds import Beta, as_crowd, as_rates
+from fastduel.readers.matrix import Matrix, checked_preferences
+from fastduel.support.checks import MAX_ARMS, MAX_EVALUATORS, MAX_HORIZON, flag
+from fastduel.support.settings import Setting, by_name, choice, real_number, whole_number
+
+
+def _file(name: str, value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _matrix(name: str, value: Any) -> str | Matrix:
+    if isinstance(value := _file(name, value), str):
+        return value
+    return Matrix(checked_preferences(value), value.names if isinstance(value, Matrix) else None)
+
+
+ARMS = Setting("arms", 10, whole_number(2, MAX_ARMS), "the number of random arms", "K")
+SCORE_VARIANCE = Setting("score_variance", 2.0, real_number(0), "of random arms' scores", "V")
+PAIR_VARIANCE = Setting("pair_variance", 0.0, real_number(0), "makes random arms intransitive", "V")
+SOURCE = Setting(
+    "source", "model", choice("model", "logged"), "of replayed votes: model or logged", "S", str
 )
-from fastduel.files import PathLike
-from fastduel.problems.arrivals import as_arrivals
-from fastduel.problems.crowds import Crowd, as_crowd
-from fastduel.problems.matrix import Matrix
-from fastduel.problems.matrix_file import read_matrix
-from fastduel.problems.notation import written
-from fastduel.problems.problem import BradleyTerry, Instance, Intransitive, Problem
-from fastduel.problems.table1 import table1_instance
-
-
-class Setting(NamedTuple):
-    check: Callable[[str, Any], Any]  # gives the value in one standard, plain form
-    default: Any = None
-    per_evaluator: bool = False  # a list of numbers is one value, not an axis
-
-
-def _crowd(name: str, value: Any) -> float | str:
-    crowd = as_crowd(value, name)
-    if isinstance(crowd, Crowd):
-        return str(crowd)
-    return f"[{','.join(map(written, crowd))}]" if crowd.ndim else float(crowd)
-
-
-def _file(name: str, value: Any) -> str:
-    if not isinstance(value, str) and not hasattr(value, "__fspath__"):
-        raise InputError(f"{name} must be the path of a file, not {shown(value)}")
-    return str(value)
-
-
+TABLE1 = Setting("table1", None, whole_number(1, 3), "the Table 1 instance with this a", "A")
+RELIABILITY = Setting(
+    "reliability",
+    Beta(2, 1),
+    as_crowd,
+    "one number, one for each evaluator, 'beta(1,1,min_mean=0.55)' or "
+    "'mix(honest=0.6,spammers=0.2,attackers=0.2)'",
+    "ETA",
+    list,
+    list_is_value=True,
+)
+# Who votes, and how. Each is a keyword of every problem, and an attribute.
+CONDITIONS = by_name(
+    Setting(
+        "evaluators",
+        None,
+        whole_number(1, MAX_EVALUATORS),
+        "their number: 10, or as many as are listed",
+        "M",
+    ),
+    RELIABILITY,
+    Setting(
+        "arrivals",
+        Arrivals("uniform"),
+        as_arrivals,
+        "uniform, round-robin, 'zipf(1.5)', 'weights(3,1,1)' or 'sequence(0,1)'",
+        "ORDER",
+        str,
+    ),
+    Setting(
+        "change_at", None, whole_number(1, MAX_HORIZON), "the round at which the crowd changes", "T"
+    ),
+    Setting(
+        "reliability_after",
+        None,
+        as_crowd,
+        "the crowd from then on",
+        "ETA",
+        list,
+        list_is_value=True,
+    ),
+    Setting("position_bias", 0.0, as_rates, "the chance of just picking the first arm", "B", list),
+    Setting(
+        "shuffle_sides",
+        True,
+        flag,
+        "show the two arms in random order",
+        takes=bool,
+        flag="--no-shuffle",
+    ),
+)
 SETTINGS = {
-    "arms": Setting(partial(whole, least=2, most=MAX_ARMS), 10),
-    "score_variance": Setting(partial(number, least=0), 2.0),
-    "pair_variance": Setting(partial(number, least=0), 0.0),
-    "matrix": Setting(_file),
-    "counts": Setting(flag, False),
-    "table1": Setting(partial(whole, least=1, most=3)),
-    "evaluators": Setting(partial(whole, least=1, most=MAX_EVALUATORS), 10),
-    "reliability": Setting(_crowd, "beta(2,1)", per_evaluator=True),
-    "arrivals": Setting(lambda _, value: str(as_arrivals(value)), "uniform"),
-    "change_at": Setting(partial(whole, least=1, most=MAX_HORIZON)),
-    "reliability_after": Setting(_crowd, per_evaluator=True),
-    "position_bias": Setting(_crowd, 0.0),
-    "shuffle_sides": Setting(flag, True),
+    **by_name(
+        ARMS,
+        SCORE_VARIANCE,
+        PAIR_VARIANCE,
+        Setting("matrix", None, _matrix, "a preference matrix: text, .npy or .npz", "FILE", str),
+        Setting("counts", False, flag, "the matrix holds win counts", takes=bool),
+        Setting("votes", None, _file, "replay the crowd of a vote log", "FILE", str),
+        SOURCE,
+        TABLE1,
+    ),
+    **CONDITIONS,
 }
-_CROWD = tuple(SETTINGS)[tuple(SETTINGS).index("evaluators") :]
-
-
-def build_problem(given: Mapping[str, Any], read: Callable[..., Matrix] = read_matrix) -> Problem:
-    settings = dict(given)
-    if "matrix" in settings:
-        _allow_only(settings, "a matrix file", "matrix", "counts", *_CROWD)
-        path: PathLike = settings.pop("matrix")
-        return Instance(read(path, counts=settings.pop("counts", False)), **settings)
-    if "table1" in settings:
-        _allow_only(settings, "a Table 1 instance", "table1", "score_variance")
-        return table1_instance(a=settings.pop("table1"), **settings)
-    _allow_only(settings, "random arms", "arms", "score_variance", "pair_variance", *_CROWD)
-    if pair_variance := settings.pop("pair_variance", 0):
-        return Intransitive(pair_variance=pair_variance, **settings)
-    return BradleyTerry(**settings)
-
-
-def _allow_only(settings: Mapping[str, Any], source: str, *allowed: str) -> None:
-    for name in settings:
-        if name not in allowed:
-            raise InputError(f"the setting {name!r} does not apply to {source}; remove it")
+FROM_LOG = ("evaluators", "reliability", "arrivals")  # what a replay decides

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from fastduel.checks import number, whole
-from fastduel.problems.problem import Instance, logistic
+from fastduel.problems.gaps import logistic
+from fastduel.problems.problem import Instance
+from fastduel.problems.settings import SCORE_VARIANCE, TABLE1
 
 # fmt: off
 _UNIT_SCORES = (
@@ -21,7 +22,7 @@ _CROWDS = {
 # fmt: on
 
 
-def table1_instance(score_variance: float = 2.0, a: int = 2) -> Instance:
+def table1_instance(score_variance: float = SCORE_VARIANCE.default, a: int = 2) -> Instance:
     """Ten Bradley-Terry arms of this spread, and ten evaluators once drawn from Beta(a, 1)."""
-    scores = np.array(_UNIT_SCORES) * number("score_variance", score_variance, 0) ** 0.5
-    return Instance(logistic(scores[:, None] - scores), _CROWDS[whole("a", a, 1, 3)])
+    scores = np.array(_UNIT_SCORES) * SCORE_VARIANCE(score_variance) ** 0.5
+    return Instance(logistic(scores[:, None] - scores), _CROWDS[TABLE1.check("a", a)])

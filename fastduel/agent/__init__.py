@@ -1,0 +1,1 @@
+"""A live policy, its file and its leaderboard."""

@@ -1,0 +1,331 @@
+"""A policy for live use, on the simulator's kernels."""
+
+import array
+import numbers
+import threading
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastduel.agent.file import Arrays, check_arrays, check_votes, read_agent, write_agent
+from fastduel.agent.leaderboard import Leaderboard, build_leaderboard
+from fastduel.agent.stepper import Stepper
+from fastduel.engine.settings import SEED
+from fastduel.estimators.estimates import (
+    Sizes,
+    preference_matrix,
+    radius_matrix,
+    reliability_vector,
+)
+from fastduel.estimators.options import TRUSTED
+from fastduel.policies.policy import (
+    Policy,
+    as_policy,
+    estimator_of,
+    policy_from_record,
+    record_of,
+    rule_of,
+    with_options,
+)
+from fastduel.policies.rule import Menu, new_menu
+from fastduel.problems.settings import RELIABILITY
+from fastduel.readers.votes.any_votes import as_votes
+from fastduel.support.arrays import Floats
+from fastduel.support.checks import (
+    MAX_ARMS,
+    MAX_EVALUATORS,
+    MAX_HORIZON,
+    InputError,
+    flag,
+    number,
+    shown,
+    suggestion,
+    whole,
+)
+from fastduel.support.files import PathLike, as_path
+from fastduel.support.formats import DAMAGE
+from fastduel.support.roster import Roster
+
+Key = int | str
+_FIRST_CAPACITY = 1024
+_UNKNOWN_RELIABILITY = 0.5
+
+
+class Agent:
+    """Ask it for a pair with `select`, and tell it the vote with `observe`. It is thread-safe.
+
+    Parameters
+    ----------
+    arms, evaluators
+        A count or a list of names. An int is always an index, and a str a name. `select` returns
+        names if the arms were given as names. An evaluator with a new name joins on first sight.
+    reliability
+        For policies that are told it: one number, a list, or a mapping from names.
+    trusted
+        Evaluators known to be better than chance, for policies that learn the reliabilities.
+    distinct
+        Never return an arm against itself.
+    """
+
+    def __init__(
+        self,
+        policy: Policy | str,
+        arms: int | Iterable[str],
+        evaluators: int | Iterable[str] = 0,
+        seed: int = 0,
+        *,
+        reliability: ArrayLike | Mapping[Key, float] | None = None,
+        trusted: Iterable[Key] | Key | None = None,
+        distinct: bool = False,
+    ) -> None:
+        self._arms = Roster("arm", arms, 2, MAX_ARMS)
+        self._evaluators = Roster("evaluator", evaluators, 0, MAX_EVALUATORS)
+        self._seed, self._distinct = SEED(seed), flag("distinct", distinct)
+        self._returns_names = None not in self._arms.names
+        self.policy = self._with_trusted(as_policy(policy), trusted)
+        self._told = self._checked_reliability(reliability)
+        self._votes = array.array("d")  # evaluator, first, second, outcome, and again
+        self._handed_out = 0
+        self._lock = threading.RLock()
+        self._menus: dict[bool, Menu] = {}
+        sizes = Sizes(len(self._arms), max(1, len(self._evaluators)), _FIRST_CAPACITY, True)
+        self._state = self._build(sizes, None)
+
+    @classmethod
+    def from_votes(cls, votes: Any, policy: Policy | str = "bs-ts", **options: Any) -> "Agent":
+        """An agent that has observed a log's votes in order. The options are the constructor's."""
+        log = as_votes(votes)
+        agent = cls(policy, log.arms, log.evaluators, **options)
+        for stranger in agent._evaluators.names[len(log.evaluators) :]:
+            hint = suggestion(stranger, log.evaluators)
+            raise InputError(f"the log has no evaluator {shown(stranger)}. {hint}")
+        columns = (log.evaluator, log.first, log.second, log.outcome)
+        for start in range(0, len(log), 100_000):
+            for vote in zip(
+                *(column[start : start + 100_000].tolist() for column in columns), strict=True
+            ):
+                agent.observe(*vote)
+        return agent
+
+    def _enrol(self, evaluator: Key) -> int:
+        place = self._evaluators.place(evaluator, or_next=True)
+        if place == len(self._evaluators):
+            self._evaluators.add(str(evaluator))
+        return place
+
+    def _with_trusted(self, policy: Policy, trusted: Any) -> Policy:
+        keys = TRUSTED([trusted] if isinstance(trusted, str) else trusted)
+        keys += policy.options.get("trusted", ())
+        if not keys:
+            return policy
+        return with_options(policy, trusted=[self._enrol(key) for key in keys])
+
+    def _checked_reliability(self, reliability: Any) -> dict[int, float]:
+        if reliability is None:
+            if estimator_of(self.policy).is_told:
+                raise InputError(f"{self.policy.name} must be told each reliability=[...]")
+            return {}
+        if isinstance(reliability, Mapping):
+            return {self._enrol(k): number("reliability", v, 0, 1) for k, v in reliability.items()}
+        told, count = RELIABILITY(reliability), len(self._evaluators)
+        if not isinstance(told, np.ndarray) or told.shape not in ((), (count,)):
+            raise InputError(f"reliability must be {count} numbers, not {shown(reliability)}")
+        return dict(enumerate(np.full(count, told).tolist()))
+
+    def _log(self) -> Floats:
+        return np.array(self._votes).reshape(-1, 4)
+
+    def _build(self, sizes: Sizes, earlier: Stepper | None) -> Stepper:
+        told = np.full(sizes.evaluators, _UNKNOWN_RELIABILITY)
+        told[list(self._told)] = list(self._told.values())
+        state = Stepper(self.policy, sizes, told, self._seed, self._log())
+        if earlier:
+            state.carry_on_from(earlier)
+        return state
+
+    def _make_room(self, evaluator: int) -> None:
+        sizes = self._state.sizes
+        if evaluator >= sizes.evaluators:
+            sizes = sizes._replace(evaluators=2 * evaluator)
+        if len(self._votes) >= 4 * sizes.votes:
+            sizes = sizes._replace(votes=2 * sizes.votes)
+        if sizes is not self._state.sizes:
+            self._state = self._build(sizes, self._state)
+
+    def _place_of(self, evaluator: Key) -> int:
+        """The index, with room for a newcomer, who is enrolled once the call succeeds."""
+        place = self._evaluators.place(evaluator, or_next=True)
+        if place == len(self._evaluators) and estimator_of(self.policy).is_told:
+            warnings.warn(
+                f"{self.policy.name} was not told a new evaluator's reliability, so their votes "
+                f"count for nothing until you call set_reliability",
+                stacklevel=3,
+            )
+        self._make_room(place)
+        return place
+
+    def _menu(self, among: Iterable[Key] | None, distinct: bool) -> Menu:
+        if among is None:
+            if distinct not in self._menus:
+                self._menus[distinct] = new_menu(len(self._arms), distinct)
+            return self._menus[distinct]
+        several = isinstance(among, Iterable) and not isinstance(among, str)
+        offered = sorted({self._arms.place(arm) for arm in among}) if several else []
+        if len(offered) < 2:
+            raise InputError(f"among must list two different arms or more, not {shown(among)}")
+        return new_menu(len(self._arms), distinct, offered)
+
+    def select(
+        self, evaluator: Key, *, among: Iterable[Key] | None = None, distinct: bool | None = None
+    ) -> tuple[Any, Any]:
+        """Two arms to show this evaluator, in random order. A pair of equal arms needs no vote."""
+        with self._lock:
+            menu = self._menu(
+                among, self._distinct if distinct is None else flag("distinct", distinct)
+            )
+            place = self._place_of(evaluator)
+            first, second = self._state.select(menu, place, self.round)
+            self._enrol(evaluator)
+            self._handed_out += 1
+            if self._returns_names:
+                return self._arms.names[first], self._arms.names[second]
+            return int(first), int(second)
+
+    def observe(self, evaluator: Key, first: Key, second: Key, outcome: float | None) -> None:
+        """Take a vote on any pair: 1 if `first` won, 0 if `second` won, 0.5 for a tie."""
+        with self._lock:
+            one, other = self._arms.place(first), self._arms.place(second)
+            is_number = isinstance(outcome, int | float | numbers.Real | np.bool_)
+            valid = is_number and outcome in (0, 0.5, 1)
+            if not valid and not (one == other and (outcome is None or outcome != outcome)):
+                raise InputError(f"outcome must be 1, 0, or 0.5 for a tie, not {shown(outcome)}")
+            place = self._place_of(evaluator)
+            if one != other:
+                vote = place, one, other, float(outcome)  # type: ignore[arg-type]
+                self._state.observe(*vote)
+                self._votes.extend(vote)
+            self._enrol(evaluator)
+
+    def add_arm(self, name: str | None = None) -> int:
+        """Add an arm in mid-run, and give its index."""
+        with self._lock:
+            if name is None and self._returns_names:
+                raise InputError("this agent's arms have names; give the new one a name")
+            self._arms.check_new(name)
+            self._state = self._build(
+                self._state.sizes._replace(arms=len(self._arms) + 1), self._state
+            )
+            self._arms.add(name)
+            self._menus.clear()
+            return len(self._arms) - 1
+
+    def set_reliability(self, evaluator: Key, reliability: float) -> None:
+        """Tell a known-bias policy an evaluator's reliability. It applies to past votes too."""
+        with self._lock:
+            if not estimator_of(self.policy).is_told:
+                raise InputError(f"{self.policy.name} is not told reliabilities; use bs-k for that")
+            value = number("reliability", reliability, 0, 1)
+            place = self._evaluators.place(evaluator, or_next=True)
+            self._make_room(place)
+            self._told[self._enrol(evaluator)] = value
+            self._state = self._build(self._state.sizes, self._state)
+
+    @property
+    def round(self) -> int:
+        """1 + the larger of the pairs handed out and the votes seen."""
+        return 1 + max(self._handed_out, len(self._votes) // 4)
+
+    @property
+    def arms(self) -> list[str] | list[int]:
+        with self._lock:
+            return self._arms.labels()
+
+    @property
+    def evaluators(self) -> list[str] | list[int]:
+        with self._lock:
+            return self._evaluators.labels()
+
+    @property
+    def preferences(self) -> Floats:
+        """p̂, K×K."""
+        with self._lock:
+            return preference_matrix(self._state.estimates)
+
+    @property
+    def reliability(self) -> Floats:
+        """η̂, for each evaluator."""
+        with self._lock:
+            return reliability_vector(self._state.estimates, len(self._evaluators))
+
+    @property
+    def radius(self) -> Floats:
+        """The confidence radius of p̂ in the current round, K×K."""
+        with self._lock:
+            return radius_matrix(self._state.estimates, self.round)
+
+    def leaderboard(self) -> Leaderboard:
+        """The arms in order with their uncertainty, and the evaluators. It changes no state."""
+        with self._lock:
+            return build_leaderboard(
+                self._state, self._arms, self._evaluators, self._log(), self.round
+            )
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write one file, atomically. It replaces an earlier save, but no other file unasked."""
+        with self._lock:
+            write_agent(as_path(path), *self._stored(), overwrite)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Agent":
+        """An agent that continues exactly as the saved one would have. No code in it is run."""
+        file = as_path(path)
+        stored = read_agent(file)
+        try:
+            return cls._from_stored(*stored)
+        except DAMAGE as error:
+            raise InputError(f"{file} cannot be loaded: {error}") from None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self)._from_stored, self._stored()
+
+    def _stored(self) -> tuple[dict[str, Any], Arrays]:
+        with self._lock:
+            if rule_of(self.policy).in_python:
+                raise InputError("an agent over a plain class cannot be saved; write it as a rule")
+            settings = {
+                "policy": record_of(self.policy),
+                "arms": list(self._arms.names),
+                "returns_names": self._returns_names,
+                "evaluators": list(self._evaluators.names),
+                "reliability": list(self._told.items()),
+                "seed": self._seed,
+                "distinct": self._distinct,
+                "handed_out": self._handed_out,
+                "evaluator_capacity": self._state.sizes.evaluators,
+            }
+            memory = {name: values.copy() for name, values in self._state.memory().items()}
+            return settings, {"votes": self._log(), **memory}
+
+    @classmethod
+    def _from_stored(cls, saved: dict[str, Any], arrays: Arrays) -> "Agent":
+        policy, names = policy_from_record(saved["policy"]), (saved["arms"], saved["evaluators"])
+        told, distinct = dict(saved["reliability"]), saved["distinct"]
+        agent = cls(policy, *names, saved["seed"], reliability=told, distinct=distinct)
+        agent._returns_names = flag("returns_names", saved["returns_names"])
+        agent._handed_out = whole("handed_out", saved["handed_out"], 0, MAX_HORIZON)
+        least = agent._state.sizes.evaluators
+        capacity = whole("capacity", saved["evaluator_capacity"], least, 2 * least)
+        agent._state = agent._replaying(arrays["votes"], capacity)
+        check_arrays(arrays, agent._state.memory(), len(agent._arms))
+        agent._state.restore(arrays)
+        return agent
+
+    def _replaying(self, votes: Floats, evaluators: int) -> Stepper:
+        """A state that has counted these votes, which become the agent's log."""
+        check_votes(votes, len(self._arms), len(self._evaluators))
+        self._votes = array.array("d", votes.astype(np.float64).tobytes())
+        capacity = max(_FIRST_CAPACITY, 2 * len(votes))
+        return self._build(Sizes(len(self._arms), evaluators, capacity, True), None)

@@ -1,0 +1,132 @@
+"""One policy's compiled state, stepped a round at a time."""
+
+import operator
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastduel.engine.loop import take_vote
+from fastduel.estimators.estimates import Estimates, Sizes, count_vote, reset_estimator
+from fastduel.kernels.jit import Kernel
+from fastduel.kernels.lanes import padded
+from fastduel.kernels.random import POLICY, SIDES, Stream, new_stream, seed_stream, uniform
+from fastduel.policies.policy import Policy, build_states, estimator_of, rule_of
+from fastduel.policies.rule import Menu, choose, new_menu, rate_arms, reset_rule
+from fastduel.support.arrays import Floats
+from fastduel.support.checks import InputError
+from fastduel.support.memory import check_memory
+
+
+@Kernel
+def _start(
+    estimator: Any,
+    rule: Any,
+    reliability: Floats,
+    seed: int,
+    choices: Stream,
+    sides: Stream,
+    votes: Floats,
+) -> None:
+    seed_stream(choices, seed, 0, POLICY)
+    seed_stream(sides, seed, 0, SIDES)
+    reset_estimator(estimator, reliability)
+    reset_rule(rule, estimator.estimates, choices)
+    for row in range(len(votes)):
+        vote = votes[row]
+        count_vote(estimator, int(vote[0]), int(vote[1]), int(vote[2]), vote[3])
+
+
+@Kernel
+def _select(
+    rule: Any,
+    estimates: Estimates,
+    menu: Menu,
+    evaluator: int,
+    t: int,
+    choices: Stream,
+    sides: Stream,
+) -> tuple[int, int]:
+    first, second = choose(rule, estimates, menu, evaluator, t, choices)
+    return (first, second) if uniform(sides) < 0.5 else (second, first)
+
+
+@Kernel
+def _observe(
+    estimator: Any, rule: Any, evaluator: int, first: int, second: int, outcome: float
+) -> None:
+    take_vote(estimator, rule, evaluator, first, second, outcome)
+
+
+@Kernel
+def _rate(rule: Any, estimates: Estimates, merit: Floats) -> None:
+    rate_arms(rule, estimates, merit)
+
+
+class Stepper:
+    """A state of fixed sizes. Callers check every index.
+
+    A state is its votes plus its `memory()`, the arrays that counting the votes again would not
+    bring back. A new Stepper that is given both carries on, at the same or larger sizes.
+    """
+
+    def __init__(
+        self,
+        policy: Policy,
+        sizes: Sizes,
+        reliability: Floats,
+        seed: int,
+        votes: Floats,
+    ) -> None:
+        check_memory(estimator_of(policy).state_bytes(sizes), "use fewer arms")
+        self.policy, self.sizes = policy, sizes
+        self.estimator, self.rule = build_states(policy, sizes)
+        self.estimates: Estimates = self.estimator.estimates
+        self.choices, self.sides = new_stream(), new_stream()
+        streams = (self.choices, self.sides)
+        _start(self.estimator, self.rule, reliability, seed, *streams, votes, what=policy.name)
+        menu = new_menu(sizes.arms)
+        self._select = _select.compile(self.rule, self.estimates, menu, 0, 1, *streams)
+        self._observe = _observe.compile(self.estimator, self.rule, 0, 0, 1, 1.0)
+
+    def restore(self, memory: Mapping[str, NDArray[Any]]) -> None:
+        for name, target in self.memory().items():
+            target[tuple(map(slice, memory[name].shape))] = memory[name]
+
+    def carry_on_from(self, earlier: "Stepper") -> None:
+        if rule_of(self.policy).in_python:
+            if self.sizes[:2] != earlier.sizes[:2]:
+                raise InputError("a plain class cannot gain arms or evaluators; list all at first")
+            self.rule.player.value = earlier.rule.player.value
+        self.restore(earlier.memory())
+        after_new_arm = estimator_of(self.policy).after_new_arm
+        if after_new_arm and self.sizes.arms > earlier.sizes.arms:
+            after_new_arm(self.estimator)
+
+    def select(self, menu: Menu, evaluator: int, t: int) -> tuple[int, int]:
+        return self._select(self.rule, self.estimates, menu, evaluator, t, self.choices, self.sides)
+
+    def observe(self, evaluator: int, first: int, second: int, outcome: float) -> None:
+        self._observe(self.estimator, self.rule, evaluator, first, second, outcome)
+
+    def merit(self) -> Floats:
+        merit = np.zeros(padded(self.sizes.arms))
+        _rate(self.rule, self.estimates, merit)
+        return merit[: self.sizes.arms]
+
+    def memory(self) -> dict[str, NDArray[Any]]:
+        names = (
+            "choices",
+            "sides",
+            *(f"estimator.{name}" for name in estimator_of(self.policy).saved),
+            *(f"rule.{name}" for name in rule_of(self.policy).saved),
+        )
+        arrays = {}
+        for name in names:
+            value = operator.attrgetter(name)(self)
+            if isinstance(value, tuple):  # a user's state
+                arrays.update({f"{name}.{index}": item for index, item in enumerate(value)})
+            else:
+                arrays[name] = value
+        return {name: item for name, item in arrays.items() if isinstance(item, np.ndarray)}

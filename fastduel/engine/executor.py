@@ -1,0 +1,113 @@
+"""Running jobs into a sink, for `simulate` and `sweep` alike."""
+
+import contextlib
+import itertools
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from fastduel.engine.batch import Batch, split_replicates
+from fastduel.engine.checks import check_jobs
+from fastduel.engine.experiment import Job, Task
+from fastduel.engine.schedule import Schedule, total_seconds
+from fastduel.engine.workers import Supervisor, spread
+from fastduel.kernels.jit import cpu_target
+from fastduel.policies.policy import rule_of
+from fastduel.support.arrays import Floats
+from fastduel.support.memory import BYTES_PER_ROW, check_memory, explaining_exhaustion
+
+_SECONDS_WORTH_SHARING = 0.005
+Finish = Callable[[Task, Floats, str, float], None]  # its values, CPU target and seconds
+Cluster = Callable[[Callable[[Callable[[], int]], Iterator[Task]], Finish, Supervisor], None]
+
+
+class Sink(Protocol):
+    """Where finished tasks go."""
+
+    bytes_held: float
+
+    def open(self) -> contextlib.AbstractContextManager[list[Task]]:
+        """Gives the work that it still lacks."""
+
+    def add(self, task: Task, values: Floats, cpu: str) -> None:
+        """Take `values[metric, replicate, checkpoint]`, from any thread."""
+
+
+class MemorySink:
+    def __init__(self, jobs: Sequence[Job], replicates: int) -> None:
+        self._work = [Task(job, range(replicates)) for job in jobs]
+        rows = replicates * sum(len(job.experiment.checkpoints) for job in jobs)
+        self.bytes_held: float = rows * BYTES_PER_ROW
+
+    def open(self) -> contextlib.AbstractContextManager[list[Task]]:
+        self.values = {task.job: _new_values(task) for task in self._work}
+        return contextlib.nullcontext(self._work)
+
+    def add(self, task: Task, values: Floats, cpu: str) -> None:
+        self.values[task.job][:, task.replicates.start : task.replicates.stop] = values
+
+
+def _new_values(task: Task) -> Floats:
+    experiment = task.job.experiment
+    return np.empty((len(experiment.metrics), len(task.replicates), len(experiment.checkpoints)))
+
+
+def compute(task: Task, supervisor: Supervisor) -> tuple[Floats, str, float]:
+    """Its values, which are whole unless the supervisor has stopped, the CPU and the seconds."""
+    values, first, began = _new_values(task), task.replicates.start, time.perf_counter()
+    for own in split_replicates(task.job.experiment, task.replicates):
+        if not supervisor.stopped:
+            supervisor.play(batch := Batch(task.job, own, supervisor.stop))
+            values[:, own.start - first : own.stop - first : own.step] = batch.gauges.values
+    return values, cpu_target(), time.perf_counter() - began
+
+
+def working_bytes(jobs: Sequence[Job]) -> int:
+    """What one worker may hold."""
+    return max(job.state_bytes + len(job.experiment.checkpoints) * BYTES_PER_ROW for job in jobs)
+
+
+def execute(
+    jobs: Sequence[Job],
+    sink: Sink,
+    workers: int,
+    progress: bool | None,
+    cluster: Cluster | None = None,
+) -> None:
+    """Check the jobs, and then compute what the sink lacks, on threads here or on a cluster."""
+    check_memory(
+        sink.bytes_held + (0 if cluster else workers * working_bytes(jobs)),
+        "use fewer replicates, checkpoints or workers, or a smaller problem",
+    )
+    check_jobs(jobs)
+    schedule = Schedule()
+
+    def tasks(own: list[Task], count: Callable[[], int]) -> Iterator[Task]:
+        return itertools.takewhile(lambda _: not supervisor.stopped, schedule.tasks(own, count))
+
+    def finish(task: Task, values: Floats, cpu: str, seconds: float) -> None:
+        if not supervisor.stopped:
+            schedule.record(task, seconds)
+            sink.add(task, values, cpu)
+
+    def run(own: list[Task], count: int) -> None:
+        count = count if total_seconds(own) > _SECONDS_WORTH_SHARING else 1
+        spread(
+            lambda task: finish(task, *compute(task, supervisor)), tasks(own, lambda: count), count
+        )
+
+    def run_all() -> None:
+        if cluster:
+            cluster(partial(tasks, work), finish, supervisor)
+        else:
+            run([task for task in work if not rule_of(task.job.policy).in_python], workers)
+            # A plain class holds the GIL, and may wrap a library that is not safe for threads.
+            run([task for task in work if rule_of(task.job.policy).in_python], 1)
+
+    with explaining_exhaustion(), sink.open() as work:
+        supervisor = Supervisor(total_seconds(work), progress)
+        if work:
+            supervisor.supervise(run_all)

@@ -1,0 +1,145 @@
+"""A fitted vote log."""
+
+import collections
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from fastduel.readers.votes.any_votes import as_votes
+from fastduel.readers.votes.log import Votes
+from fastduel.support import page
+from fastduel.support.arrays import Floats, Ints
+from fastduel.support.files import PathLike, as_path
+from fastduel.support.tables import display_table, format_table
+from fastduel.support.text import for_terminal
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_CONCERN = {"attacker": 0, "spammer": 1}
+_PRINTED_ARMS, _PRINTED_EVALUATORS, _REPORTED_ROWS = 100, 20, 2000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """`arms` is best first. `evaluators` and `preferences` follow the order of the log's names.
+
+    `preferences[i, j]` is NaN where the log says nothing about the pair.
+    """
+
+    arms: pa.Table
+    evaluators: pa.Table
+    preferences: Floats
+    method: str
+    converged: bool
+    notes: tuple[str, ...]
+    _arm_names: tuple[str, ...]
+
+    def predict(self, votes: Votes | Any) -> Floats:
+        """For each vote of any log, the chance that its evaluator picks the first arm.
+
+        A new evaluator has the mean reliability. A pair that the fit does not know gives NaN.
+        """
+        votes = as_votes(votes)
+        arm = _places(votes.arms, self._arm_names)
+        known = np.pad(self.preferences, (0, 1), constant_values=np.nan)
+        eta = self.evaluators["reliability"].to_numpy()
+        eta = np.append(eta, eta.mean())[
+            _places(votes.evaluators, self.evaluators["evaluator"].to_pylist())
+        ]
+        preference = known[arm[votes.first], arm[votes.second]]
+        return 0.5 + (2 * eta[votes.evaluator] - 1) * (preference - 0.5)
+
+    def plot(self) -> "Figure":
+        """The scores of the best 60 arms, with their intervals."""
+        from fastduel.fitting.plots import plot_arms
+
+        return plot_arms(self.arms)
+
+    def plot_evaluators(self) -> "Figure":
+        """Each evaluator's reliability and position bias, against their number of votes."""
+        from fastduel.fitting.plots import plot_evaluators
+
+        return plot_evaluators(self.evaluators)
+
+    def report(self, path: PathLike) -> None:
+        """Write one self-contained HTML page."""
+        arms, evaluators = self._sections(_REPORTED_ROWS, _REPORTED_ROWS)
+        blocks = [*map(page.paragraph, fit_heading(self))]
+        for name, (caption, table), figure in (
+            ("Arms", arms, self.plot()),
+            ("Evaluators", evaluators, self.plot_evaluators()),
+        ):
+            blocks += [
+                page.heading(name),
+                page.paragraph(caption),
+                page.image(figure, name),
+                page.table(table),
+            ]
+        page.write_page(as_path(path), "fastduel fit", blocks)
+
+    def _sections(self, most_arms: int, most_evaluators: int) -> Iterator[tuple[str, pa.Table]]:
+        def cut(table: pa.Table, most: int) -> str:
+            return f" The first {most:,} of {len(table):,} are shown." * (len(table) > most)
+
+        rows, names = self.arms[:most_arms].to_pylist(), ["rank", "arm"]
+        names[:0] = ["group"] * (self.arms["group"][-1].as_py() > 1)
+        numbers = {
+            "score": [f"{row['score']:z.3f}" for row in rows],
+            "95% interval": [f"{row['low']:z.3f} to {row['high']:z6.3f}" for row in rows],
+            "votes": [f"{row['votes']:,}" for row in rows],
+        }
+        table = display_table({name: [row[name] for row in rows] for name in names}, numbers)
+        yield f"Arms, best first.{cut(self.arms, most_arms)}", table
+
+        verdicts = self.evaluators["verdict"].to_pylist()
+        concern = [_CONCERN.get(verdict, 2) for verdict in verdicts]
+        order = np.lexsort((self.evaluators["reliability"].to_numpy(), concern))
+        rows = self.evaluators.take(order[:most_evaluators]).to_pylist()
+        numbers = {
+            "reliability": [f"{row['reliability']:.2f}" for row in rows],
+            "95% interval": [f"{row['low']:.2f} to {row['high']:.2f}" for row in rows],
+            "votes": [f"{row['votes']:,}" for row in rows],
+        }
+        if self.evaluators["first_share"].null_count < len(self.evaluators):
+            numbers["picks first"] = [
+                "" if r["first_share"] is None else f"{r['first_share']:.0%}" for r in rows
+            ]
+            form = "{position_bias:+z.2f} ({position_low:+z.2f} to {position_high:+z.2f})"
+            numbers["position bias"] = [
+                "" if r["first_share"] is None else form.format(**r) for r in rows
+            ]
+        tally = "; ".join(
+            f"{name}: {n:,}" for name, n in collections.Counter(verdicts).most_common()
+        )
+        text = {name: [row[name] for row in rows] for name in ("evaluator", "verdict")}
+        caption = (
+            f"Evaluators, least reliable first ({tally}).{cut(self.evaluators, most_evaluators)}"
+        )
+        yield caption, display_table(text, numbers)
+
+    def __repr__(self) -> str:
+        sections = self._sections(_PRINTED_ARMS, _PRINTED_EVALUATORS)
+        tables = (f"\n{caption}\n\n{format_table(table)}" for caption, table in sections)
+        return "\n".join([*map(for_terminal, fit_heading(self)), *tables])
+
+    def _repr_html_(self) -> str:
+        sections = self._sections(_PRINTED_ARMS, _PRINTED_EVALUATORS)
+        tables = (page.paragraph(caption) + page.table(table) for caption, table in sections)
+        return "\n".join([*map(page.paragraph, fit_heading(self)), *tables])
+
+
+def fit_heading(fit: Fit) -> list[str]:
+    votes, evaluators = int(np.sum(fit.evaluators["votes"].to_numpy())), len(fit.evaluators)
+    voters = f"{evaluators:,} evaluator{'s' * (evaluators > 1)}"
+    counts = f"{votes:,} votes on {len(fit.arms):,} arms by {voters}"
+    return [f"Fitted {counts}, with the {fit.method} model.", *fit.notes]
+
+
+def _places(names: Sequence[str], known: Sequence[str]) -> Ints:
+    """Each name's index among the known ones, or −1."""
+    index = {name: place for place, name in enumerate(known)}
+    return np.array([index.get(name, -1) for name in names], np.int64)

@@ -1,0 +1,1 @@
+"""The selection rules. Each file declares one, as `RULE`."""

@@ -1,0 +1,80 @@
+"""Relative confidence sampling (Zoghi, Whiteson, de Rijke and Munos, WSDM 2014).
+
+Draw every pair's preference. The champion is the arm that beats all others in the draw, or else
+the arm that has been champion least often. The opponent has the largest U[j,c].
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from fastduel.estimators.estimates import Estimates, Sizes, scale_at
+from fastduel.kernels.choice import fill, pick_best
+from fastduel.kernels.jit import implements, inlined
+from fastduel.kernels.lanes import padded
+from fastduel.kernels.random import Stream
+from fastduel.policies.coins import (
+    COINS_SAVED,
+    Coins,
+    new_coins,
+    reset_coins,
+    update_coin,
+    wins_draw,
+)
+from fastduel.policies.opponents import Opponents, new_opponents, pick_opponent, update_opponents
+from fastduel.policies.rule import CAP, Menu, Rule, Vote, choose, notice, reset_rule
+from fastduel.support.arrays import Floats, buffer
+
+
+class Rcs(NamedTuple):
+    coins: Coins
+    rested: Floats  # minus the times that each arm has been champion
+    opponents: Opponents
+
+
+def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Rcs:
+    opponents = new_opponents(sizes, options["cap"])
+    return Rcs(new_coins(sizes), buffer(padded(sizes.arms)), opponents)
+
+
+@inlined
+def _winner_of_draw(coins: Coins, estimates: Estimates, menu: Menu, stream: Stream) -> int:
+    """The arm that beats all others, or −1. A knockout leaves one suspect, so 2K coins decide."""
+    survivor, ousted = menu.arms[0], -1
+    for place in range(1, menu.arms.size):
+        arm = menu.arms[place]
+        if wins_draw(coins, estimates, arm, survivor, stream):
+            survivor, ousted = arm, survivor
+    for arm in menu.arms:
+        if arm == survivor:
+            break
+        if arm != ousted and not wins_draw(coins, estimates, survivor, arm, stream):
+            return -1
+    return survivor
+
+
+@implements(reset_rule, Rcs)
+def _reset(rule: Rcs, estimates: Estimates, stream: Stream) -> None:
+    reset_coins(rule.coins, estimates)
+    fill(rule.rested, 0.0)
+    rule.opponents.fresh[0] = False
+
+
+@implements(choose, Rcs)
+def _choose(
+    rule: Rcs, estimates: Estimates, menu: Menu, evaluator: int, t: int, stream: Stream
+) -> tuple[int, int]:
+    champion = _winner_of_draw(rule.coins, estimates, menu, stream)
+    if champion < 0:
+        champion = pick_best(rule.rested, menu.penalty, stream)
+    rule.rested[champion] -= 1.0
+    scale = scale_at(estimates, t)
+    return champion, pick_opponent(rule.opponents, estimates, menu, champion, scale, stream)
+
+
+@implements(notice, Rcs)
+def _notice(rule: Rcs, estimates: Estimates, vote: Vote, changed: int) -> None:
+    update_coin(rule.coins, estimates, vote)
+    update_opponents(rule.opponents, estimates, vote, changed)
+
+
+RULE = Rule(_build, (CAP,), (*COINS_SAVED, "rested"), nanoseconds=(50, 10), reads_evidence=True)

@@ -1,0 +1,177 @@
+"""RMED1 (Komiyama, Honda, Kashima and Nakagawa, COLT 2015).
+
+    I[i] = Σ N[i,j]·KL(p̂[i,j], ½), over the j with p̂[i,j] ≤ ½
+
+The arm b with the least I is the likeliest winner. Listed arms take turns to duel b, or the arm
+that beats them most. An arm joins the next list if I[j] − I[b] ≤ ln t + 0.3·K^1.01.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastduel.estimators.estimates import (
+    ALL_PAIRS,
+    Estimates,
+    Sizes,
+    evidence,
+    preference,
+    scale_at,
+)
+from fastduel.kernels.choice import TIE, fill, pick_best, smaller
+from fastduel.kernels.jit import implements, inlined
+from fastduel.kernels.lanes import padded
+from fastduel.kernels.random import Stream
+from fastduel.policies.rule import Menu, Rule, Vote, choose, is_match, notice, on_menu, reset_rule
+from fastduel.policies.warm_up import (
+    WARM_UP_SAVED,
+    WarmUp,
+    new_warm_up,
+    next_unplayed,
+    reset_warm_up,
+)
+from fastduel.support.arrays import Flags, Floats, Ints, Record, buffer, record
+
+
+class Rmed(NamedTuple):
+    warm_up: WarmUp
+    terms: Floats  # [i, j]: the pair's part of I[i]
+    divergence: Floats  # I
+    waiting: Flags
+    listed_next: Flags
+    match: Ints  # the duel that is out, or −1
+    threshold: Floats  # ln t + slack, as of that duel
+    values: Floats
+    status: Record
+    slack: float
+
+
+def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Rmed:
+    arms = sizes.arms
+    return Rmed(
+        warm_up=new_warm_up(sizes),
+        terms=buffer((arms, arms)),
+        divergence=buffer(arms),
+        waiting=buffer(arms, bool),
+        listed_next=buffer(arms, bool),
+        match=buffer(2, np.int64),
+        threshold=buffer(1),
+        values=buffer(padded(arms)),
+        status=record(fresh=bool),
+        slack=0.3 * arms**1.01,
+    )
+
+
+@inlined
+def _set_terms(terms: Floats, estimates: Estimates, i: int, j: int) -> None:
+    p = preference(estimates, i, j)
+    low = smaller(p, 1.0 - p)
+    divergence = low * math.log(2.0 * low + 1e-300) + (1.0 - low) * math.log(2.0 - 2.0 * low)
+    term = evidence(estimates, i, j) * divergence
+    terms[i, j], terms[j, i] = term * (p < 0.5), term * (p > 0.5)
+
+
+@inlined
+def _sum_terms(terms: Floats, divergence: Floats, arm: int) -> None:
+    total = 0.0
+    for other in range(divergence.size):
+        total += terms[arm, other]
+    divergence[arm] = total
+
+
+@inlined
+def _refresh(rule: Rmed, estimates: Estimates) -> None:
+    for arm in range(estimates.arms):
+        for other in range(arm + 1, estimates.arms):
+            _set_terms(rule.terms, estimates, arm, other)
+        _sum_terms(rule.terms, rule.divergence, arm)
+    rule.status[0]["fresh"] = True
+
+
+@inlined
+def _end_turn(rule: Rmed) -> None:
+    waiting, listed_next, least = rule.waiting, rule.listed_next, math.inf
+    waiting[rule.match[0]] = False
+    rule.match[0] = rule.match[1] = -1
+    for value in rule.divergence:
+        least = smaller(value, least)
+    left, limit = 0, least + rule.threshold[0]
+    for arm in range(waiting.size):
+        listed_next[arm] |= (not waiting[arm]) & (rule.divergence[arm] <= limit)
+        left += waiting[arm]
+    if left == 0:
+        for arm in range(waiting.size):
+            waiting[arm], listed_next[arm] = listed_next[arm], False
+
+
+@inlined
+def _strongest_rival(
+    estimates: Estimates, menu: Menu, arm: int, values: Floats, stream: Stream
+) -> int:
+    for other in range(estimates.arms):
+        values[other] = -1.0 if other == arm else preference(estimates, other, arm)
+    return pick_best(values, menu.penalty, stream)
+
+
+@implements(reset_rule, Rmed)
+def _reset(rule: Rmed, estimates: Estimates, stream: Stream) -> None:
+    reset_warm_up(rule.warm_up, estimates.arms, stream)
+    fill(rule.waiting, 1)
+    fill(rule.listed_next, 0)
+    fill(rule.match, -1)
+    rule.status[0]["fresh"] = False
+
+
+@implements(choose, Rmed)
+def _choose(
+    rule: Rmed, estimates: Estimates, menu: Menu, evaluator: int, t: int, stream: Stream
+) -> tuple[int, int]:
+    arm, opponent = next_unplayed(rule.warm_up, estimates, menu)
+    if arm >= 0:
+        return arm, opponent
+    match = rule.match
+    if match[0] >= 0 and on_menu(menu, match[0]) and on_menu(menu, match[1]):
+        return match[0], match[1]
+    if not rule.status[0]["fresh"]:
+        _refresh(rule, estimates)
+    for place in range(menu.arms.size - 1, -1, -1):
+        offered = menu.arms[place]
+        rule.values[offered] = -rule.divergence[offered]
+        arm = offered if rule.waiting[offered] else arm
+    best = pick_best(rule.values, menu.penalty, stream)
+    # With a match out, or no waiting arm on the menu, the likeliest winner plays a side duel.
+    in_turn = arm >= 0 and match[0] < 0
+    arm, opponent = arm if in_turn else best, best
+    rival = best
+    if arm == best or preference(estimates, arm, best) > 0.5 + TIE:
+        rival = _strongest_rival(estimates, menu, arm, rule.values, stream)
+        if preference(estimates, arm, rival) <= 0.5 + TIE:
+            opponent = rival
+    if in_turn:
+        match[0], match[1] = arm, opponent
+        rule.threshold[0] = scale_at(estimates, t) ** 2 + rule.slack
+        if arm == opponent:
+            _end_turn(rule)
+    return arm, rival if arm == opponent and menu.distinct else opponent
+
+
+@implements(notice, Rmed)
+def _notice(rule: Rmed, estimates: Estimates, vote: Vote, changed: int) -> None:
+    if changed == ALL_PAIRS or not rule.status[0]["fresh"]:
+        _refresh(rule, estimates)
+    else:
+        _set_terms(rule.terms, estimates, vote.first, vote.second)
+        _sum_terms(rule.terms, rule.divergence, vote.first)
+        _sum_terms(rule.terms, rule.divergence, vote.second)
+    if is_match(vote, rule.match):
+        _end_turn(rule)
+
+
+RULE = Rule(
+    _build,
+    saved=(*WARM_UP_SAVED, "waiting", "listed_next", "match", "threshold"),
+    nanoseconds=(50, 7),
+    reads_evidence=True,
+)

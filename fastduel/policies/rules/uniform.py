@@ -1,0 +1,31 @@
+"""Two different arms at random."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from fastduel.estimators.estimates import Estimates, Sizes
+from fastduel.kernels.choice import pick_other
+from fastduel.kernels.jit import implements
+from fastduel.kernels.random import Stream, below
+from fastduel.policies.rule import Menu, Rule, choose, rate_arms, rate_by_borda
+
+
+class Uniform(NamedTuple):
+    unused: int = 0  # Numba cannot pass an empty NamedTuple
+
+
+def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Uniform:
+    return Uniform()
+
+
+@implements(choose, Uniform)
+def _choose(
+    rule: Uniform, estimates: Estimates, menu: Menu, evaluator: int, t: int, stream: Stream
+) -> tuple[int, int]:
+    first = menu.arms[below(stream, menu.arms.size)]
+    return first, pick_other(stream, menu.arms, menu.arms.size, first)
+
+
+implements(rate_arms, Uniform)(rate_by_borda)
+
+RULE = Rule(_build, nanoseconds=(15, 0))

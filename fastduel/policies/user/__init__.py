@@ -1,0 +1,1 @@
+"""Rules and estimators made from the code of users."""

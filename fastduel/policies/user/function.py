@@ -1,0 +1,64 @@
+"""Compiling a user's function, and saying why it does not compile."""
+
+import dis
+import linecache
+import re
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+
+from fastduel.kernels.jit import JIT_ENABLED, user_jit
+from fastduel.support.checks import InputError, shown
+
+
+class UserFunction:
+    """A user's function. `compiled` is what kernels call."""
+
+    def __init__(self, function: Any, owner: str, parameters: tuple[str, ...]) -> None:
+        self.function, self.owner = getattr(function, "py_func", function), owner
+        valid = isinstance(self.function, types.FunctionType)
+        if not valid or self.function.__code__.co_argcount != len(parameters):
+            name = getattr(self.function, "__name__", shown(function))
+            raise InputError(f"{owner}: {name} must be a function of ({', '.join(parameters)})")
+        self.compiled: Callable[..., Any] = user_jit(self.function)
+
+    def compile(self, *examples: Any) -> Any:
+        """Compile for arguments like these and give the return type, or None with the JIT off."""
+        if not JIT_ENABLED:
+            return None
+        dispatcher: Any = self.compiled
+        signature = tuple(numba.typeof(example) for example in examples)
+        try:
+            dispatcher.compile(signature)
+        except (NumbaError, UnsupportedBytecodeError) as error:
+            raise self.refusal(*self._explain(error)) from None
+        return dispatcher.overloads[signature].signature.return_type
+
+    def refusal(self, reason: str, line: int | None = None) -> InputError:
+        code = self.function.__code__
+        line = line or code.co_firstlineno
+        source = linecache.getline(code.co_filename, line).strip()
+        return InputError(
+            f"{self.owner} does not compile, at line {line} of {code.co_filename}:\n"
+            f"    {source}\n{reason}\n"
+            f"Keep to what Numba supports, mark helpers with @numba.njit, or use a plain class."
+        )
+
+    def _explain(self, error: Exception) -> tuple[str, int | None]:
+        text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+        file = re.escape(self.function.__code__.co_filename.replace("\\", "/").rpartition("/")[2])
+        place = re.search(rf'{file}(?:", line | \()(\d+)', text)
+        lines = [line.strip(" >") for line in text.splitlines() if line.strip()]
+        first, *rest = [line for line in lines if not line.startswith("Failed in")] or [text]
+        if first.startswith("No implementation of function"):
+            first = f"Numba cannot call {rest[0]}"
+        line = int(place[1]) if place else None
+        if missing := re.search(r"name '(\w+)' is not defined", first):  # Numba gives no line
+            uses = (
+                step for step in dis.get_instructions(self.function) if step.argval == missing[1]
+            )
+            line = next((step.positions and step.positions.lineno for step in uses), line)
+        return re.sub(r"Estimates\(int64.*?C\)\)", "estimates", first)[:200], line

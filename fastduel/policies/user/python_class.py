@@ -1,0 +1,84 @@
+"""A plain Python class as a rule. The loop then runs as Python, slowly, on the same streams."""
+
+import inspect
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastduel.estimators.estimates import Estimates, Sizes
+from fastduel.kernels.jit import PythonObject, implements
+from fastduel.kernels.random import Stream
+from fastduel.policies.rule import (
+    Menu,
+    Rule,
+    Vote,
+    choose,
+    nearest_on_menu,
+    notice,
+    rate_arms,
+    rate_by_estimates,
+    reset_rule,
+)
+from fastduel.policies.user.compiled import ArmError, own_options
+from fastduel.policies.user.source import SourceHash, following_edits
+from fastduel.support.arrays import Floats
+from fastduel.support.checks import InputError, whole
+
+
+class PythonRule(NamedTuple):
+    make: Callable[[np.random.Generator], Any]
+    player: PythonObject
+
+
+def python_rule(name: str, cls: type) -> Callable[[], Rule]:
+    owner = f"policy {name!r}"
+    for method in ("select", "observe"):
+        if not callable(getattr(cls, method, None)):
+            raise InputError(f"{owner}: the class {cls.__name__} needs a method {method}")
+    if len(inspect.signature(cls).parameters) < 3:
+        raise InputError(f"{owner}: {cls.__name__}.__init__ must take (arms, evaluators, rng)")
+    options = own_options(owner, cls, 3)
+
+    def build(sizes: Sizes, settings: Mapping[str, Any], estimator: Any) -> PythonRule:
+        own = {option.name: settings[option.name] for option in options}
+        return PythonRule(lambda rng: cls(sizes.arms, sizes.evaluators, rng, **own), PythonObject())
+
+    def declare(source: SourceHash) -> Rule:
+        return Rule(build, options, nanoseconds=(40_000, 0), in_python=True, source=source)
+
+    return following_edits(declare, cls)
+
+
+@implements(reset_rule, PythonRule)
+def _reset(rule: PythonRule, estimates: Estimates, stream: Stream) -> None:
+    rule.player.value = rule.make(np.random.default_rng(stream.tolist()))
+
+
+@implements(choose, PythonRule)
+def _choose(
+    rule: PythonRule, estimates: Estimates, menu: Menu, evaluator: int, t: int, stream: Stream
+) -> tuple[int, int]:
+    player = rule.player.value
+    pair = player.select(int(evaluator))
+    first, second = pair if np.shape(pair) == (2,) else (pair, "nothing")
+    for arm in (first, second):
+        if not (isinstance(arm, numbers.Integral) and 0 <= int(arm) < estimates.arms):
+            raise ArmError(type(player).__name__, first, second, estimates.arms)
+    return nearest_on_menu(menu, int(first), int(second), stream)
+
+
+@implements(notice, PythonRule)
+def _notice(rule: PythonRule, estimates: Estimates, vote: Vote, changed: int) -> None:
+    arms = int(vote.first), int(vote.second)
+    rule.player.value.observe(int(vote.evaluator), *arms, float(vote.outcome))
+
+
+@implements(rate_arms, PythonRule)
+def _rate(rule: PythonRule, estimates: Estimates, merit: Floats) -> None:
+    if hasattr(rule.player.value, "recommend"):
+        arm = whole("the recommended arm", rule.player.value.recommend(), 0, estimates.arms - 1)
+        merit[:] = np.arange(merit.size) == arm
+    else:
+        rate_by_estimates(estimates, 2.0 * estimates.arms, merit)

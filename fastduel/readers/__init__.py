@@ -1,0 +1,1 @@
+"""Matrices and vote logs, from files and tables."""

@@ -1,0 +1,1 @@
+"""Checks, settings, atomic files, tables and escaping."""

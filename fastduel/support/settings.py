@@ -1,0 +1,62 @@
+"""The one declaration of a setting, which keywords, flags, sweep keys, storage and help read."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from fastduel.support.checks import InputError, number, one_of, shown, suggestion, whole
+
+Check = Callable[[str, Any], Any]
+
+
+class UnknownKeywordError(InputError, TypeError):
+    """A TypeError too, as Python's own is."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Call it on a value to get that value checked, in its standard form."""
+
+    name: str
+    default: Any
+    check: Check
+    help: str
+    metavar: str = "N"
+    # What its flag takes: float is any number, list is several words, and bool is none.
+    takes: type = float
+    flag: str = ""  # unless it is the name with dashes
+    list_is_value: bool = False  # in a sweep, a list of numbers is one value and not an axis
+
+    def __call__(self, value: Any) -> Any:
+        return None if value is None and self.default is None else self.check(self.name, value)
+
+    def describe(self) -> str:
+        silent = self.default in (None, ()) or self.takes is bool
+        return self.help if silent else f"{self.help} (default: {self.default})"
+
+
+def whole_number(least: int, most: int) -> Check:
+    return partial(whole, least=least, most=most)
+
+
+def real_number(least: float, most: float = 1e12, *, above: bool = False) -> Check:
+    return partial(number, least=least, most=most, above=above)
+
+
+def choice(*choices: str) -> Check:
+    return partial(one_of, choices=choices)
+
+
+def by_name(*settings: Setting) -> dict[str, Setting]:
+    return {setting.name: setting for setting in settings}
+
+
+def with_defaults(given: Mapping[str, Any], settings: Mapping[str, Setting]) -> dict[str, Any]:
+    """Every setting: the given ones checked, and the defaults of the rest."""
+    for name in given.keys() - settings.keys():
+        raise UnknownKeywordError(f"unknown keyword {shown(name)}. {suggestion(name, settings)}")
+    return {
+        name: setting(given[name]) if name in given else setting.default
+        for name, setting in settings.items()
+    }

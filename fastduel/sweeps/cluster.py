@@ -1,0 +1,157 @@
+"""Running a sweep's tasks on a Dask cluster. Workers get settings and return numbers."""
+
+import contextlib
+import dataclasses
+import functools
+import itertools
+import json
+import math
+import queue
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from fastduel.engine.executor import Finish, compute
+from fastduel.engine.experiment import Job, Task, experiment_from
+from fastduel.engine.schedule import total_seconds
+from fastduel.engine.workers import Supervisor
+from fastduel.policies.policy import policy_from_record, record_of
+from fastduel.support.arrays import Floats
+from fastduel.support.checks import InputError
+from fastduel.versions import ENGINE_VERSION
+
+_PATIENCE_SECONDS, _SECONDS_WITHOUT_WORKERS = 20, 60
+_CARRY_ON = "Finished work is saved; run the same command to carry on"
+
+
+def engine_version() -> int:
+    return ENGINE_VERSION
+
+
+def _check_version(worker: str, found: int, wanted: int) -> None:
+    if found != wanted:
+        raise InputError(
+            f"{worker} has engine version {found}, and this sweep has {wanted}; "
+            f"install the same fastduel on every machine"
+        )
+
+
+@functools.lru_cache(4)
+def _job_from(order: str) -> Job:
+    settings, policy = json.loads(order)
+    experiment = dataclasses.replace(experiment_from(settings), metrics=tuple(settings["metrics"]))
+    return Job(experiment, policy_from_record(policy))
+
+
+def run_remotely(version: int, order: str, start: int, stop: int) -> tuple[Floats, str, float]:
+    _check_version("a Dask worker", ENGINE_VERSION, version)
+    return compute(Task(_job_from(order), range(start, stop)), Supervisor(0, False))
+
+
+@contextlib.contextmanager
+def _connect(address: str) -> Iterator[Any]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('a scheduler needs Dask; install it with pip install ".[dask]"') from None
+    try:
+        client = Client(address, timeout=_PATIENCE_SECONDS / 2, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"no Dask scheduler answers at {address} ({error}); start one with 'dask scheduler'"
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+            versions = client.run(engine_version)
+        except TimeoutError:
+            raise InputError(f"the cluster has no worker; start 'dask worker {address}'") from None
+        except Exception as error:
+            raise InputError(
+                f"a Dask worker cannot run fastduel ({error}); install it there"
+            ) from None
+        for worker, version in versions.items():
+            _check_version(f"the Dask worker {worker}", version, ENGINE_VERSION)
+        yield client
+
+
+def run_on_cluster(
+    address: str,
+    tasks: Callable[[Callable[[], int]], Iterator[Task]],
+    finish: Finish,
+    supervisor: Supervisor,
+) -> None:
+    """Keeps two tasks out for each thread that the cluster has now, so late workers get some."""
+    order_of = functools.lru_cache(1)(
+        lambda job: json.dumps([job.experiment.settings(), record_of(job.policy)])
+    )
+    done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    out: dict[Any, Task] = {}
+    with _connect(address) as client:
+        threads = _ThreadCount(client)
+        waiting = tasks(threads)
+        while not supervisor.stopped:
+            for task in itertools.islice(waiting, max(0, 2 * threads() + 1 - len(out))):
+                order = (
+                    ENGINE_VERSION,
+                    order_of(task.job),
+                    task.replicates.start,
+                    task.replicates.stop,
+                )
+                out[future := client.submit(run_remotely, *order, pure=False)] = task
+                future.add_done_callback(done.put)
+            if not out:
+                return
+            with contextlib.suppress(queue.Empty):
+                task = out[future := done.get(timeout=0.2)]
+                if (result := _result_of(future, task)) is None:
+                    future.add_done_callback(done.put)
+                    continue
+                del out[future]
+                finish(task, *result)
+                supervisor.credit(total_seconds([task]))
+
+
+class _ThreadCount:
+    """Asks the scheduler at most twice a second, and says when no worker is left."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._count, self._asked, self._last_seen = client, 1, -math.inf, 0.0
+
+    def __call__(self) -> int:
+        if (now := time.monotonic()) - self._asked < 0.5:
+            return self._count
+        try:
+            count = sum(self._client.nthreads().values())
+        except Exception as error:
+            raise ConnectionError(f"the scheduler was lost ({error}). {_CARRY_ON}") from error
+        if count or self._count:
+            self._last_seen = now
+        if self._count and not count:
+            wait = f"waiting {_SECONDS_WITHOUT_WORKERS} seconds for one to join"
+            warnings.warn(f"the cluster has no worker left; {wait}", stacklevel=1)
+        if now - self._last_seen > _SECONDS_WITHOUT_WORKERS:
+            raise ConnectionError(f"the cluster has no worker left. {_CARRY_ON}")
+        self._count, self._asked = count, now
+        return count
+
+
+def _result_of(future: Any, task: Task) -> Any:
+    """None if it was lost with its worker, and is being computed again."""
+    from distributed import KilledWorker
+
+    try:
+        return future.result(timeout=1)
+    except InputError:
+        raise
+    except Exception as error:
+        if isinstance(error, TimeoutError) and future.status != "error":
+            return None
+        what = f"the cluster failed ({type(error).__name__}: {error})"
+        if isinstance(error, KilledWorker):
+            what = (
+                f"a task of policy {task.job.policy.label!r} killed every worker that tried it; "
+                f"check the policy's code and the workers' memory"
+            )
+        raise ConnectionError(f"{what}. {_CARRY_ON}") from error

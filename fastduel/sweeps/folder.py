@@ -1,0 +1,80 @@
+"""A sweep's folder, as a sink for the executor."""
+
+import contextlib
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from fastduel.engine.experiment import Job, Task
+from fastduel.support.arrays import Floats
+from fastduel.support.checks import InputError
+from fastduel.support.files import check_writable, has_locks, remove_leftovers
+from fastduel.support.formats import RUN_FILE
+from fastduel.sweeps.grid import Grid
+from fastduel.sweeps.manifest import write_manifest
+from fastduel.sweeps.merging import merge
+from fastduel.sweeps.parts import PARTS_FOLDER, Inventory, PartWriter, take_inventory
+from fastduel.versions import ENGINE_VERSION
+
+_DAMAGED_FOLDER = "damaged"
+
+
+def outstanding(jobs: Sequence[Job], replicates: int, inventory: Inventory) -> list[Task]:
+    distinct = {job.key: job for job in jobs}.values()
+    return [Task(job, gap) for job in distinct for gap in inventory.missing(job.key, replicates)]
+
+
+class FolderSink:
+    bytes_held: float = 0
+
+    def __init__(self, folder: Path, grid: Grid) -> None:
+        if (folder / RUN_FILE).exists():
+            raise InputError(f"{folder} holds the results of a single run; use another folder")
+        check_writable(folder)
+        self._folder, self._grid, self._writer = folder, grid, PartWriter(folder)
+
+    def add(self, task: Task, values: Floats, cpu: str) -> None:
+        self._writer.add(task, values, cpu)
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[list[Task]]:
+        folder = self._folder
+        with _sole_use(folder):
+            manifest, jobs = merge(folder, self._grid)
+            inventory = take_inventory(folder, ENGINE_VERSION)
+            for path in inventory.damaged:
+                (aside := folder / _DAMAGED_FOLDER).mkdir(exist_ok=True)
+                warnings.warn(
+                    f"{path} is damaged; it moves to {aside} and will be computed again",
+                    stacklevel=5,
+                )
+                path.replace(aside / path.name)
+            remove_leftovers(folder / PARTS_FOLDER)
+            write_manifest(folder, manifest)
+            try:
+                with self._writer:
+                    yield outstanding(jobs, self._grid.replicates, inventory)
+            except OSError as error:
+                if not error.errno:
+                    raise
+                advice = (
+                    f"{error.strerror}. What was saved is safe; run the same command to carry on"
+                )
+                raise type(error)(error.errno, advice, error.filename) from None
+
+
+def _sole_use(folder: Path) -> contextlib.AbstractContextManager[Any]:
+    """The system drops this lock when its process ends, however it ends."""
+    import filelock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    if not has_locks(folder):
+        warnings.warn(f"{folder} cannot be locked, so start no second sweep in it", stacklevel=6)
+        return contextlib.nullcontext()
+    try:
+        return filelock.FileLock(folder / ".lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise InputError(
+            f"another sweep is running in {folder}; wait for it, stop it, or use another folder"
+        ) from None

@@ -1,0 +1,94 @@
+"""What released versions stored opens, resumes and carries on, also after the code has grown."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+import fastduel as fd
+from tests.test_sweep import rows
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(STORED, tmp_path / "stored")
+
+
+def run_python(folder, *arguments):
+    environment = {**os.environ, "NUMBA_DISABLE_JIT": "1"}
+    command = [sys.executable, "-B", *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+def assert_resumed(folder):
+    found, wanted = rows(fd.load(folder / "out")), json.loads((folder / "rows.json").read_text())
+    assert found.keys() >= wanted.keys()
+    for name, values in wanted.items():
+        assert found[name] == pytest.approx(values, abs=1e-9)
+    parts = folder.glob("out/parts/*.parquet")
+    assert sum(pq.read_metadata(part).num_rows for part in parts) == len(wanted["round"])
+
+
+@pytest.mark.parametrize("name", ["sweep-1", "sweep-2"])
+def test_every_sweep_format_opens(name):
+    assert rows(fd.load(STORED / name)) == json.loads((STORED / f"{name}.json").read_text())
+
+
+def test_an_unfinished_sweep_of_the_first_release_resumes(stored):
+    folder = stored / "unfinished-1"
+    assert fd.plan_sweep(folder / "spec.toml", folder / "out").runs == 22
+    fd.sweep(folder / "spec.toml", folder / "out")
+    assert_resumed(folder)
+
+
+def test_a_new_option_metric_and_setting_break_nothing(stored, tmp_path):
+    package = tmp_path / "fastduel"
+    shutil.copytree(Path(fd.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
+    metric = "@metric(default=True)\ndef seven(world, estimates, gauges):\n    return 7.0\n"
+    for file, old, new in (
+        ("policies/rules/borda_ucb.py", "(CAP, ", '(CAP, Setting("zest", 1, real_number(0), ""), '),
+        ("engine/metrics.py", "def _recorder", f"{metric}def _recorder"),
+        (
+            "problems/settings.py",
+            "\n    RELIABILITY,",
+            'RELIABILITY, Setting("mood", 0, real_number(0), ""),',
+        ),
+    ):
+        text = (package / file).read_text()
+        assert text.count(old) == 1
+        (package / file).write_text(text.replace(old, new))
+    script = """
+import fastduel as fd
+fd.sweep("stored/unfinished-1/spec.toml", "stored/unfinished-1/out").report("sweep.html")
+fd.load("stored/run-1").report("run.html")
+fd.Agent.load("stored/agents-1/bs-k.npz").select("ann")
+print(fd.simulate(fd.BradleyTerry(3, mood=2), "ucb:zest=3", 5, 1).summary()["seven"][0])
+"""
+    done = run_python(tmp_path, "-c", script)
+    assert done.stdout == "7.0\n", done.stderr
+    assert_resumed(stored / "unfinished-1")
+
+
+def test_a_plugin_hashed_the_first_way_resumes_and_is_then_guarded_in_full(stored):
+    folder = stored / "plugin-1"
+    spec = 'policies = ["challenge"]\nhorizon = 20\ncheckpoints = 2\n[problem]\narms = 3'
+    (stored / "spec.toml").write_text(spec)
+    command = ["-m", "fastduel", "sweep", "spec.toml", "--plugin", folder / "challenge.py"]
+    command += ["--out", folder / "out", "--replicates"]
+    for replicates in (3, 4):
+        assert (
+            f"holds {replicates} runs in 1 series"
+            in run_python(stored, *command, replicates).stdout
+        )
+    assert sum(pq.read_metadata(part).num_rows for part in folder.glob("out/parts/*")) == 8
+    script = "import challenge, fastduel; print(fastduel.Agent.load('agent.npz').round)"
+    assert run_python(folder, "-c", script).stdout == "13\n"
+    (folder / "hopes.py").write_text((folder / "hopes.py").read_text().replace("0.5", "0.75"))
+    assert "source hash for policy 'challenge'" in run_python(stored, *command, 5).stderr
