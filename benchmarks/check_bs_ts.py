@@ -12,7 +12,7 @@ import numpy as np
 import fastduel as fd
 from benchmarks.check_references import AUTHORS_CODE, AVERAGE, WEAK, show, written
 from fastduel.policies.catalogue import POLICIES
-from fastduel.problems.problem import instance_of
+from fastduel.problems.phases import instance_of
 
 NOT_TOLD = [name for name, recipe in POLICIES.items() if recipe.estimator != "known"]
 

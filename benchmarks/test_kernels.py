@@ -25,7 +25,7 @@ def repeat(estimator, rule, menu, stream, step, times):
         elif step == 1:
             sweep(estimator.cells, fit, estimates.weight, estimates.margin, sums)
         elif step == 2:
-            ridge_step(fit, sums, 1.0, estimator.gamma, estimates.weight)
+            ridge_step(estimator, sums, 1.0)
         elif step == 3:
             descend(estimator)
         elif step == 4:

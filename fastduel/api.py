@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from fastduel.analysis.loading import load_results, run_results, sweep_results
@@ -12,13 +13,22 @@ from fastduel.engine.checks import check_jobs
 from fastduel.engine.curves import provenance, task_table
 from fastduel.engine.executor import MemorySink, execute
 from fastduel.engine.experiment import Job, Task, checked_experiment, fitted_to
-from fastduel.engine.settings import CHECKPOINTS, GAP, HORIZON, JOBS, REPLICATES, SEED
+from fastduel.engine.settings import (
+    CHECKPOINTS,
+    GAP,
+    HORIZON,
+    JOBS,
+    MORE_METRICS,
+    REPLICATES,
+    SEED,
+    check_checkpoints,
+)
 from fastduel.engine.watching import run_trace
 from fastduel.engine.workers import worker_count
 from fastduel.fitting.api import Replay
 from fastduel.policies.policy import Policy, as_policies, as_policy, record_of
 from fastduel.problems.problem import AnyProblem
-from fastduel.support.checks import MAX_REPLICATES, whole
+from fastduel.support.checks import MAX_REPLICATES, flag, whole
 from fastduel.support.files import PathLike, as_path
 from fastduel.sweeps.cluster import run_on_cluster
 from fastduel.sweeps.folder import FolderSink
@@ -34,9 +44,10 @@ def simulate(
     replicates: int = REPLICATES.default,
     seed: int = SEED.default,
     gap: str = GAP.default,
-    checkpoints: int | Iterable[int] = CHECKPOINTS.default,
+    checkpoints: int | str | Iterable[float] = CHECKPOINTS.default,
     n_jobs: int = JOBS.default,
     *,
+    metrics: Iterable[str] | str = MORE_METRICS.default,
     progress: bool | None = None,
 ) -> Results:
     """Run each policy for `replicates` runs of `horizon` rounds.
@@ -49,19 +60,22 @@ def simulate(
     gap
         "borda", "condorcet" or "copeland".
     checkpoints
-        The most rounds to record, evenly spaced, or a list of rounds. The horizon is always one.
+        The most rounds to record, evenly spaced; "log"; or a list of rounds. The horizon is one.
+    metrics
+        Columns to record besides the usual ones, such as "votes" or "rank_error".
     n_jobs
         The number of workers; −1 is all cores.
     progress
         Whether to show a progress bar. By default, only in a terminal or a notebook.
     """
-    experiment = checked_experiment(problem, horizon, seed, gap, checkpoints)
+    experiment = checked_experiment(problem, horizon, seed, gap, checkpoints, metrics)
     jobs = [Job(experiment, fitted_to(problem, policy)) for policy in as_policies(policies)]
     count = REPLICATES(replicates)
     sink = MemorySink(jobs, count)
     execute(jobs, sink, min(worker_count(n_jobs), count * len(jobs)), progress)
-    tables = (task_table(Task(job, range(count)), sink.values[job]) for job in jobs)
-    settings = {**provenance(), **experiment.settings(), "replicates": count}
+    columns = list(dict.fromkeys(name for job in jobs for name in job.columns))
+    tables = (task_table(Task(job, range(count)), sink.values[job], columns) for job in jobs)
+    settings = {**provenance(), **experiment.settings(), "replicates": count, "metrics": columns}
     settings["policies"] = [record_of(job.policy) for job in jobs]
     return run_results(pa.concat_tables(tables), settings)
 
@@ -72,16 +86,33 @@ def trace(
     horizon: int = HORIZON.default,
     seed: int = SEED.default,
     replicate: int = 0,
+    *,
+    estimates: bool = False,
+    rounds: Iterable[float] | None = None,
 ) -> pa.Table:
     """Every round of one of `simulate`'s runs: round, evaluator, first, second and outcome.
 
-    The outcome is 1 if `first` won, 0 if `second` won, and null if they are the same arm.
+    The outcome is 1 if `first` won, 0 if `second` won, and null if there was no vote. A world
+    with delays adds `heard_at`, and one with `Phases` adds `phase`.
+
+    Parameters
+    ----------
+    estimates
+        Add what the rule saw as it chose: `preferences`, `radius`, `votes` and `reliability`.
+    rounds
+        Keep only these.
     """
     experiment = checked_experiment(problem, horizon, seed, GAP.default, 1)
     job = Job(experiment, fitted_to(problem, as_policy(policy)))
     replicate = whole("replicate", replicate, 0, MAX_REPLICATES - 1)
+    kept: Any = (
+        None
+        if rounds is None
+        else CHECKPOINTS(rounds if isinstance(rounds, Iterable) else [rounds])
+    )
+    check_checkpoints(kept or 1, experiment.horizon)
     check_jobs([job])
-    return run_trace(job, replicate)
+    return run_trace(job, replicate, np.array(kept) if kept else None, flag("estimates", estimates))
 
 
 def sweep(
@@ -91,14 +122,16 @@ def sweep(
     replicates: int | None = None,
     n_jobs: int = JOBS.default,
     scheduler: str | None = None,
+    redo: Iterable[str] | str = (),
     progress: bool | None = None,
 ) -> Results:
     """Run a grid into the folder `out`, computing only what it lacks, and return all that it holds.
 
     `spec` is a TOML file, a preset's name, or a dict of the same shape. `replicates` overrides the
-    spec's. `scheduler` is the address of a Dask scheduler.
+    spec's. `scheduler` is the address of a Dask scheduler. `redo` gives the labels of policies to
+    compute again; their old results stand until the new ones are whole.
     """
-    grid, folder = read_grid(open_source(spec), replicates, Replay), as_path(out)
+    grid, folder = read_grid(open_source(spec), replicates, redo, Replay), as_path(out)
     cluster = partial(run_on_cluster, scheduler) if scheduler else None
     execute(list(grid.jobs), FolderSink(folder, grid), worker_count(n_jobs), progress, cluster)
     return sweep_results(folder)
@@ -110,9 +143,10 @@ def plan_sweep(
     *,
     replicates: int | None = None,
     n_jobs: int = JOBS.default,
+    redo: Iterable[str] | str = (),
 ) -> SweepPlan:
     """Check a spec, and estimate what `sweep` would take. Nothing is run or written."""
-    grid = read_grid(open_source(spec), replicates, Replay)
+    grid = read_grid(open_source(spec), replicates, redo, Replay)
     return SweepPlan(grid, None if out is None else as_path(out), worker_count(n_jobs))
 
 

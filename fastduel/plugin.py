@@ -1,49 +1,67 @@
-"""Your own rules, estimators and policy classes. docs/plugins.md shows how."""
+"""Your own rules, estimators, voters, problems and metrics. docs/plugins.md shows how."""
 
+import inspect
 import re
 import sys
 import traceback
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from fastduel.engine.columns import USER_METRICS, user_metric
+from fastduel.engine.experiment import KEY_COLUMNS
 from fastduel.kernels import random
 from fastduel.kernels.jit import Function, inlined
 from fastduel.kernels.random import Stream, normal, uniform
 from fastduel.policies.catalogue import ESTIMATORS, POLICIES, Recipe
 from fastduel.policies.rule import Rule
 from fastduel.policies.user.accessors import (
+    cost,
     preference,
     radius,
+    raw_wins,
     reliability,
     set_pair,
     set_reliability,
     votes,
+    votes_by,
     wins,
+    wins_by,
 )
-from fastduel.policies.user.compiled import user_estimator, user_rule
+from fastduel.policies.user.compiled import RuleCode, user_estimator, user_rule
 from fastduel.policies.user.python_class import python_rule
-from fastduel.policies.user.source import following_edits
+from fastduel.problems.generated import PROBLEMS, user_problem
+from fastduel.problems.voters import NO_VOTE, VOTERS, user_voter
 from fastduel.support.checks import InputError, flag, one_of, shown
 from fastduel.support.files import PathLike, as_path
+from fastduel.user_code.source import following_edits, warn_if_unseeded
+from fastduel.versions import FIRST_METRICS
 
 __all__ = [
+    "NO_VOTE",
     "beta",
+    "cost",
     "estimator",
     "integer",
     "load",
+    "metric",
     "normal",
     "policy_class",
     "preference",
+    "problem",
     "radius",
+    "raw_wins",
     "reliability",
     "rule",
     "set_pair",
     "set_reliability",
     "uniform",
+    "voter",
     "votes",
+    "votes_by",
     "wins",
+    "wins_by",
 ]
 
 # The names of release 0.1.0. A user's name takes the place of any later built-in one.
@@ -67,15 +85,22 @@ def beta(rng: Stream, a: float, b: float) -> float:
     return random.beta(rng, a, b) if a >= 1.0 and b >= 1.0 else random.any_beta(rng, a, b)
 
 
-def _check_name(name: Any) -> None:
+def _check_name(name: Any, is_policy: bool = True) -> None:
     if not isinstance(name, str) or not re.fullmatch(r"[\w.+-]+", name):
         raise InputError(f"give a name of letters, digits and dashes first, not {shown(name)}")
-    if _TAKEN.fullmatch(name):
+    if is_policy and _TAKEN.fullmatch(name):
+        raise InputError(f"{name!r} is built in; choose another name")
+
+
+def _check_column(name: Any) -> None:
+    _check_name(name, is_policy=False)
+    if name in (*KEY_COLUMNS, *FIRST_METRICS, "series", "replicates"):
         raise InputError(f"{name!r} is built in; choose another name")
 
 
 def _add_policy(name: str, rule: Callable[[], Rule], estimator: str, definition: Any) -> None:
-    about = (definition.__doc__ or "your own").strip().split("\n")[0]
+    about = inspect.cleandoc(definition.__doc__ or "your own")
+    warn_if_unseeded(f"policy {name!r}", rule().source)
     POLICIES[name] = Recipe(name, estimator, about, user_rule=rule)
 
 
@@ -86,6 +111,8 @@ def rule(
     start: Callable[..., Any] | None = None,
     observe: Callable[..., None] | None = None,
     recommend: Callable[..., None] | None = None,
+    ask: Callable[..., int] | None = None,
+    records: Mapping[str, Callable[..., float]] | None = None,
 ) -> Callable[[Function], Function]:
     """Register `select(estimates, state, evaluator, t, rng) -> (first, second)` as a policy.
 
@@ -95,19 +122,27 @@ def rule(
         Its default estimator; "name:estimator=known" picks another.
     start
         `start(arms, evaluators, option=default, ...)` gives the state at the start of each run:
-        an array, or a tuple of arrays and numbers. It is plain Python.
+        an array, or a tuple of arrays and numbers. It is plain Python. Parameters called `horizon`
+        and `rng` that have no default are given the run's horizon and a seeded NumPy Generator.
     observe
         `observe(estimates, state, evaluator, first, second, outcome)` hears each vote.
     recommend
         `recommend(estimates, state, merit)` fills `merit`; the arm with the most is recommended.
+    ask
+        `ask(estimates, state, t, rng)` names the evaluator, where arrivals are "chosen".
+    records
+        Functions of `(estimates, state)`, each of which becomes a column of that name.
     """
     _check_name(name)
     one_of("estimator", estimator, ESTIMATORS)
+    for column in records or ():
+        _check_column(column)
 
     def register(select: Function) -> Function:
-        code = select, start, observe, recommend
+        code = RuleCode(select, start, observe, recommend, ask, dict(records or {}))
+        roots = *code[:4], *[ask] * bool(ask), *code.records, *code.records.values()
         _add_policy(
-            name, following_edits(partial(user_rule, name, *code), *code), estimator, select
+            name, following_edits(partial(user_rule, name, code), *roots), estimator, select
         )
         return select
 
@@ -127,6 +162,7 @@ def estimator(
     def register(update: Function) -> Function:
         code = update, start, flag("one_pair", one_pair)
         ESTIMATORS[name] = following_edits(partial(user_estimator, name, *code), *code)
+        warn_if_unseeded(f"estimator {name!r}", ESTIMATORS[name]().source)
         return update
 
     return register
@@ -141,6 +177,44 @@ def policy_class(name: str) -> Callable[[type], type]:
         return cls
 
     return register
+
+
+def _registrar(table: dict[str, Any], declare: Any, owner: str, name: str, *more: Any) -> Any:
+    _check_name(name, is_policy=False)
+
+    def register(function: Function) -> Function:
+        table[name] = following_edits(partial(declare, name, function, *more), function, *more)
+        warn_if_unseeded(f"{owner} {name!r}", table[name]().source)
+        return function
+
+    return register
+
+
+def voter(name: str, *, start: Callable[..., Any] | None = None) -> Callable[[Function], Function]:
+    """Register `vote(state, p, eta, evaluator, first, second, t, rng)` as a model of an evaluator.
+
+    `p` is the true chance that `first` wins, and `eta` the evaluator's reliability. It returns
+    `first`'s share of the vote, from 0 to 1, or `NO_VOTE`. `start` is as for `rule`. Use it as
+    `BradleyTerry(voter="name:option=value")`.
+    """
+    return _registrar(VOTERS, user_voter, "voter", name, start)
+
+
+def problem(name: str) -> Callable[[Function], Function]:
+    """Register `draw(rng, option=default, ...) -> Instance`, which is plain Python.
+
+    Use it as `Generated("name")`, or as the `kind` of a sweep or a command.
+    """
+    return _registrar(PROBLEMS, user_problem, "problem", name)
+
+
+def metric(name: str) -> Callable[[Function], Function]:
+    """Register `measure(estimates, merit, preferences, reliability, t) -> float` as a metric.
+
+    `merit` is the policy's rating of each arm. `preferences` and `reliability` are the truth.
+    """
+    _check_column(name)
+    return _registrar(USER_METRICS, user_metric, "metric", name)
 
 
 def load(path: PathLike) -> None:

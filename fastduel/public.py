@@ -18,8 +18,10 @@ from fastduel.paper import reproduce
 from fastduel.policies.policy import Policy
 from fastduel.problems.arrivals import Arrivals
 from fastduel.problems.crowds import Beta, Mixture
+from fastduel.problems.generated import Generated
+from fastduel.problems.phases import Phases
 from fastduel.problems.problem import Instance, Instances
-from fastduel.problems.random_arms import BradleyTerry, Intransitive
+from fastduel.problems.random_arms import BradleyTerry, Intransitive, Mallows, Submatrix
 from fastduel.problems.table1 import table1_instance
 from fastduel.readers.matrix import Matrix
 from fastduel.readers.matrix_file import read_matrix
@@ -34,16 +36,20 @@ __all__ = [
     "Beta",
     "BradleyTerry",
     "Fit",
+    "Generated",
     "InputError",
     "Instance",
     "Instances",
     "Intransitive",
     "Leaderboard",
+    "Mallows",
     "Matrix",
     "Mixture",
+    "Phases",
     "Policy",
     "Replay",
     "Results",
+    "Submatrix",
     "Votes",
     "confidence_radius",
     "estimate_jointly",

@@ -10,3 +10,8 @@ FIRST_OPTIONS = (
     *("alpha", "alpha_rule", "radius", "weighting", "gamma"),
     *("sweeps", "refit_every", "trusted", "cap", "explore"),
 )
+# What it recorded, which sweep format 1 does not say.
+FIRST_METRICS = [
+    *("cumulative_average_regret", "cumulative_weak_regret", "recommended_is_best"),
+    *("preference_error", "reliability_error", "mean_reliability"),
+]

@@ -3,8 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from fastduel.engine.columns import USER_METRICS
 from fastduel.kernels.jit import JIT_ENABLED
 from fastduel.policies import catalogue
+from fastduel.problems.generated import PROBLEMS
+from fastduel.problems.voters import VOTERS
 
 
 def pytest_collection_modifyitems(items):
@@ -37,7 +40,7 @@ def cli(capsys):
 
 @pytest.fixture(autouse=True)
 def _forget_registrations():
-    tables = (catalogue.POLICIES.maps[0], catalogue.ESTIMATORS)
+    tables = (catalogue.POLICIES.maps[0], catalogue.ESTIMATORS, VOTERS, PROBLEMS, USER_METRICS)
     before = [dict(table) for table in tables]
     yield
     for table, saved in zip(tables, before, strict=True):

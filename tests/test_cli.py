@@ -71,7 +71,7 @@ def test_warnings_go_to_standard_error(cli):
         (["--out", f"{__file__}/inside"], "choose another folder"),
         (["--counts"], "--counts does not apply to random arms"),
         (["--no-evaluator"], "--no-evaluator does not apply"),
-        (["--table1", 2, "--no-shuffle"], "--no-shuffle does not apply"),
+        (["--table1", 2, "--evaluators", 3], "--evaluators does not apply"),
     ],
 )
 def test_bad_input_exits_with_status_2(cli, arguments, message):
@@ -105,7 +105,7 @@ def test_a_job_over_the_limit_on_address_space_is_refused():
 
 
 def test_running_out_of_memory_in_mid_run_gets_a_message(cli, monkeypatch):
-    monkeypatch.setattr("fastduel.engine.batch.draw_world", lambda *_: np.empty(2**55))
+    monkeypatch.setattr("fastduel.engine.batch.build_world", lambda *_: np.empty(2**55))
     status, _, err = cli("run", *TINY)
     assert (status, "ran out of memory" in err) == (2, True)
 

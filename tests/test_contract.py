@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose
 
 import fastduel as fd
 from fastduel.policies.catalogue import POLICIES
-from fastduel.problems.problem import instance_of
+from fastduel.problems.phases import instance_of
+from tests.test_worlds import WILD
 
 pytestmark = pytest.mark.parametrize("policy", list(POLICIES))
 
@@ -96,3 +97,12 @@ def test_an_agent_keeps_to_its_menu(policy):
         assert set(play(agent, rng, 1, among=among)[0]) <= among
         (pair,) = play(agent, rng, 1, among=among, distinct=True)
         assert len(among & set(pair)) == 2
+
+
+def test_it_runs_in_a_world_with_every_behaviour(policy):
+    results = fd.simulate(WILD, policy, 70, 2, metrics=["votes", "cumulative_cost"])
+    rounds = fd.trace(WILD, policy, 70, replicate=1).to_pandas()
+    assert all(np.isfinite(column).all() for column in results.curves.columns[1:])
+    assert results.curves["votes"][-1].as_py() == (rounds.heard_at <= 70).sum()
+    asked = rounds.evaluator[rounds["first"] != rounds["second"]]
+    assert results.curves["cumulative_cost"][-1].as_py() == (2**asked).sum()

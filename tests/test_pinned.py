@@ -61,7 +61,8 @@ def numbers(policy, problem):
 def test_numbers_change_only_with_the_engine_version(policy, problem):
     pinned = json.loads(FILE.read_text())
     found, wanted = numbers(policy, problem), pinned[f"{policy} on {problem}"]
-    if JIT_ENABLED and pinned["cpu_target"] == cpu_target():
+    # A replay starts from a fit, whose last bits depend on the version of NumPy.
+    if JIT_ENABLED and pinned["cpu_target"] == cpu_target() and problem not in ("replay", "logged"):
         assert found == wanted
     assert_allclose(found, wanted, atol=1e-6)
 

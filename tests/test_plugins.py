@@ -1,5 +1,7 @@
+import importlib
 import re
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -7,9 +9,11 @@ import pytest
 
 import fastduel as fd
 from fastduel import plugin
+from fastduel.engine import executor
 from fastduel.kernels.jit import JIT_ENABLED
 from fastduel.policies import catalogue
-from fastduel.policies.user.source import following_edits
+from fastduel.user_code.source import following_edits
+from tests.test_sweep import rows
 
 SMALL = fd.BradleyTerry(4, 3)
 PAGE = (Path(__file__).parent.parent / "docs" / "plugins.md").read_text()
@@ -176,12 +180,14 @@ class Helped:
 def further_down(): return {name}.arm()
 """
 HELPER = """
-import functools
+import functools, types, numpy
 ARM = {arm}
 def arm(): return ARM
 def by_default(value=ARM): return value
 class Chooser:
     def __init__(self): self.arm = ARM
+    lazy = functools.cached_property(lambda self: {arm})
+settings, pick = types.SimpleNamespace(arm=ARM), [0, numpy.argmin, numpy.argmax][ARM]
 chooser, bound, cached = Chooser(), functools.partial(max, ARM), functools.cache(arm)
 """
 
@@ -198,6 +204,12 @@ chooser, bound, cached = Chooser(), functools.partial(max, ARM), functools.cache
         ("from {name} import chooser", "return chooser.arm, 0"),
         ("from {name} import bound", "return bound(0), 0"),
         ("from {name} import cached", "return cached(), 0"),
+        ("import {name}; held = [{name}]", "return getattr(held[0], 'arm')(), 0"),
+        ("from {name} import chooser", "return chooser.lazy, 0"),
+        ("from {name} import settings", "return settings.arm, 0"),
+        ("from {name} import pick", "return int(pick([5, 0, 9])), 0"),
+        ("import folder.{name}", "return folder.{name}.arm(), 0"),
+        ("", "from folder import {name}; return {name}.arm(), 0"),
     ],
 )
 def test_the_hash_covers_helpers_in_other_files(tmp_path, monkeypatch, imports, call):
@@ -207,11 +219,15 @@ def test_the_hash_covers_helpers_in_other_files(tmp_path, monkeypatch, imports, 
     (tmp_path / "helped.py").write_text(source)
     hashes = []
     for arm in (1, 1, 2):
-        (tmp_path / "sibling.py").write_text(HELPER.format(arm=arm))
+        for folder in (tmp_path, tmp_path / "folder"):
+            folder.mkdir(exist_ok=True)
+            (folder / "sibling.py").write_text(HELPER.format(arm=arm))
+        importlib.invalidate_caches()
         plugin.load(tmp_path / "helped.py")
         assert fd.trace(SMALL, "helped", 1)["first"][0].as_py() == arm
         hashes.append(fd.Policy("helped").settings()["source_hash"])
-        del sys.modules["sibling"]
+        for name in ("sibling", "folder", "folder.sibling"):
+            sys.modules.pop(name, None)
     assert hashes[0] == hashes[1] != hashes[2]
 
 
@@ -230,8 +246,11 @@ def test_a_class_that_logs_its_calls_keeps_its_hash():
 
     @plugin.policy_class("logger")
     class Logger:
+        count = 0
+
         def __init__(self, arms, evaluators, rng):
             calls.append(arms)
+            Logger.count += 1
 
         def select(self, evaluator):
             return 0, 0
@@ -246,3 +265,72 @@ def test_a_users_name_wins_over_a_later_built_in_one(monkeypatch):
     monkeypatch.setitem(catalogue.BUILT_IN, "later", catalogue.BUILT_IN["ucb"])
     plugin.rule("later")(lambda estimates, state, evaluator, t, rng: (2, 2))
     assert fd.trace(SMALL, "later", 3)["first"].to_pylist() == [2, 2, 2]
+
+
+def test_a_rule_reads_raw_counts_whatever_its_estimator():
+    def counts(estimates, state):
+        by_one = plugin.wins_by(estimates, 1, 0, 1) + 100 * plugin.votes_by(estimates, 1, 0, 1)
+        return by_one + 1e4 * plugin.raw_wins(estimates, 1, 0)
+
+    plugin.rule("raw", records={"counts": counts})(lambda e, s, m, t, r: (0, 1))
+    problem = fd.BradleyTerry(2, 2, tie_rate=0.3)
+    rounds = fd.trace(problem, "raw:estimator=known", 30, replicate=1).to_pandas()
+    own = rounds.outcome[rounds.evaluator == 1]
+    found = (
+        fd.simulate(problem, "raw:estimator=known", 30, 2, n_jobs=1).curves["counts"][-1].as_py()
+    )
+    assert found == own.sum() + 100 * len(own) + 1e4 * (1 - rounds.outcome).sum()
+
+
+def test_options_may_share_the_estimators_names_and_need_not_stay_whole(tmp_path):
+    def start(arms, evaluators, horizon, alpha=1):
+        return alpha, horizon
+
+    def seen(estimates, state):
+        return state[0] + state[1] + 1000 * plugin.radius(estimates, 0, 1, 3) ** 2 / np.log(3)
+
+    plugin.rule("clash", start=start, records={"seen": seen})(lambda e, s, m, t, r: (0, 1))
+    spec = {"policies": ["clash"], "horizon": 10, "replicates": 1}
+    options = {"alpha": [1, 0.5], "estimator": {"alpha": [1, 2]}}
+    summary = fd.sweep(spec | {"options": options}, tmp_path).summary()
+    assert summary["alpha"].to_pylist() == [1, 1, 0.5, 0.5]
+    assert summary["seen"].to_pylist() == pytest.approx([111, 211, 110.5, 210.5])
+    assert fd.Policy("ucb:estimator.alpha=2").options["alpha"] == 2
+    with pytest.raises(ValueError, match="name:horizon=10000"):
+        fd.Agent("clash", 2)
+    assert sorted(fd.Agent("clash:horizon=50", 2).select("ann")) == [0, 1]
+
+
+def test_numpys_global_generator_gets_a_warning():
+    with pytest.warns(UserWarning, match="'wild' uses np.random"):
+        plugin.rule("wild")(lambda e, s, m, t, r: (0, np.random.randint(2)))
+    with warnings.catch_warnings(action="error"):
+        plugin.problem("tame")(lambda rng: np.random.default_rng(rng.integers(9)).random())
+
+
+def test_redo_replaces_one_policy_once_its_new_results_are_whole(examples, tmp_path, monkeypatch):
+    spec = {"policies": ["ucb", "stay"], "horizon": 9, "replicates": 2, "problem": {"arms": [3, 4]}}
+    plugin.load(examples)
+    before = rows(fd.sweep(spec, tmp_path / "out"))
+    examples.write_text(EXAMPLES.replace("first if outcome else second", "second"))
+    plugin.load(examples)
+    with pytest.raises(ValueError, match="--redo stay"):
+        fd.sweep(spec, tmp_path / "out")
+    with pytest.raises(ValueError, match="would keep its old results"):
+        fd.sweep(spec | {"problem": {"arms": [3]}}, tmp_path / "out", redo="stay")
+    done, compute = [], executor.compute
+
+    def failing_once(task, supervisor):
+        done.append(task.job.policy.label)
+        if len(done) == 2:
+            raise KeyboardInterrupt
+        return compute(task, supervisor)
+
+    monkeypatch.setattr(executor, "compute", failing_once)
+    with pytest.raises(KeyboardInterrupt):
+        fd.sweep(spec, tmp_path / "out", redo="stay")
+    assert rows(fd.load(tmp_path / "out")) == before
+    after = rows(fd.sweep(spec, tmp_path / "out", redo="stay"))
+    assert done == ["stay"] * 3
+    assert before != after == rows(fd.sweep(spec, tmp_path / "fresh"))
+    assert rows(fd.sweep(spec, tmp_path / "out")) == after

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import io
 import json
@@ -91,6 +92,15 @@ def test_loading_names_what_is_wrong(results, tmp_path):
     pq.write_table(results.curves.replace_schema_metadata({"fastduel": header}), file)
     with pytest.raises(ValueError, match=r"version 99.*upgrade"):
         fd.load(tmp_path)
+
+
+def test_a_flipped_bit_in_a_saved_run_is_found_or_harmless(results, tmp_path):
+    results.save(tmp_path)
+    content = (file := tmp_path / "curves.parquet").read_bytes()
+    for place in range(0, len(content), 7):
+        file.write_bytes(content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :])
+        with contextlib.suppress(fd.InputError):
+            assert repr(fd.load(tmp_path)) == repr(results)
 
 
 def test_the_plot_draws_the_means(results):

@@ -10,7 +10,7 @@ import fastduel as fd
 from fastduel.kernels.jit import JIT_ENABLED
 from fastduel.kernels.pairs import as_matrix
 from fastduel.policies.rule import new_menu
-from fastduel.problems.problem import instance_of
+from fastduel.problems.phases import instance_of
 from tests import naive, naive_rules
 
 ROUNDS = 4000 if JIT_ENABLED else 120

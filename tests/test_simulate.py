@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastduel as fd
 from fastduel.kernels.jit import JIT_ENABLED
-from fastduel.problems.problem import instance_of
+from fastduel.problems.phases import instance_of
 
 SMALL = fd.BradleyTerry(4, 3)
 
@@ -136,7 +136,7 @@ def test_ctrl_c_stops_a_run_that_would_take_days():
     ],
 )
 def test_bad_arguments_are_refused_before_any_work(arguments, message, monkeypatch):
-    monkeypatch.delattr("fastduel.engine.executor.Batch")
+    monkeypatch.delattr("fastduel.engine.batch.Batch")
     with pytest.raises(ValueError, match=message):
         fd.simulate(**{"problem": SMALL, "policies": "ucb", **arguments})
 

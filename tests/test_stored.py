@@ -54,7 +54,7 @@ def test_a_new_option_metric_and_setting_break_nothing(stored, tmp_path):
     metric = "@metric(default=True)\ndef seven(world, estimates, gauges):\n    return 7.0\n"
     for file, old, new in (
         ("policies/rules/borda_ucb.py", "(CAP, ", '(CAP, Setting("zest", 1, real_number(0), ""), '),
-        ("engine/metrics.py", "def _recorder", f"{metric}def _recorder"),
+        ("engine/metrics.py", "@inlined\ndef top_recall", f"{metric}@inlined\ndef top_recall"),
         (
             "problems/settings.py",
             "\n    RELIABILITY,",

@@ -14,7 +14,7 @@ import pytest
 
 import fastduel as fd
 from fastduel.engine import executor
-from fastduel.problems.problem import instance_of
+from fastduel.problems.phases import instance_of
 from fastduel.sweeps import parts
 from fastduel.sweeps.source import PRESETS
 from tests.test_pinned import CYCLE, LOG

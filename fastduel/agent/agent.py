@@ -14,12 +14,7 @@ from fastduel.agent.file import Arrays, check_arrays, check_votes, read_agent, w
 from fastduel.agent.leaderboard import Leaderboard, build_leaderboard
 from fastduel.agent.stepper import Stepper
 from fastduel.engine.settings import SEED
-from fastduel.estimators.estimates import (
-    Sizes,
-    preference_matrix,
-    radius_matrix,
-    reliability_vector,
-)
+from fastduel.estimators.estimates import preference_matrix, radius_matrix, reliability_vector
 from fastduel.estimators.options import TRUSTED
 from fastduel.policies.policy import (
     Policy,
@@ -28,10 +23,11 @@ from fastduel.policies.policy import (
     policy_from_record,
     record_of,
     rule_of,
-    with_options,
+    trusted_by,
+    trusting,
 )
 from fastduel.policies.rule import Menu, new_menu
-from fastduel.problems.settings import RELIABILITY
+from fastduel.problems.crowds import as_crowd
 from fastduel.readers.votes.any_votes import as_votes
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import (
@@ -48,6 +44,7 @@ from fastduel.support.checks import (
 from fastduel.support.files import PathLike, as_path
 from fastduel.support.formats import DAMAGE
 from fastduel.support.roster import Roster
+from fastduel.support.sizes import Sizes
 
 Key = int | str
 _FIRST_CAPACITY = 1024
@@ -66,6 +63,8 @@ class Agent:
         For policies that are told it: one number, a list, or a mapping from names.
     trusted
         Evaluators known to be better than chance, for policies that learn the reliabilities.
+    cost
+        Of asking each evaluator, given as `reliability` is, for `ask`. It is 1 by default.
     distinct
         Never return an arm against itself.
     """
@@ -80,18 +79,24 @@ class Agent:
         reliability: ArrayLike | Mapping[Key, float] | None = None,
         trusted: Iterable[Key] | Key | None = None,
         distinct: bool = False,
+        cost: ArrayLike | Mapping[Key, float] | None = None,
     ) -> None:
         self._arms = Roster("arm", arms, 2, MAX_ARMS)
         self._evaluators = Roster("evaluator", evaluators, 0, MAX_EVALUATORS)
         self._seed, self._distinct = SEED(seed), flag("distinct", distinct)
         self._returns_names = None not in self._arms.names
         self.policy = self._with_trusted(as_policy(policy), trusted)
-        self._told = self._checked_reliability(reliability)
+        if reliability is None and estimator_of(self.policy).is_told:
+            raise InputError(f"{self.policy.name} must be told each reliability=[...]")
+        self._told = self._by_evaluator("reliability", reliability, 1)
+        self._costs = self._by_evaluator("cost", cost, 1e12)
         self._votes = array.array("d")  # evaluator, first, second, outcome, and again
         self._handed_out = 0
         self._lock = threading.RLock()
         self._menus: dict[bool, Menu] = {}
-        sizes = Sizes(len(self._arms), max(1, len(self._evaluators)), _FIRST_CAPACITY, True)
+        sizes = Sizes(
+            len(self._arms), max(1, len(self._evaluators)), _FIRST_CAPACITY, True, seed=self._seed
+        )
         self._state = self._build(sizes, None)
 
     @classmethod
@@ -118,22 +123,18 @@ class Agent:
 
     def _with_trusted(self, policy: Policy, trusted: Any) -> Policy:
         keys = TRUSTED([trusted] if isinstance(trusted, str) else trusted)
-        keys += policy.options.get("trusted", ())
+        keys += trusted_by(policy)
         if not keys:
             return policy
-        return with_options(policy, trusted=[self._enrol(key) for key in keys])
+        return trusting(policy, [self._enrol(key) for key in keys])
 
-    def _checked_reliability(self, reliability: Any) -> dict[int, float]:
-        if reliability is None:
-            if estimator_of(self.policy).is_told:
-                raise InputError(f"{self.policy.name} must be told each reliability=[...]")
-            return {}
-        if isinstance(reliability, Mapping):
-            return {self._enrol(k): number("reliability", v, 0, 1) for k, v in reliability.items()}
-        told, count = RELIABILITY(reliability), len(self._evaluators)
-        if not isinstance(told, np.ndarray) or told.shape not in ((), (count,)):
-            raise InputError(f"reliability must be {count} numbers, not {shown(reliability)}")
-        return dict(enumerate(np.full(count, told).tolist()))
+    def _by_evaluator(self, name: str, given: Any, most: float) -> dict[int, float]:
+        if given is None or isinstance(given, Mapping):
+            return {self._enrol(k): number(name, v, 0, most) for k, v in (given or {}).items()}
+        values, count = as_crowd(name, given, most), len(self._evaluators)
+        if not isinstance(values, np.ndarray) or values.shape not in ((), (count,)):
+            raise InputError(f"{name} must be {count} numbers, not {shown(given)}")
+        return dict(enumerate(np.full(count, values).tolist()))
 
     def _log(self) -> Floats:
         return np.array(self._votes).reshape(-1, 4)
@@ -141,7 +142,8 @@ class Agent:
     def _build(self, sizes: Sizes, earlier: Stepper | None) -> Stepper:
         told = np.full(sizes.evaluators, _UNKNOWN_RELIABILITY)
         told[list(self._told)] = list(self._told.values())
-        state = Stepper(self.policy, sizes, told, self._seed, self._log())
+        state = Stepper(self.policy, sizes, told, self._log())
+        state.estimates.cost[list(self._costs)] = list(self._costs.values())
         if earlier:
             state.carry_on_from(earlier)
         return state
@@ -177,6 +179,26 @@ class Agent:
         if len(offered) < 2:
             raise InputError(f"among must list two different arms or more, not {shown(among)}")
         return new_menu(len(self._arms), distinct, offered)
+
+    def ask(self, among: Iterable[Key] | None = None) -> Any:
+        """The evaluator to ask next, by the policy's option `ask`: one of `among`, or of all known.
+
+        It is a name if that evaluator has one, and otherwise an index.
+        """
+        with self._lock:
+            if among is not None and (isinstance(among, str) or not isinstance(among, Iterable)):
+                raise InputError(f"among must be a list of evaluators, not {shown(among)}")
+            keys = list(range(len(self._evaluators)) if among is None else among)
+            if not keys:
+                raise InputError("there is no evaluator to ask; name some, as in among=['ann']")
+            for key in keys if among is not None else ():
+                self._evaluators.place(key, or_next=True)
+            offered = set()
+            for key in keys:
+                self._place_of(key)
+                offered.add(self._enrol(key))
+            place = self._state.ask(sorted(offered), self.round)
+            return place if (name := self._evaluators.names[place]) is None else name
 
     def select(
         self, evaluator: Key, *, among: Iterable[Key] | None = None, distinct: bool | None = None
@@ -301,6 +323,7 @@ class Agent:
                 "returns_names": self._returns_names,
                 "evaluators": list(self._evaluators.names),
                 "reliability": list(self._told.items()),
+                "cost": list(self._costs.items()),
                 "seed": self._seed,
                 "distinct": self._distinct,
                 "handed_out": self._handed_out,
@@ -313,12 +336,20 @@ class Agent:
     def _from_stored(cls, saved: dict[str, Any], arrays: Arrays) -> "Agent":
         policy, names = policy_from_record(saved["policy"]), (saved["arms"], saved["evaluators"])
         told, distinct = dict(saved["reliability"]), saved["distinct"]
-        agent = cls(policy, *names, saved["seed"], reliability=told, distinct=distinct)
+        agent = cls(
+            policy,
+            *names,
+            saved["seed"],
+            reliability=told,
+            distinct=distinct,
+            cost=dict(saved.get("cost", ())),
+        )
         agent._returns_names = flag("returns_names", saved["returns_names"])
         agent._handed_out = whole("handed_out", saved["handed_out"], 0, MAX_HORIZON)
         least = agent._state.sizes.evaluators
         capacity = whole("capacity", saved["evaluator_capacity"], least, 2 * least)
         agent._state = agent._replaying(arrays["votes"], capacity)
+        arrays = {"asks": agent._state.asks, **arrays}  # format 1 has no such stream
         check_arrays(arrays, agent._state.memory(), len(agent._arms))
         agent._state.restore(arrays)
         return agent
@@ -328,4 +359,6 @@ class Agent:
         check_votes(votes, len(self._arms), len(self._evaluators))
         self._votes = array.array("d", votes.astype(np.float64).tobytes())
         capacity = max(_FIRST_CAPACITY, 2 * len(votes))
-        return self._build(Sizes(len(self._arms), evaluators, capacity, True), None)
+        return self._build(
+            Sizes(len(self._arms), evaluators, capacity, True, seed=self._seed), None
+        )

@@ -15,7 +15,7 @@ from fastduel.support.files import AlreadyExistsError, atomic_write
 from fastduel.support.formats import check_format
 from fastduel.support.memory import check_memory
 
-AGENT_FORMAT = 1
+AGENT_FORMAT = 2
 Arrays = Mapping[str, NDArray[Any]]
 _MAGIC = b"PK\x03\x04"
 _HEADER = "fastduel_agent"
@@ -71,7 +71,7 @@ def check_arrays(saved: Arrays, fresh: Arrays, arms: int) -> None:
             sane = (np.abs(found) < 1e100) | ((found == np.inf) & name.endswith("width"))
             if not sane.all():
                 raise ValueError(f"{name} holds an impossible number")
-    if not all(saved[name].any() for name in ("choices", "sides")):
+    if not all(saved[name].any() for name in ("choices", "sides", "asks")):
         raise ValueError("a random stream is all zeros")
 
 

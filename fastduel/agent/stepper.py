@@ -8,15 +8,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastduel.engine.loop import take_vote
-from fastduel.estimators.estimates import Estimates, Sizes, count_vote, reset_estimator
+from fastduel.estimators.asking import Asking
+from fastduel.estimators.estimates import Estimates, count_vote, reset_estimator
+from fastduel.kernels.calls import Calls, call
 from fastduel.kernels.jit import Kernel
 from fastduel.kernels.lanes import padded
-from fastduel.kernels.random import POLICY, SIDES, Stream, new_stream, seed_stream, uniform
-from fastduel.policies.policy import Policy, build_states, estimator_of, rule_of
-from fastduel.policies.rule import Menu, choose, new_menu, rate_arms, reset_rule
-from fastduel.support.arrays import Floats
+from fastduel.kernels.random import ASKS, POLICY, SIDES, Stream, new_stream, seed_stream, uniform
+from fastduel.policies.policy import (
+    Policy,
+    build_states,
+    estimator_of,
+    prepare_ask,
+    rule_of,
+    sizes_for,
+)
+from fastduel.policies.rule import Menu, Vote, choose, count_raw, new_menu, rate_arms, reset_rule
+from fastduel.support.arrays import Floats, Ints, record
 from fastduel.support.checks import InputError
 from fastduel.support.memory import check_memory
+from fastduel.support.sizes import Sizes
+from fastduel.user_code.function import blaming
 
 
 @Kernel
@@ -27,15 +38,18 @@ def _start(
     seed: int,
     choices: Stream,
     sides: Stream,
+    asks: Stream,
     votes: Floats,
 ) -> None:
     seed_stream(choices, seed, 0, POLICY)
     seed_stream(sides, seed, 0, SIDES)
+    seed_stream(asks, seed, 0, ASKS)
     reset_estimator(estimator, reliability)
     reset_rule(rule, estimator.estimates, choices)
     for row in range(len(votes)):
-        vote = votes[row]
-        count_vote(estimator, int(vote[0]), int(vote[1]), int(vote[2]), vote[3])
+        vote = Vote(int(votes[row, 0]), int(votes[row, 1]), int(votes[row, 2]), votes[row, 3])
+        count_raw(rule, estimator.estimates, vote)
+        count_vote(estimator, vote.evaluator, vote.first, vote.second, vote.outcome)
 
 
 @Kernel
@@ -60,6 +74,11 @@ def _observe(
 
 
 @Kernel
+def _call(handle: Ints) -> float:
+    return call(handle)
+
+
+@Kernel
 def _rate(rule: Any, estimates: Estimates, merit: Floats) -> None:
     rate_arms(rule, estimates, merit)
 
@@ -71,21 +90,23 @@ class Stepper:
     bring back. A new Stepper that is given both carries on, at the same or larger sizes.
     """
 
-    def __init__(
-        self,
-        policy: Policy,
-        sizes: Sizes,
-        reliability: Floats,
-        seed: int,
-        votes: Floats,
-    ) -> None:
-        check_memory(estimator_of(policy).state_bytes(sizes), "use fewer arms")
+    def __init__(self, policy: Policy, sizes: Sizes, reliability: Floats, votes: Floats) -> None:
+        check_memory(estimator_of(policy).state_bytes(sizes_for(policy, sizes)), "use fewer arms")
         self.policy, self.sizes = policy, sizes
         self.estimator, self.rule = build_states(policy, sizes)
         self.estimates: Estimates = self.estimator.estimates
-        self.choices, self.sides = new_stream(), new_stream()
+        self.choices, self.sides, self.asks = new_stream(), new_stream(), new_stream()
         streams = (self.choices, self.sides)
-        _start(self.estimator, self.rule, reliability, seed, *streams, votes, what=policy.name)
+        _start(
+            self.estimator,
+            self.rule,
+            reliability,
+            sizes.seed,
+            *streams,
+            self.asks,
+            votes,
+            what=policy.name,
+        )
         menu = new_menu(sizes.arms)
         self._select = _select.compile(self.rule, self.estimates, menu, 0, 1, *streams)
         self._observe = _observe.compile(self.estimator, self.rule, 0, 0, 1, 1.0)
@@ -107,6 +128,12 @@ class Stepper:
     def select(self, menu: Menu, evaluator: int, t: int) -> tuple[int, int]:
         return self._select(self.rule, self.estimates, menu, evaluator, t, self.choices, self.sides)
 
+    def ask(self, offered: list[int], t: int) -> int:
+        calls, asking = Calls(), Asking(record(t=int), np.array(offered, np.int64), self.asks)
+        asking.now[0]["t"] = t
+        with blaming(calls.culprit):
+            return int(_call(prepare_ask(self.policy, self.estimator, self.rule, asking, calls)))
+
     def observe(self, evaluator: int, first: int, second: int, outcome: float) -> None:
         self._observe(self.estimator, self.rule, evaluator, first, second, outcome)
 
@@ -119,6 +146,7 @@ class Stepper:
         names = (
             "choices",
             "sides",
+            "asks",
             *(f"estimator.{name}" for name in estimator_of(self.policy).saved),
             *(f"rule.{name}" for name in rule_of(self.policy).saved),
         )

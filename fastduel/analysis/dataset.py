@@ -10,7 +10,7 @@ from fastduel.analysis.series import REGRETS, Series
 from fastduel.analysis.statistics import grouped, summarise, summary_columns
 from fastduel.problems.stored import decode_problem
 from fastduel.support.tables import display_table, format_table, with_error
-from fastduel.sweeps.keys import PROBLEM_KEYS
+from fastduel.versions import FIRST_METRICS
 
 _AVERAGE, _WEAK = REGRETS
 
@@ -68,10 +68,9 @@ class Dataset:
 
         counts = {series.done for series in self.series}
         axes = ", ".join(self.axes())
-        varies = any(
-            axis in PROBLEM_KEYS and len(values) > 1 for axis, values in self.axes().items()
-        )
-        problem = decode_problem(self.every[0].settings["problem"])
+        varies = len({id(series.settings["problem"]) for series in self.every}) > 1
+        first = self.every[0].settings
+        problem = first.get("about") or decode_problem(first["problem"])
         lines = [
             f"Sweep over {axes}." if axes else "",
             f"{'First problem' if varies else 'Problem'}: {problem}.",
@@ -98,6 +97,11 @@ class Dataset:
                 "95th pct": [with_error(row[f"{_AVERAGE}_q95"], None) for row in rows],
                 "weak regret": [with_error(row[_WEAK], row[f"{_WEAK}_se"]) for row in rows],
                 "ends on best": [f"{row['recommended_is_best']:.1%}" for row in rows],
+                **{
+                    name: [with_error(row[name], row[f"{name}_se"]) for row in rows]
+                    for name in self.metrics
+                    if name not in FIRST_METRICS
+                },
             },
         )
 

@@ -42,6 +42,7 @@ def sweep_results(folder: Path) -> Results:
         chunks, horizon = inventory.chunks.get(entry["key"], []), entry["values"]["horizon"]
         settings = {
             "problem": manifest["problems"][entry["problem"]],
+            "about": manifest["about"].get(entry["problem"]),
             "horizon": horizon,
             "seed": manifest["seed"],
             "gap": entry["values"]["gap"],

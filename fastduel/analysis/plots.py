@@ -22,27 +22,32 @@ from fastduel.support.style import (
     line_style,
     new_figure,
     panel_grid,
+    reach_zero,
 )
 from fastduel.support.text import for_plot
 from fastduel.versions import ENGINE_VERSION
 
 
-def plot_curves(group: Sequence[Series], per_round: bool) -> Figure:
-    """A row of two panels for each point."""
+def plot_curves(
+    group: Sequence[Series], per_round: bool, metrics: Sequence[str] = REGRETS
+) -> Figure:
+    """A row of panels for each point."""
     points, labels = panels_of(group, varying_axes(group)), labels_of(group)
-    figure, panels = new_figure(len(points), 2, height=3.6 if len(points) == 1 else 2.7)
+    figure, panels = new_figure(len(points), len(metrics), height=3.6 if len(points) == 1 else 2.7)
     for row, (title, own) in zip(panels, points.items(), strict=True):
-        for panel, metric, name in zip(row, REGRETS, ("average", "weak"), strict=True):
+        for panel, metric in zip(row, metrics, strict=True):
             for series in own:
                 rounds, mean, error = mean_curve(series, metric)
                 divisor, index = rounds if per_round else 1, labels.index(series.keys["policy"])
                 draw_band(panel, rounds, mean / divisor, error / divisor, index)
-            label = f"{name} regret per round" if per_round else f"cumulative {name} regret"
-            panel.set(xlabel="round", ylabel=label, xlim=(0, None), ylim=(0, None))
+            label = metric_name(metric)
+            label = f"{label.removeprefix('cumulative ')} per round" if per_round else label
+            panel.set(xlabel="round", ylabel=label, xlim=(0, None))
+            reach_zero(panel)
         row[0].set_title(title, fontsize="medium", loc="left")
     add_policy_legend(figure, labels)
     gaps = " or ".join(sorted({series.settings["gap"].capitalize() for series in group}))
-    figure.suptitle(f"Mean regret with 95% confidence bands ({gaps} gap)", fontsize="medium")
+    figure.suptitle(f"Means with 95% confidence bands ({gaps} gap)", fontsize="medium")
     return figure
 
 
@@ -55,7 +60,8 @@ def plot_distribution(group: Sequence[Series], metric: str) -> Figure:
             ranks = np.unique(np.linspace(0, len(values) - 1, 1000).astype(int))
             style = line_style(labels.index(series.keys["policy"]))
             panel.step(values[[0, *ranks]], [0, *(ranks + 1) / len(values)], where="post", **style)
-        panel.set(xlabel=f"final {metric_name(metric)}", xlim=(0, None))
+        panel.set(xlabel=f"final {metric_name(metric)}")
+        reach_zero(panel, "x")
         panel.set_title(title.replace(", ", "\n"), fontsize="medium")
     figure.supylabel("share of runs at or below", fontsize="medium")
     add_policy_legend(figure, labels)

@@ -1,6 +1,7 @@
 """The report on a run or a sweep, and its tables and figures as files."""
 
 import contextlib
+import json
 import shlex
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -65,7 +66,9 @@ def _policies(data: Dataset) -> pa.Table:
 def _how_to_repeat(data: Dataset) -> Iterator[str]:
     settings = data.settings
     if data.is_sweep:
-        plugin = " --plugin FILE" * any("source_hash" in series.policy for series in data.every)
+        plugin = " --plugin FILE" * (
+            "source_hash" in json.dumps([settings["series"], settings["problems"]])
+        )
         for spec in settings["specs"]:
             count = spec["replicates"]
             if spec["name"]:
@@ -91,6 +94,7 @@ def _how_to_repeat(data: Dataset) -> Iterator[str]:
         same = ", ".join(
             f"{name}={settings[name]!r}" for name in ("horizon", "replicates", "seed", "gap")
         )
+        same += f", metrics={list(more)!r}" if (more := settings.get("more_metrics")) else ""
         lines = [
             "import fastduel as fd",
             f"saved = fd.load({str(data.folder or 'SAVED_FOLDER')!r})",

@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from fastduel.analysis.dataset import Dataset
 from fastduel.analysis.saved_run import save_run
-from fastduel.analysis.series import REGRETS, Piece, Series, pieces
+from fastduel.analysis.series import REGRETS, Piece, Series, final_values, pieces
 from fastduel.analysis.statistics import matched, paired_difference
 from fastduel.engine.curves import constant_column, curves_table
-from fastduel.problems.problem import AnyProblem, Instance, instance_of
+from fastduel.problems.phases import instance_of
+from fastduel.problems.problem import AnyProblem, Instance
 from fastduel.problems.stored import decode_problem
 from fastduel.support.checks import InputError, flag, number, one_of, shown, whole
 from fastduel.support.files import PathLike, as_path
@@ -21,6 +22,7 @@ from fastduel.support.memory import BYTES_PER_ROW, check_memory
 from fastduel.support.tables import format_table
 from fastduel.support.text import for_html, for_terminal
 from fastduel.sweeps.keys import PROBLEM_KEYS, plain_value
+from fastduel.versions import FIRST_METRICS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -77,7 +79,7 @@ class Results:
         return decode_problem(problems[0])
 
     def instance(self, replicate: int) -> Instance:
-        """The instance that a replicate played."""
+        """The instance that a replicate played. For `Phases`, it is `Phases` of instances."""
         replicate = whole("replicate", replicate, 0, max(s.wanted for s in self._data.every) - 1)
         return instance_of(self.problem, self._data.settings["seed"], replicate)
 
@@ -130,31 +132,32 @@ class Results:
         """The summary as "text", "markdown", "latex" or "html"; or in full as "csv" or "json"."""
         return self._data.formatted(format)
 
-    def plot(self, per_round: bool = False) -> "Figure":
-        """Both regrets against time, with 95% bands: cumulative, or divided by the round."""
+    def plot(self, per_round: bool = False, *, metric: str | None = None) -> "Figure":
+        """Both regrets, or one metric, against time with 95% bands. `per_round` divides by t."""
         from fastduel.analysis.plots import plot_curves
 
-        return plot_curves(self._plottable(), flag("per_round", per_round))
+        metrics = REGRETS if metric is None else [self._metric(metric)]
+        return plot_curves(self._plottable(metric), flag("per_round", per_round), metrics)
 
     def plot_against(self, axis: str, metric: str = _AVERAGE, facet: str | None = None) -> "Figure":
         """A metric at the horizon against an axis, with a panel for each value of `facet`."""
         from fastduel.analysis.sweep_plots import plot_against
 
         self._check_axes(axis, *([facet] if facet else []))
-        return plot_against(self._plottable(), axis, self._metric(metric), facet)
+        return plot_against(self._plottable(metric), axis, self._metric(metric), facet)
 
     def plot_heatmap(self, x: str, y: str, metric: str = _AVERAGE) -> "Figure":
         """A metric at the horizon over two axes, with a panel for each policy."""
         from fastduel.analysis.sweep_plots import plot_heatmap
 
         self._check_axes(x, y)
-        return plot_heatmap(self._plottable(), x, y, self._metric(metric))
+        return plot_heatmap(self._plottable(metric), x, y, self._metric(metric))
 
     def plot_distribution(self, metric: str = _AVERAGE) -> "Figure":
         """The share of runs that end at or below each value."""
         from fastduel.analysis.plots import plot_distribution
 
-        return plot_distribution(self._plottable(), self._metric(metric))
+        return plot_distribution(self._plottable(metric), self._metric(metric))
 
     def plot_reliability(self, policy: str | None = None, replicates: int = 30) -> "Figure":
         """The final η̂ against the true η. The first `replicates` are played again to get it."""
@@ -187,10 +190,21 @@ class Results:
         for axis in axes:
             one_of("axis", axis, self.axes)
 
-    def _plottable(self) -> list[Series]:
+    def _plottable(self, metric: str | None = None) -> list[Series]:
+        """Without the series that did not record the metric."""
         if not self._data.series:
             raise InputError("no run has finished yet; let the sweep go on, and load it again")
-        return self._data.series
+        if metric is None or metric in FIRST_METRICS:
+            return self._data.series
+        finals = final_values([[series] for series in self._data.series], [self._metric(metric)])
+        found = [
+            s
+            for s, (_, own) in zip(self._data.series, finals, strict=True)
+            if np.isfinite(own).any()
+        ]
+        if not found:
+            raise InputError(f"none of these series has a value of {metric}; loosen the filter")
+        return found
 
     def _shown_heading(self) -> list[str]:
         count = len(self._data.series)
@@ -215,7 +229,7 @@ def _among(name: str, value: Any, present: list[Any]) -> Any:
     value = value.as_py() if isinstance(value, pa.Scalar) else getattr(value, "label", value)
     standard = value
     if name in PROBLEM_KEYS and not (
-        isinstance(value, str) and (value in present or name == "problem")
+        isinstance(value, str) and (value in present or name in ("problem", "voter"))
     ):
         standard = plain_value(name, PROBLEM_KEYS[name](value))
     for form in (standard, str(standard)):

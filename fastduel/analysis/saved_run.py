@@ -1,12 +1,13 @@
 """A saved run: one Parquet file that carries its settings in its metadata."""
 
+import json
+import zlib
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from fastduel.analysis.series import REGRETS
-from fastduel.engine.curves import KEY_COLUMNS
+from fastduel.engine.experiment import KEY_COLUMNS
 from fastduel.support.checks import InputError
 from fastduel.support.files import AlreadyExistsError, atomic_write, check_writable
 from fastduel.support.formats import (
@@ -20,12 +21,14 @@ from fastduel.support.formats import (
     write_tables,
 )
 from fastduel.sweeps.manifest import POLICY_SHAPE, PROVENANCE_SHAPE
+from fastduel.versions import FIRST_METRICS
 
 RUN_FORMAT = 1
 _SHAPE = {
     **PROVENANCE_SHAPE,
     **dict.fromkeys(("horizon", "replicates", "seed"), int),
     "gap": str,
+    "metrics": [str],
     "checkpoints": [int],
     "problem": dict,
     "policies": [POLICY_SHAPE],
@@ -46,7 +49,15 @@ def check_destination(folder: Path, overwrite: bool) -> None:
 def save_run(folder: Path, curves: pa.Table, settings: dict[str, Any], overwrite: bool) -> None:
     check_destination(folder, overwrite)
     with atomic_write(folder / RUN_FILE, replace=overwrite) as file:
-        write_tables(file, [curves], {**settings, "format": "run", "format_version": RUN_FORMAT})
+        header = {**settings, "format": "run", "format_version": RUN_FORMAT}
+        write_tables(file, [curves], header | {"checksum": _checksum(header)})
+
+
+def _checksum(header: dict[str, Any]) -> int:
+    """Parquet's own checksums do not cover its footer."""
+    return zlib.crc32(
+        json.dumps({key: header[key] for key in header if key != "checksum"}).encode()
+    )
 
 
 def load_run(path: Path) -> tuple[pa.Table, dict[str, Any]]:
@@ -57,10 +68,13 @@ def load_run(path: Path) -> tuple[pa.Table, dict[str, Any]]:
     try:
         with open_parquet(file) as parquet:
             check_format(header := header_of(parquet), "run", RUN_FORMAT, file)
+            if header.get("checksum", _checksum(header)) != _checksum(header):
+                raise ValueError("its settings fail their checksum")
+            header.setdefault("metrics", list(FIRST_METRICS))
             check_shape(header, _SHAPE)
             curves = parquet.read().replace_schema_metadata()
         rows = len(header["policies"]) * header["replicates"] * len(header["checkpoints"])
-        if not 0 < len(curves) == rows or not {*KEY_COLUMNS, *REGRETS} < {*curves.column_names}:
+        if not 0 < len(curves) == rows or curves.column_names != [*KEY_COLUMNS, *header["metrics"]]:
             raise ValueError("its table does not match its settings")
     except InputError:
         raise
@@ -68,4 +82,4 @@ def load_run(path: Path) -> tuple[pa.Table, dict[str, Any]]:
         raise InputError(
             f"{file} is damaged or is not Parquet ({error}); restore it or run again"
         ) from None
-    return curves, header | {"metrics": curves.column_names[len(KEY_COLUMNS) :]}
+    return curves, header

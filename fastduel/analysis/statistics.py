@@ -83,6 +83,7 @@ def paired_difference(one: Series, other: Series, metric: str, level: float) -> 
     (own, a), (theirs, b) = (finals_of([series], metric) for series in (one, other))
     _, in_a, in_b = np.intersect1d(own, theirs, return_indices=True)
     differences = a[in_a] - b[in_b]
+    differences = differences[~np.isnan(differences)]
     row: dict[str, Any] = {"replicates": len(differences)}
     if len(differences):
         mean, error = float(differences.mean()), standard_error(differences)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from fastduel.analysis.facets import labels_of, metric_name, panels_of, varying_axes
 from fastduel.analysis.series import Series
 from fastduel.analysis.statistics import grouped, mean_and_error
-from fastduel.support.style import add_policy_legend, draw_band, panel_grid
+from fastduel.support.style import add_policy_legend, draw_band, panel_grid, reach_zero
 from fastduel.support.text import for_plot, tick_of
 
 
@@ -44,7 +44,8 @@ def draw_against(
         panel.minorticks_off()
     if named or len(values) <= 8:
         _set_ticks(panel.xaxis, list(places.values()), values)
-    panel.set(xlabel=axis, ylim=(0, None))
+    panel.set(xlabel=axis)
+    reach_zero(panel)
 
 
 def _set_ticks(axis: Any, places: Sequence[Any], values: Sequence[Any]) -> None:
@@ -59,9 +60,9 @@ def plot_against(group: Sequence[Series], axis: str, metric: str, facet: str | N
     for panel, (title, own) in zip(panels, facets.items(), strict=True):
         draw_against(panel, own, axis, metric, labels)
         panel.set_title(title, fontsize="medium")
-    top = max(panel.get_ylim()[1] for panel in panels)
+    limits = [limit for panel in panels for limit in panel.get_ylim()]
     for panel in panels:
-        panel.set_ylim(0, top)
+        panel.set_ylim(min(limits), max(limits))
     figure.supylabel(metric_name(metric), fontsize="medium")
     add_policy_legend(figure, labels)
     figure.suptitle(f"Means with 95% bands{_note(group, axis, facet)}", fontsize="medium")

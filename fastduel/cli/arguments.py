@@ -71,7 +71,7 @@ def flag_of(name: str, value: Any = None) -> str:
     if name == "evaluator" and value is False:
         return "--no-evaluator"
     setting = {**SETTINGS, JOBS.name: JOBS}.get(name)
-    return (setting and setting.flag) or f"--{name.replace('_', '-')}"
+    return setting.flags[0] if setting and setting.flags else f"--{name.replace('_', '-')}"
 
 
 def _add_settings(parser: Any, *settings: Setting) -> None:
@@ -81,8 +81,15 @@ def _add_settings(parser: Any, *settings: Setting) -> None:
             about = f"turn off: {setting.help}" if setting.default else setting.help
             how = {"action": "store_const", "const": not setting.default, "help": about}
         elif setting.takes is not str:
-            how |= {"nargs": "+"} if setting.takes is list else {"type": _count}
-        parser.add_argument(flag_of(setting.name), dest=setting.name, **how)
+            how |= (
+                {
+                    "nargs": "+",
+                    "action": "extend" if setting.name in ("metrics", "phases") else "store",
+                }
+                if setting.takes is list
+                else {"type": _count}
+            )
+        parser.add_argument(*setting.flags or [flag_of(setting.name)], dest=setting.name, **how)
 
 
 def _add_plugin(parser: argparse.ArgumentParser) -> None:
@@ -91,7 +98,7 @@ def _add_plugin(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FILE",
-        help="run this Python file, to register your own policies",
+        help="run this Python file, to register your own policies, voters, problems and metrics",
     )
 
 
@@ -107,6 +114,12 @@ def _add_sweep(parser: argparse.ArgumentParser) -> None:
     add("--out", metavar="DIR", help="the sweep's folder; the same command resumes it")
     add("--replicates", type=_count, metavar="R", help="in place of the spec's")
     add("--dry-run", action="store_true", help="list the points; estimate time, memory and disk")
+    add(
+        "--redo",
+        action="append",
+        metavar="LABEL",
+        help="compute this policy again; its old results stand until the new are whole",
+    )
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     _add_settings(parser, JOBS)
     _add_plugin(parser)

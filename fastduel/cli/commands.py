@@ -1,24 +1,22 @@
 """What each command does."""
 
-import json
 import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
-import pyarrow as pa
-
 import fastduel.api as api
 from fastduel.analysis.results import Results, dataset_of
 from fastduel.analysis.saved_run import check_destination
 from fastduel.cli.arguments import COLUMN_OPTIONS, DEFAULT_POLICIES, LABEL_OPTIONS, flag_of, given
+from fastduel.cli.listing import print_policies
 from fastduel.engine.settings import RUN_SETTINGS
+from fastduel.estimators.options import TRUSTED
 from fastduel.fitting.api import Replay
 from fastduel.fitting.result import fit_heading
-from fastduel.policies.catalogue import POLICIES, built_in_options
-from fastduel.policies.policy import Policy, as_policies, with_options
-from fastduel.problems.building import build_problem
+from fastduel.policies.policy import Policy, as_policies, estimator_of, trusted_by, trusting
+from fastduel.problems.building import Builder
 from fastduel.problems.problem import Problem
 from fastduel.problems.settings import SETTINGS
 from fastduel.readers.matrix_file import read_matrix
@@ -49,7 +47,7 @@ def _problem(arguments: Namespace) -> Problem:
         return problem
 
     joined = {name: " ".join(v) if isinstance(v, list) else v for name, v in settings.items()}
-    return build_problem(joined, read_matrix, replay, flag_of)
+    return Builder(read_matrix, replay, flag_of).build(joined)
 
 
 def _policies(arguments: Namespace) -> list[Policy]:
@@ -58,11 +56,13 @@ def _policies(arguments: Namespace) -> list[Policy]:
     if not arguments.trusted:
         return policies
     trusted = arguments.trusted if arguments.votes else "+".join(arguments.trusted)
-    if not arguments.votes and not any("trusted" in policy.options for policy in policies):
+    if not arguments.votes and not any(map(_takes_trust, policies)):
         raise InputError("--trusted needs a policy that learns reliabilities, such as bs-ts")
-    return [
-        with_options(p, trusted=trusted) if p.options.get("trusted") == () else p for p in policies
-    ]
+    return [trusting(p, trusted) if _takes_trust(p) and not trusted_by(p) else p for p in policies]
+
+
+def _takes_trust(policy: Policy) -> bool:
+    return TRUSTED in estimator_of(policy).options
 
 
 def _print_results(results: Results, format: str) -> None:
@@ -118,7 +118,7 @@ def fit(arguments: Namespace) -> None:
 
 def sweep(arguments: Namespace) -> None:
     _load_plugins(arguments)
-    common = given(arguments, "replicates", "n_jobs")
+    common = given(arguments, "replicates", "n_jobs", "redo")
     if arguments.dry_run:
         print(api.plan_sweep(arguments.spec, arguments.out, **common))
         return
@@ -163,23 +163,4 @@ def reproduce(arguments: Namespace) -> None:
 
 def policies(arguments: Namespace) -> None:
     _load_plugins(arguments)
-    rows = [
-        {"policy": name, "rule": recipe.rule, "estimator": recipe.estimator, "about": recipe.about}
-        for name, recipe in POLICIES.items()
-    ]
-    if arguments.format == "json":
-        detailed = [{**row, "options": Policy(row["policy"]).options} for row in rows]
-        print(json.dumps(detailed, indent=2))
-    else:
-        print(format_table(pa.Table.from_pylist(rows), arguments.format))
-    if arguments.format == "text":
-        options = [
-            {
-                "option": name,
-                "default": str(option.default if option.default != () else "none"),
-                "meaning": option.help,
-            }
-            for name, option in built_in_options().items()
-        ]
-        print("\nSet options as name:key=value,... For example, bs-un:gamma=10,radius=pooled\n")
-        print(format_table(pa.Table.from_pylist(options)))
+    print_policies(arguments.format)

@@ -1,10 +1,12 @@
 """The `fastduel` command. Nothing slow is imported until a command runs."""
 
+import functools
 import gc
 import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from fastduel.cli.arguments import build_parser
@@ -18,8 +20,11 @@ def _say(kind: str, message: object) -> None:
     print(f"fastduel: {kind}: {lines}", file=sys.stderr)
 
 
-def _show_warning(message: Any, *details: Any, **more: Any) -> None:
-    _say("warning", message)
+def _as_typed(word: str) -> str:
+    """Under an ASCII locale, Python leaves a label's UTF-8 undecoded."""
+    return (
+        word.encode(errors="surrogateescape").decode(errors="replace") if "label=" in word else word
+    )
 
 
 def _run(arguments: Any) -> int:
@@ -33,7 +38,8 @@ def _run(arguments: Any) -> int:
     gc.enable()
     try:
         with warnings.catch_warnings(), compile_notices(), explaining_exhaustion():
-            warnings.showwarning = _show_warning
+            warn_once = functools.cache(partial(_say, "warning"))
+            warnings.showwarning = lambda message, *details, **more: warn_once(str(message))
             getattr(commands, arguments.command)(arguments)
             sys.stdout.flush()
     except BrokenPipeError:
@@ -48,7 +54,7 @@ def _run(arguments: Any) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    words = list(map(_as_typed, sys.argv[1:]) if argv is None else argv)
     arguments = build_parser().parse_args(words)
     arguments.words = words
     if hasattr(sys.stdout, "reconfigure"):

@@ -4,15 +4,29 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fastduel.engine.experiment import Experiment, Job
-from fastduel.engine.loop import TRACE_COLUMNS, Rounds, play
+from fastduel.engine.columns import prepare_columns
+from fastduel.engine.experiment import Job
+from fastduel.engine.loop import Rounds, play
 from fastduel.engine.metrics import new_gauges
-from fastduel.kernels.random import new_stream
-from fastduel.policies.policy import blaming_user_code, build_states
+from fastduel.estimators.asking import Asking
+from fastduel.kernels.calls import Calls, new_handles
+from fastduel.kernels.random import ASKS, new_stream
+from fastduel.policies.policy import (
+    Policy,
+    ask_of,
+    build_states,
+    estimator_of,
+    owner_of,
+    prepare_ask,
+    rule_of,
+)
 from fastduel.policies.rule import new_menu
-from fastduel.problems.problem import member_for, members
-from fastduel.problems.world import draw_world
+from fastduel.problems.generated import UnevenError
+from fastduel.problems.post import VOTE
+from fastduel.problems.problem import Problem, draw, member_for, members, parts_of
+from fastduel.problems.staging import build_world
 from fastduel.support.arrays import Flags, buffer, record
+from fastduel.user_code.function import blaming
 
 # Drawn instances and recorded metrics of one batch stay near this many numbers.
 _BATCH_NUMBERS = 1 << 19
@@ -22,21 +36,36 @@ class Batch:
     """All the replicates must play the same member of the experiment's problem."""
 
     def __init__(self, job: Job, replicates: range, stop: Flags, *, traced: bool = False) -> None:
-        experiment, indices = job.experiment, np.array(replicates, np.int64)
-        member, checkpoints = member_for(experiment.problem, replicates[0]), experiment.checkpoints
-        self.job = job
-        self.world = draw_world(member, experiment.seed, indices, experiment.gap)
-        self.estimator, self.rule = build_states(job.policy, experiment.sizes(member))
-        self.gauges = new_gauges(experiment.metrics, member.arms, len(indices), len(checkpoints))
+        experiment, policy, indices = job.experiment, job.policy, np.array(replicates, np.int64)
+        self.phases = draw(member_for(experiment.problem, replicates[0]), experiment.seed, indices)
+        problem, checkpoints = self.phases[0].problem, experiment.checkpoints
+        sizes = experiment.sizes(problem)._replace(replicate=replicates[0])
+        self.job, self.calls, self.trace = job, Calls(), buffer(experiment.horizon * traced, VOTE)
+        self.estimator, self.rule = build_states(policy, sizes)
+        estimates = self.estimator.estimates
+        self.world = build_world(
+            self.phases, sizes, indices, experiment.gap, self.calls, estimates.cost, self.trace
+        )
+        self.gauges = new_gauges(len(job.columns), sizes.arms, len(indices), len(checkpoints))
+        prepare_columns(experiment.metrics, self.world, estimates, self.gauges, self.calls)
+        for name, recorder in rule_of(policy).records.items():
+            handle, owner = self.gauges.calls[job.columns.index(name)], owner_of(policy)
+            self.calls.prepare(handle, recorder, self.rule, estimates, owner=owner)
+        # Asking anyone is the same as uniform arrivals, and shares their random numbers.
+        asks, ask = problem.arrivals.kind == "chosen" and ask_of(policy) != "uniform", new_handles()
+        if asks:
+            asking = Asking(self.world.now, np.arange(sizes.evaluators), self.world.streams[ASKS])
+            ask = prepare_ask(policy, self.estimator, self.rule, asking, self.calls)
         self.rounds = Rounds(
             seed=experiment.seed,
             replicates=indices,
             checkpoints=checkpoints,
             done=record(stages=int, rounds=int),
             stop=stop,
-            menu=new_menu(member.arms),
+            menu=new_menu(sizes.arms),
             choices=new_stream(),
-            trace=buffer((experiment.horizon * traced, len(TRACE_COLUMNS))),
+            asks=asks,
+            ask=ask,
         )
 
     @property
@@ -48,16 +77,33 @@ class Batch:
         """Play to the end, or through the next `stages` checkpoints."""
         remaining = self.gauges.values[0].size - int(self.rounds.done[0]["stages"])
         states = self.world, self.estimator, self.rule, self.gauges, self.rounds
-        with blaming_user_code(self.job.policy):
+        with blaming(lambda: self.calls.culprit() or owner_of(self.job.policy)):
             play(*states, min(stages or remaining, remaining), what=self.job.policy.name)
 
 
-def split_replicates(experiment: Experiment, replicates: range) -> Iterator[range]:
-    """Groups that fit in a batch, each on one member of the problem."""
-    turn = len(members(experiment.problem))
+def batches(job: Job, replicates: range, stop: Flags) -> Iterator[tuple[range, Batch]]:
+    """Groups that fit in memory, each on one member of the problem."""
+    experiment, turn = job.experiment, len(members(job.experiment.problem))
     for offset in range(min(turn, len(replicates))):
-        own = replicates[offset::turn]
-        member = member_for(experiment.problem, own[0])
-        recorded = len(experiment.metrics) * len(experiment.checkpoints)
-        size = max(1, _BATCH_NUMBERS // (member.arms**2 + member.evaluators + recorded))
-        yield from (own[start : start + size] for start in range(0, len(own), size))
+        left = replicates[offset::turn]
+        member = member_for(experiment.problem, left[0])
+        drawn = (member.arms**2 + member.evaluators) * max(1, len(parts_of(member)))
+        size = max(1, _BATCH_NUMBERS // (drawn + len(job.columns) * len(experiment.checkpoints)))
+        size = 1 if _starts_at_random(job.policy, member) else size
+        while left and not stop[0]:
+            try:
+                batch = Batch(job, left[:size], stop)
+            except UnevenError:
+                size = 1
+                continue
+            if size > 1 and _starts_at_random(job.policy, *(p.problem for p in batch.phases)):
+                size = 1
+                continue
+            yield left[:size], batch
+            left = left[size:]
+
+
+def _starts_at_random(policy: Policy, *problems: Problem) -> bool:
+    voters = [part.voter for problem in problems for part in parts_of(problem) if part.voter]
+    is_policys = rule_of(policy).starts_at_random or estimator_of(policy).starts_at_random
+    return is_policys or any("rng" in voter.code.begin.wants for voter in voters)

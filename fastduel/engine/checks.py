@@ -2,41 +2,79 @@
 
 import functools
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fastduel.engine.batch import Batch
 from fastduel.engine.experiment import Job
-from fastduel.policies.policy import build_states, estimator_of, hashes_of
+from fastduel.policies.policy import ask_of, estimator_of, estimator_options, rule_of, trusted_by
 from fastduel.problems.arrivals import arrival_shares
-from fastduel.problems.problem import AnyProblem, members
+from fastduel.problems.problem import AnyProblem, members, parts_of, sources_of
+from fastduel.support.arrays import buffer
+from fastduel.user_code.source import warn_if_unseeded
 
 
 def check_jobs(jobs: Sequence[Job]) -> None:
-    """Compile users' functions, so that a mistake shows before long work, and warn the misled."""
-    for job in {hashes_of(job.policy): job for job in jobs if hashes_of(job.policy)}.values():
-        build_states(job.policy, job.experiment.sizes(members(job.experiment.problem)[0]))
+    """Compile users' functions, so that a mistake shows before long work, and give any warnings."""
+    by_problem, seen = functools.cache(sources_of), set()
+    for job in jobs:
+        owners = {
+            f"policy {job.policy.label!r}": rule_of(job.policy).source,
+            f"estimator {job.policy.estimator!r}": estimator_of(job.policy).source,
+            **by_problem(job.experiment.problem),
+        }
+        owners |= {
+            f"metric {name!r}": code and code.source
+            for name, code in job.experiment.metrics.items()
+        }
+        if new := {owner: code for owner, code in owners.items() if code and code not in seen}:
+            Batch(job, range(1), buffer(1, bool))
+        for owner, source in new.items():
+            warn_if_unseeded(owner, source)
+            seen.add(source)
+    for message in dict.fromkeys((*_hostile_crowds(jobs), *_cautions(jobs))):
+        warnings.warn(message, stacklevel=4)
+
+
+def _cautions(jobs: Sequence[Job]) -> Iterator[str]:
+    may_ask: dict[str, bool] = {}
+    for job in jobs:
+        policy, problem = job.policy, job.experiment.problem
+        if caution := estimator_of(policy).caution:
+            sizes = max(job.experiment.sizes(member) for member in members(problem))
+            if message := caution(sizes, estimator_options(policy)):
+                yield f"policy {policy.label!r} {message}"
+        if ask_of(policy) not in ("uniform", "own"):
+            kinds = {part.arrivals.kind for part in parts_of(problem)} or {"chosen"}
+            may_ask[policy.label] = may_ask.get(policy.label) or "chosen" in kinds
+    for label in (label for label, may in may_ask.items() if not may):
+        yield (
+            f"the option ask of policy {label!r} has no effect; give the problem arrivals='chosen'"
+        )
+
+
+def _hostile_crowds(jobs: Sequence[Job]) -> Iterator[str]:
     least_mean, misled = functools.cache(_least_mean), dict[str, float]()
     for job in jobs:
         over, label = estimator_of(job.policy).assumes_honest, repr(job.policy.label)
-        assumes = over and not job.policy.options["trusted"]
+        assumes = over and not trusted_by(job.policy)
         if assumes and (mean := least_mean(job.experiment.problem, over)) <= 0.5 + 1e-12:
             misled[label] = min(mean, misled.get(label, mean))
     if misled:
-        warnings.warn(
+        yield (
             f"this crowd is no better than chance (mean reliability {min(misled.values()):.3g}), "
             f"so {', '.join(misled)} cannot tell the best arm from the worst. Name an honest "
-            f"evaluator with trusted=, or use a policy that is told, such as bs-k.",
-            stacklevel=4,
+            f"evaluator with trusted=, or use a policy that is told, such as bs-k."
         )
 
 
 def _least_mean(problem: AnyProblem, over: str) -> float:
-    """The lowest mean reliability of a fixed crowd, over its votes or its evaluators."""
+    """The lowest mean reliability of a fixed first crowd, over its votes or its evaluators."""
     means = [1.0]
-    for member in members(problem):
-        if isinstance(member.reliability, np.ndarray):
-            shares = arrival_shares(member.arrivals, member.evaluators)
+    for first in (part for member in members(problem) for part in parts_of(member)[:1]):
+        if isinstance(first.reliability, np.ndarray) and not first.voter:
+            shares = arrival_shares(first.arrivals, first.evaluators)
             weights = shares if over == "votes" else shares > 0
-            means.append(float(np.average(member.reliability, weights=weights)))
+            means.append(float(np.average(first.reliability, weights=weights)))
     return min(means)

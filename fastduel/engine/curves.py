@@ -1,17 +1,16 @@
 """The table of recorded checkpoints, and what made its numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from fastduel.engine.experiment import Task
+from fastduel.engine.experiment import KEY_COLUMNS, Task
 from fastduel.kernels.jit import cpu_target
 from fastduel.support.arrays import Floats, Ints
 from fastduel.versions import ENGINE_VERSION, __version__
 
-KEY_COLUMNS = ("policy", "replicate", "round")
 _MAX_TEXT_BYTES = 1 << 28
 
 
@@ -35,9 +34,11 @@ def curves_table(
     return pa.table([*keys, *columns], [*KEY_COLUMNS, *metrics])
 
 
-def task_table(task: Task, values: Floats) -> pa.Table:
+def task_table(task: Task, values: Floats, columns: Sequence[str]) -> pa.Table:
+    """Columns that the task lacks are null."""
     experiment = task.job.experiment
-    metrics = dict(zip(experiment.metrics, values, strict=True))
+    own = dict(zip(task.job.columns, values, strict=True))
+    metrics = {name: own[name] if name in own else values[0] * np.nan for name in columns}
     return curves_table(task.job.policy.label, task.replicates, experiment.checkpoints, metrics)
 
 

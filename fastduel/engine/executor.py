@@ -9,7 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fastduel.engine.batch import Batch, split_replicates
+from fastduel.engine.batch import batches
 from fastduel.engine.checks import check_jobs
 from fastduel.engine.experiment import Job, Task
 from fastduel.engine.schedule import Schedule, total_seconds
@@ -17,7 +17,7 @@ from fastduel.engine.workers import Supervisor, spread
 from fastduel.kernels.jit import cpu_target
 from fastduel.policies.policy import rule_of
 from fastduel.support.arrays import Floats
-from fastduel.support.memory import BYTES_PER_ROW, check_memory, explaining_exhaustion
+from fastduel.support.memory import check_memory, explaining_exhaustion
 
 _SECONDS_WORTH_SHARING = 0.005
 Finish = Callable[[Task, Floats, str, float], None]  # its values, CPU target and seconds
@@ -39,8 +39,7 @@ class Sink(Protocol):
 class MemorySink:
     def __init__(self, jobs: Sequence[Job], replicates: int) -> None:
         self._work = [Task(job, range(replicates)) for job in jobs]
-        rows = replicates * sum(len(job.experiment.checkpoints) for job in jobs)
-        self.bytes_held: float = rows * BYTES_PER_ROW
+        self.bytes_held: float = replicates * sum(map(_recorded_bytes, jobs))
 
     def open(self) -> contextlib.AbstractContextManager[list[Task]]:
         self.values = {task.job: _new_values(task) for task in self._work}
@@ -50,24 +49,27 @@ class MemorySink:
         self.values[task.job][:, task.replicates.start : task.replicates.stop] = values
 
 
+def _recorded_bytes(job: Job) -> int:
+    return len(job.experiment.checkpoints) * 16 * len(job.columns)
+
+
 def _new_values(task: Task) -> Floats:
     experiment = task.job.experiment
-    return np.empty((len(experiment.metrics), len(task.replicates), len(experiment.checkpoints)))
+    return np.empty((len(task.job.columns), len(task.replicates), len(experiment.checkpoints)))
 
 
 def compute(task: Task, supervisor: Supervisor) -> tuple[Floats, str, float]:
     """Its values, which are whole unless the supervisor has stopped, the CPU and the seconds."""
     values, first, began = _new_values(task), task.replicates.start, time.perf_counter()
-    for own in split_replicates(task.job.experiment, task.replicates):
-        if not supervisor.stopped:
-            supervisor.play(batch := Batch(task.job, own, supervisor.stop))
-            values[:, own.start - first : own.stop - first : own.step] = batch.gauges.values
+    for own, batch in batches(task.job, task.replicates, supervisor.stop):
+        supervisor.play(batch)
+        values[:, own.start - first : own.stop - first : own.step] = batch.gauges.values
     return values, cpu_target(), time.perf_counter() - began
 
 
 def working_bytes(jobs: Sequence[Job]) -> int:
     """What one worker may hold."""
-    return max(job.state_bytes + len(job.experiment.checkpoints) * BYTES_PER_ROW for job in jobs)
+    return max(job.state_bytes + _recorded_bytes(job) for job in jobs)
 
 
 def execute(

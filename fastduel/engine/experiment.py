@@ -5,20 +5,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from fastduel.engine.metrics import DEFAULT_METRICS
+from fastduel.engine.columns import Columns, columns_for, hashes_of_columns
 from fastduel.engine.settings import (
     CHECKPOINTS,
     GAP,
     HORIZON,
+    MORE_METRICS,
     SEED,
     check_checkpoints,
     rounds_to_record,
 )
-from fastduel.estimators.estimates import Sizes
-from fastduel.policies.policy import Policy, estimator_of, fitted_to_crowd, rule_of
+from fastduel.policies.policy import Policy, estimator_of, fitted_to_crowd, rule_of, sizes_for
 from fastduel.problems.problem import AnyProblem, Problem, check_gap, members
 from fastduel.problems.stored import decode_problem, encode_problem
 from fastduel.support.arrays import Ints
+from fastduel.support.checks import InputError
+from fastduel.support.sizes import Sizes
+
+KEY_COLUMNS = ("policy", "replicate", "round")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,23 +34,27 @@ class Experiment:
     seed: int
     gap: str
     checkpoints: Ints
-    metrics: tuple[str, ...] = tuple(DEFAULT_METRICS)
+    metrics: Columns
 
     def sizes(self, member: Problem) -> Sizes:
-        return Sizes(member.arms, member.evaluators, self.horizon)
+        return Sizes(member.arms, member.evaluators, self.horizon, seed=self.seed)
 
     def settings(self) -> dict[str, Any]:
         plain = {"problem": encode_problem(self.problem), "checkpoints": self.checkpoints.tolist()}
-        return vars(self) | plain | {"metrics": list(self.metrics)}
+        names = {"metrics": list(self.metrics), "more_metrics": hashes_of_columns(self.metrics)}
+        return vars(self) | plain | names | {"about": str(self.problem)}
 
 
 def checked_experiment(
-    problem: AnyProblem, horizon: Any, seed: Any, gap: str, checkpoints: Any
+    problem: AnyProblem, horizon: Any, seed: Any, gap: str, checkpoints: Any, metrics: Any = ()
 ) -> Experiment:
     check_gap(problem, GAP(gap))
     horizon, checkpoints = HORIZON(horizon), CHECKPOINTS(checkpoints)
     check_checkpoints(checkpoints, horizon)
-    return Experiment(problem, horizon, SEED(seed), gap, rounds_to_record(checkpoints, horizon))
+    columns = columns_for(MORE_METRICS(metrics), min(one.arms for one in members(problem)))
+    return Experiment(
+        problem, horizon, SEED(seed), gap, rounds_to_record(checkpoints, horizon), columns
+    )
 
 
 def experiment_from(settings: Mapping[str, Any]) -> Experiment:
@@ -66,7 +74,17 @@ class Job:
     @functools.cached_property
     def state_bytes(self) -> int:
         sizes = {self.experiment.sizes(member) for member in members(self.experiment.problem)}
-        return max(map(estimator_of(self.policy).state_bytes, sizes))
+        return max(estimator_of(self.policy).state_bytes(sizes_for(self.policy, s)) for s in sizes)
+
+    @functools.cached_property
+    def columns(self) -> list[str]:
+        """The metrics, and then what its rule records."""
+        for name in rule_of(self.policy).records.keys() & {*self.experiment.metrics, *KEY_COLUMNS}:
+            raise InputError(
+                f"policy {self.policy.label!r} records {name!r}, which is already a column; "
+                "rename it"
+            )
+        return [*self.experiment.metrics, *rule_of(self.policy).records]
 
     @functools.cached_property
     def seconds(self) -> float:

@@ -2,16 +2,15 @@
 
 from typing import Any, NamedTuple
 
-from fastduel.engine.metrics import Gauges, add_round, record_metrics, reset_totals
+from fastduel.engine.metrics import Gauges, add_round, reset_totals
 from fastduel.estimators.estimates import count_vote, refit, reset_estimator
+from fastduel.kernels.calls import call
 from fastduel.kernels.jit import Kernel, inlined
 from fastduel.kernels.lanes import is_raised, known_index
 from fastduel.kernels.random import POLICY, Stream, seed_stream
-from fastduel.policies.rule import Menu, Vote, choose, notice, rate_arms, reset_rule
-from fastduel.problems.world import World, begin_round, cast_vote, reset_world
-from fastduel.support.arrays import Flags, Floats, Ints, Record
-
-TRACE_COLUMNS = ("evaluator", "first", "second", "outcome")
+from fastduel.policies.rule import Menu, Vote, choose, count_raw, notice, rate_arms, reset_rule
+from fastduel.problems.world import World, begin_round, end_round, reset_world
+from fastduel.support.arrays import Flags, Ints, Record
 
 
 class Rounds(NamedTuple):
@@ -24,15 +23,18 @@ class Rounds(NamedTuple):
     stop: Flags
     menu: Menu
     choices: Stream
-    trace: Floats  # [round, TRACE_COLUMNS], or empty
+    asks: bool  # the policy names the evaluator
+    ask: Ints  # with this prepared call
 
 
 @inlined
 def take_vote(
     estimator: Any, rule: Any, evaluator: int, first: int, second: int, outcome: float
 ) -> None:
+    vote = Vote(evaluator, first, second, outcome)
+    count_raw(rule, estimator.estimates, vote)
     count_vote(estimator, evaluator, first, second, outcome)
-    notice(rule, estimator.estimates, Vote(evaluator, first, second, outcome), refit(estimator))
+    notice(rule, estimator.estimates, vote, refit(estimator))
 
 
 @Kernel
@@ -46,7 +48,7 @@ def play(
         checkpoint = stage - slot * checkpoints.size
         if checkpoint == 0:
             seed_stream(rounds.choices, rounds.seed, rounds.replicates[slot], POLICY)
-            reset_world(world, slot, rounds.seed, rounds.replicates[slot])
+            reset_world(world, slot)
             reset_estimator(estimator, world.reliability)
             reset_rule(rule, estimates, rounds.choices)
             reset_totals(gauges)
@@ -56,15 +58,19 @@ def play(
                 return
             done["rounds"] += 1
             evaluator = begin_round(world, t)
+            if rounds.asks:
+                evaluator = known_index(int(call(rounds.ask)))
             first, second = choose(rule, estimates, rounds.menu, evaluator, t, rounds.choices)
             first, second = known_index(first), known_index(second)
             add_round(gauges, world, first, second)
-            first, second, outcome = cast_vote(world, evaluator, first, second)
-            if first != second:
+            count, outcome = end_round(world, evaluator, first, second)
+            for index in range(count):
+                if not world.is_plain:
+                    vote = world.heard[index]
+                    evaluator, outcome = known_index(vote["evaluator"]), vote["outcome"]
+                    first, second = known_index(vote["first"]), known_index(vote["second"])
                 take_vote(estimator, rule, evaluator, first, second, outcome)
-            if rounds.trace.size:
-                row = rounds.trace[t - 1]
-                row[0], row[1], row[2], row[3] = evaluator, first, second, outcome
         rate_arms(rule, estimates, gauges.merit)
-        record_metrics(world, estimates, gauges, gauges.values[:, slot, checkpoint])
+        for column in range(len(gauges.calls)):
+            gauges.values[column, slot, checkpoint] = call(gauges.calls[column])
         done["stages"] = stage + 1

@@ -1,12 +1,11 @@
 """What is recorded at each checkpoint. A function under `@metric` is a column of the results."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from fastduel.estimators.estimates import Estimates
+from fastduel.kernels.calls import new_handles
 from fastduel.kernels.choice import TIE, larger, smaller
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import LANES, load, multiply_add, padded, splat, total
@@ -17,8 +16,8 @@ from fastduel.support.arrays import Floats, Ints, Record, buffer, record
 class Gauges(NamedTuple):
     totals: Record  # sums over the rounds so far
     merit: Floats  # the rule's rating of each arm
-    rows: Ints  # for each metric, its row in `values`, or −1 if it is not wanted
-    values: Floats  # [row, slot, checkpoint]
+    calls: Ints  # a prepared call for each column
+    values: Floats  # [column, slot, checkpoint]
 
 
 Measure = Callable[[World, Estimates, Gauges], float]
@@ -35,10 +34,9 @@ def metric(*, default: bool) -> Callable[[Measure], Measure]:
     return register
 
 
-def new_gauges(names: Sequence[str], arms: int, slots: int, checkpoints: int) -> Gauges:
-    rows = np.array([names.index(name) if name in names else -1 for name in METRICS], np.int64)
-    values = buffer((len(names), slots, checkpoints))
-    return Gauges(record(average=float, weak=float), buffer(padded(arms)), rows, values)
+def new_gauges(columns: int, arms: int, slots: int, checkpoints: int) -> Gauges:
+    totals, values = record(average=float, weak=float), buffer((columns, slots, checkpoints))
+    return Gauges(totals, buffer(padded(arms)), new_handles(columns), values)
 
 
 @inlined
@@ -68,13 +66,7 @@ def cumulative_weak_regret(world: World, estimates: Estimates, gauges: Gauges) -
 @metric(default=True)
 def recommended_is_best(world: World, estimates: Estimates, gauges: Gauges) -> float:
     """The share of the arms with most merit that are best arms."""
-    merit, most, tied, best = gauges.merit, -math.inf, 0, 0
-    for arm in range(estimates.arms):
-        most = larger(merit[arm], most)
-    for arm in range(estimates.arms):
-        tied += merit[arm] >= most - TIE
-        best += (merit[arm] >= most - TIE) & (world.gaps[arm] == 0.0)
-    return best / tied
+    return _among_recommended(world, gauges.merit, 1, 0.0)
 
 
 @metric(default=True)
@@ -100,22 +92,84 @@ def reliability_error(world: World, estimates: Estimates, gauges: Gauges) -> flo
 @metric(default=True)
 def mean_reliability(world: World, estimates: Estimates, gauges: Gauges) -> float:
     """The mean η of the crowd, before any change."""
-    means = world.phases.mean_reliability
-    return means[world.now[0]["slot"] % means.size]
+    return world.now[0]["mean_reliability"]
 
 
-def _recorder(measures: list[Measure]) -> Callable[..., None]:
-    """A kernel cannot loop over functions, so each one's recorder calls that of the one before."""
-    if not measures:
-        return inlined(lambda world, estimates, gauges, out: None)
-    record_earlier, measure, index = _recorder(measures[:-1]), measures[-1], len(measures) - 1
-
-    def record_all(world: World, estimates: Estimates, gauges: Gauges, out: Floats) -> None:
-        record_earlier(world, estimates, gauges, out)
-        if gauges.rows[index] >= 0:
-            out[gauges.rows[index]] = measure(world, estimates, gauges)
-
-    return inlined(record_all)
+@metric(default=False)
+def cumulative_strong_regret(world: World, estimates: Estimates, gauges: Gauges) -> float:
+    """The sum over rounds of the larger gap."""
+    return 2.0 * gauges.totals[0]["average"] - gauges.totals[0]["weak"]
 
 
-record_metrics = _recorder(list(METRICS.values()))
+@metric(default=False)
+def recommended_gap(world: World, estimates: Estimates, gauges: Gauges) -> float:
+    """The mean gap of the arms with most merit."""
+    floor, tied, gaps = _kth_largest(gauges.merit, 1.0, estimates.arms, 1) - TIE, 0, 0.0
+    for arm in range(estimates.arms):
+        tied += gauges.merit[arm] >= floor
+        gaps += (gauges.merit[arm] >= floor) * world.gaps[arm]
+    return gaps / tied
+
+
+@metric(default=False)
+def rank_error(world: World, estimates: Estimates, gauges: Gauges) -> float:
+    """The share of pairs whose worse arm has more merit. Equal merit counts half."""
+    merit, wrong = gauges.merit, 0.0
+    for i in range(estimates.arms):
+        for j in range(estimates.arms):
+            if world.gaps[i] > world.gaps[j] + 1e-12:
+                wrong += 0.5 * (merit[i] > merit[j] + TIE) + 0.5 * (merit[i] >= merit[j] - TIE)
+    return 2.0 * wrong / (estimates.arms * (estimates.arms - 1))
+
+
+@metric(default=False)
+def votes(world: World, estimates: Estimates, gauges: Gauges) -> float:
+    """The votes that the policy has heard."""
+    count = 0.0
+    for on_pair in estimates.votes:
+        count += on_pair
+    return count
+
+
+@metric(default=False)
+def cumulative_cost(world: World, estimates: Estimates, gauges: Gauges) -> float:
+    """The cost of the duels of two different arms, answered or not."""
+    return votes(world, estimates, gauges) if world.is_plain else world.now[0]["cost"]
+
+
+@inlined
+def top_recall(world: World, estimates: Estimates, gauges: Gauges, k: int) -> float:
+    """`top_K_recall`: the share of the k arms with most merit that are among the k best."""
+    k = min(k, estimates.arms)
+    worst_gap = -_kth_largest(world.gaps, -1.0, estimates.arms, k)
+    return _among_recommended(world, gauges.merit, k, worst_gap + 1e-12)
+
+
+@inlined
+def _kth_largest(values: Floats, sign: float, arms: int, k: int) -> float:
+    """Of sign·values."""
+    found, left = math.inf, k
+    while left > 0 and found > -math.inf:
+        ceiling, found, count = found, -math.inf, 0
+        for arm in range(arms):
+            value = sign * values[arm]
+            if left == k or value < ceiling:
+                found, count = (
+                    larger(value, found),
+                    1 if value > found else count + (value == found),
+                )
+        left -= max(count, 1)
+    return found
+
+
+@inlined
+def _among_recommended(world: World, merit: Floats, k: int, worst_gap: float) -> float:
+    """The share of the k arms with most merit whose gap is no worse. Tied arms share places."""
+    edge = _kth_largest(merit, 1.0, world.gaps.size, k)
+    above, good_above, tied, good_tied = 0, 0, 0, 0
+    for arm in range(world.gaps.size):
+        is_above, is_good = merit[arm] > edge + TIE, world.gaps[arm] <= worst_gap
+        is_tied = (merit[arm] >= edge - TIE) & (not is_above)
+        above, good_above = above + is_above, good_above + (is_above & is_good)
+        tied, good_tied = tied + is_tied, good_tied + (is_tied & is_good)
+    return (good_above + (k - above) * good_tied / tied) / k

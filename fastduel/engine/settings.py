@@ -8,18 +8,44 @@ import numpy as np
 
 from fastduel.problems.gaps import GAPS
 from fastduel.support.arrays import Ints
-from fastduel.support.checks import MAX_HORIZON, MAX_REPLICATES, MAX_SEED, InputError, shown, whole
+from fastduel.support.checks import (
+    MAX_HORIZON,
+    MAX_REPLICATES,
+    MAX_SEED,
+    InputError,
+    number,
+    shown,
+    whole,
+)
+from fastduel.support.option_text import read_value
 from fastduel.support.settings import Setting, by_name, choice, whole_number
 
 MAX_CHECKPOINTS, MAX_JOBS = 10_000_000, 1024
+Checkpoints = int | str | list[int]
 
 
-def _checkpoints(name: str, value: Any) -> int | list[int]:
+def _checkpoints(name: str, value: Any) -> Checkpoints:
+    value = read_value(value) if isinstance(value, str) else value
     if isinstance(value, numbers.Real):
         return whole(name, value, 1, MAX_HORIZON)
+    if isinstance(value, str) and value == "log":
+        return value
     if isinstance(value, str) or not isinstance(value, Iterable):
-        raise InputError(f"{name} must be a count or a list of rounds, not {shown(value)}")
-    return sorted({whole("a checkpoint", t, 1, MAX_HORIZON) for t in value})
+        raise InputError(f"{name} must be a count, 'log' or a list of rounds, not {shown(value)}")
+    return sorted({round(number("a checkpoint", t, 1 - 1e-9, MAX_HORIZON + 0.4)) for t in value})
+
+
+def _metrics(name: str, value: Any) -> tuple[str, ...]:
+    names = (
+        value.replace(",", " ").split()
+        if isinstance(value, str)
+        else ()
+        if value is None
+        else value
+    )
+    if not isinstance(names, Iterable) or not all(isinstance(one, str) for one in names):
+        raise InputError(f"{name} must be a list of names, not {shown(value)}")
+    return tuple(names)
 
 
 def _jobs(name: str, value: Any) -> int:
@@ -32,20 +58,33 @@ HORIZON = Setting("horizon", 10_000, whole_number(1, MAX_HORIZON), "rounds in a 
 REPLICATES = Setting("replicates", 1000, whole_number(1, MAX_REPLICATES), "runs of a policy", "R")
 SEED = Setting("seed", 0, whole_number(0, MAX_SEED), "fixes all the random numbers", "S")
 GAP = Setting("gap", "borda", choice(*GAPS), "borda, condorcet or copeland", "G", str)
-CHECKPOINTS = Setting("checkpoints", 100, _checkpoints, "the most rounds to record")
-JOBS = Setting("n_jobs", -1, _jobs, "workers, where -1 is all cores", flag="--jobs")
-RUN_SETTINGS = by_name(HORIZON, REPLICATES, SEED, GAP, CHECKPOINTS)
+CHECKPOINTS = Setting(
+    "checkpoints", 100, _checkpoints, "the most rounds to record, or log", takes=str
+)
+MORE_METRICS = Setting(
+    "metrics",
+    (),
+    _metrics,
+    "more columns, such as votes or rank_error",
+    "NAME",
+    list,
+    ("--metrics", "--metric"),
+)
+JOBS = Setting("n_jobs", -1, _jobs, "workers, where -1 is all cores", flags=("--jobs",))
+RUN_SETTINGS = by_name(HORIZON, REPLICATES, SEED, GAP, CHECKPOINTS, MORE_METRICS)
 
 
-def rounds_to_record(checkpoints: int | list[int], horizon: int) -> Ints:
+def rounds_to_record(checkpoints: Checkpoints, horizon: int) -> Ints:
     """Of a list, those that the horizon reaches. The horizon is always one."""
     if isinstance(checkpoints, list):
         return np.array([*(t for t in checkpoints if t < horizon), horizon], np.int64)
+    if isinstance(checkpoints, str):
+        return np.unique(np.geomspace(1, horizon, CHECKPOINTS.default).round().astype(np.int64))
     count = whole("checkpoints", min(checkpoints, horizon), 1, MAX_CHECKPOINTS)
     steps = np.arange(1, 1 + count, dtype=np.int64)
     return steps * (horizon // count) + steps * (horizon % count) // count
 
 
-def check_checkpoints(checkpoints: int | list[int], horizon: int) -> None:
+def check_checkpoints(checkpoints: Checkpoints, horizon: int) -> None:
     for t in checkpoints[-1:] if isinstance(checkpoints, list) else ():
         whole("a checkpoint", t, 1, horizon)

@@ -1,5 +1,6 @@
 """Playing replicates in order to look inside them."""
 
+import dataclasses
 import itertools
 import threading
 from collections.abc import Callable
@@ -9,10 +10,17 @@ import pyarrow as pa
 
 from fastduel.engine.batch import Batch
 from fastduel.engine.experiment import Job
-from fastduel.engine.loop import TRACE_COLUMNS
 from fastduel.engine.workers import Supervisor, spread
-from fastduel.estimators.estimates import radius_scale, reliability_vector
-from fastduel.support.arrays import Floats
+from fastduel.estimators.estimates import (
+    preference_matrix,
+    radius_matrix,
+    radius_scale,
+    reliability_vector,
+)
+from fastduel.kernels.pairs import as_matrix
+from fastduel.problems.problem import member_for
+from fastduel.problems.voters import NO_VOTE
+from fastduel.support.arrays import Floats, Ints
 from fastduel.support.memory import BYTES_PER_ROW, check_memory
 
 
@@ -41,14 +49,53 @@ def watch(
     supervisor.supervise(lambda: spread(play_one, going, workers))
 
 
-def run_trace(job: Job, replicate: int) -> pa.Table:
-    traces: list[Floats] = []
-    own = range(replicate, replicate + 1)
-    watch(job, own, lambda batch, t: traces.append(batch.rounds.trace), traced=True)
-    *whole_numbers, outcome = traces[0].T
-    evaluator, first, second = (column.astype(np.int64) for column in whole_numbers)
-    columns = [evaluator, first, second, pa.array(outcome, mask=first == second)]
-    return pa.table([np.arange(1, len(outcome) + 1), *columns], ["round", *TRACE_COLUMNS])
+def run_trace(job: Job, replicate: int, rounds: Ints | None, estimates: bool) -> pa.Table:
+    """The rows of these rounds, or of all. With `estimates`, the job stops just before each."""
+    horizon, played, seen = job.experiment.horizon, [], []
+    if estimates:
+        rounds = np.arange(1, horizon + 1) if rounds is None else rounds
+        sizes = job.experiment.sizes(member_for(job.experiment.problem, replicate))
+        check_memory(24 * len(rounds) * (3 * sizes.arms**2 + sizes.evaluators), "list fewer rounds")
+        stops = np.append(rounds - 1, horizon)
+        job = Job(dataclasses.replace(job.experiment, checkpoints=stops), job.policy)
+
+    def look(batch: Batch, t: int) -> None:
+        own = batch.estimator.estimates
+        if t == horizon:
+            played.append(batch)
+        else:
+            reliability = reliability_vector(own, own.evaluators)
+            seen.append(
+                (
+                    preference_matrix(own),
+                    radius_matrix(own, t + 1),
+                    as_matrix(own.votes, own.arms),
+                    reliability,
+                )
+            )
+
+    watch(job, range(replicate, replicate + 1), look, traced=True)
+    rows, phases = played[0].trace, played[0].phases
+    rows = rows if rounds is None else rows[rounds - 1]
+    columns = {name: np.ascontiguousarray(rows[name]) for name in rows.dtype.names or ()}
+    for name in ("outcome", "heard_at"):
+        columns[name] = pa.array(columns[name], mask=rows["outcome"] == NO_VOTE)
+    if not any(phase.problem.delay for phase in phases):
+        del columns["heard_at"]
+    if len(phases) > 1 and not phases[0].problem.change_at:
+        columns["phase"] = np.searchsorted([p.start for p in phases], rows["round"], "right") - 1
+    for name, values in zip(
+        ("preferences", "radius", "votes", "reliability"), zip(*seen, strict=True), strict=False
+    ):
+        columns[name] = _nested(np.array(values))
+    return pa.table(columns)
+
+
+def _nested(values: Floats) -> pa.Array:
+    array = pa.array(values.reshape(-1))
+    for size in values.shape[:0:-1]:
+        array = pa.FixedSizeListArray.from_arrays(array, size)
+    return array
 
 
 def final_reliabilities(job: Job, replicates: int) -> Floats:

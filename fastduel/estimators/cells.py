@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.estimators.estimates import Sizes
 from fastduel.kernels.choice import fill, fill_lanes
 from fastduel.kernels.jit import implements, inlined, method
 from fastduel.kernels.lanes import (
@@ -26,6 +25,7 @@ from fastduel.kernels.lanes import (
 )
 from fastduel.kernels.random import scramble
 from fastduel.support.arrays import Floats, Ints, buffer
+from fastduel.support.sizes import Sizes
 
 # The planes of a cell: n, wins − losses, d = 2p̄ − 1, 1 if n > 0, and n^(−½).
 VOTES, LEAD, MARGIN, SEEN, WIDTH = range(5)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,8 @@ from fastduel.kernels.lanes import LANES, add, if_greater, load, padded, splat, 
 from fastduel.kernels.pairs import as_matrix, pair_index
 from fastduel.support.arrays import Floats, buffer
 from fastduel.support.settings import Setting
+from fastduel.support.sizes import Sizes
+from fastduel.user_code.source import SourceHash
 
 # What a vote changed: the estimates of its own pair only, or possibly all of them.
 ONE_PAIR, ALL_PAIRS = 1, 2
@@ -22,18 +24,6 @@ FOR_LOW, FOR_HIGH = range(2)
 PUBLISHED = tuple(f"estimates.{name}" for name in ("margin", "width", "evidence", "weight"))
 _SCALES = np.sqrt(np.log(np.arange(1 << 16).clip(1))) + 1e-300
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
-
-
-class Sizes(NamedTuple):
-    arms: int
-    evaluators: int
-    votes: int  # the most votes that a state must hold
-    growing: bool = False  # a live agent, which a change of layout would stall with compiling
-    with_evidence: bool = True  # the rule reads `Estimates.evidence`
-
-    @property
-    def pairs(self) -> int:
-        return self.arms * (self.arms - 1) // 2
 
 
 class Estimates(NamedTuple):
@@ -48,6 +38,8 @@ class Estimates(NamedTuple):
     weight: Floats  # w = 2η̂ − 1, by evaluator
     shares: Floats  # what `sum_by_arm` adds up
     scales: Floats  # `radius_scale` of early rounds, to spare a call to the logarithm
+    cost: Floats  # of asking each evaluator
+    raw_wins: Floats  # [evaluator, i, j], with everyone's total last; as many planes as are wanted
     whole_counts: bool  # p̂·evidence is the plain count of wins
 
 
@@ -66,21 +58,29 @@ class Estimator:
     learns: bool = False  # the reliabilities
     # It assumes that the crowd beats chance, when averaged over its "votes" or its "evaluators".
     assumes_honest: str | None = None
+    # The ways to name an evaluator, besides uniform: each an `inlined` function of (state, asking).
+    asks: Mapping[str, Callable[..., float]] = field(default_factory=dict)
+    # What may go wrong in a run of these sizes, with these options.
+    caution: Callable[[Sizes, Mapping[str, Any]], str | None] | None = None
     after_new_arm: Callable[[Any], None] | None = None
     # From its posterior: columns by arm, and the standard deviation of each evaluator's w.
     uncertainty: Callable[[Any], tuple[dict[str, Floats], Floats]] | None = None
-    source: Any = None  # the `SourceHash` of a user's code
+    source: SourceHash | None = None  # of a user's code
+    about: str = ""  # its docstring
+    starts_at_random: bool = False  # so that each replicate needs a state of its own
 
     def state_bytes(self, sizes: Sizes) -> int:
         """An upper bound, with a rule's state."""
         cells = min(40 * sizes.evaluators * (sizes.pairs + 16), 128 * sizes.votes)
-        return cells * self.has_cells + 256 * sizes.pairs + 256 * sizes.evaluators
+        raw = 8 * sizes.raw_planes * sizes.arms**2
+        return cells * self.has_cells + raw + 256 * sizes.pairs + 256 * sizes.evaluators
 
 
 def new_estimates(sizes: Sizes, whole_counts: bool = False) -> Estimates:
     margin, width, evidence, votes = (buffer(padded(sizes.pairs)) for _ in range(4))
     weight = buffer(padded(sizes.evaluators))
     shares = buffer((2, padded(sizes.pairs) + LANES))
+    raw = buffer((sizes.raw_planes, sizes.arms, sizes.arms))
     return Estimates(
         sizes.arms,
         sizes.evaluators,
@@ -91,6 +91,8 @@ def new_estimates(sizes: Sizes, whole_counts: bool = False) -> Estimates:
         weight,
         shares,
         _SCALES,
+        np.ones(sizes.evaluators),
+        raw,
         whole_counts,
     )
 

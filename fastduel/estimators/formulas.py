@@ -10,12 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastduel.estimators.cells import AGREEMENT, INFORMATION, add_votes, locate, sum_by_group
-from fastduel.estimators.estimates import (
-    Sizes,
-    preference_matrix,
-    radius_matrix,
-    reliability_vector,
-)
+from fastduel.estimators.estimates import preference_matrix, radius_matrix, reliability_vector
 from fastduel.estimators.least_squares import fit_widths, sweep
 from fastduel.estimators.options import ALPHA, ALPHA_RULE, RADIUS, WEIGHTING
 from fastduel.estimators.unknown import (
@@ -33,6 +28,7 @@ from fastduel.kernels.pairs import by_pair
 from fastduel.support.arrays import Floats, Ints
 from fastduel.support.checks import InputError, all_within, flag, float_array, number
 from fastduel.support.settings import by_name, with_defaults
+from fastduel.support.sizes import Sizes
 
 
 def estimate_preferences(
@@ -227,7 +223,7 @@ def _fit_weights(estimator: Unknown) -> None:
     sum_by_group(
         estimator.cells, fit.signal, fit.mass, estimates.margin, sums[AGREEMENT], sums[INFORMATION]
     )
-    ridge_step(fit, sums, 1.0, estimator.gamma, estimates.weight)
+    ridge_step(estimator, sums, 1.0)
 
 
 @Kernel

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastduel.estimators.asking import ask_best_known
 from fastduel.estimators.cells import SparseCells, clear_cells, locate, sparse_cells
 from fastduel.estimators.estimates import (
     ONE_PAIR,
     Estimates,
     Estimator,
-    Sizes,
     clear_estimates,
     count_vote,
     lead_of,
@@ -25,6 +25,7 @@ from fastduel.kernels.jit import implements
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import scramble
 from fastduel.support.arrays import Floats, Ints, buffer
+from fastduel.support.sizes import Sizes
 
 
 class Known(NamedTuple):
@@ -78,4 +79,4 @@ def _refit(estimator: Known) -> int:
     return ONE_PAIR
 
 
-ESTIMATOR = Estimator(_build, LEAST_SQUARES, is_told=True)
+ESTIMATOR = Estimator(_build, LEAST_SQUARES, is_told=True, asks={"best": ask_best_known})

@@ -29,7 +29,7 @@ from fastduel.estimators.cells import (
     sum_by_group,
     sum_by_pair,
 )
-from fastduel.estimators.estimates import Estimates, Sizes
+from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.choice import larger, smaller
 from fastduel.kernels.jit import implements, inlined, method
 from fastduel.kernels.lanes import (
@@ -46,6 +46,7 @@ from fastduel.kernels.lanes import (
     store,
 )
 from fastduel.support.arrays import Floats, buffer
+from fastduel.support.sizes import Sizes
 
 # A sum of squared weights below this is the rounding error of an exact zero.
 NEGLIGIBLE = 1e-24

@@ -44,3 +44,9 @@ TRUSTED = Setting(
     list_is_value=True,
 )
 LEAST_SQUARES = (ALPHA, ALPHA_RULE, RADIUS, WEIGHTING)
+ASK = Setting(
+    "ask",
+    "uniform",
+    choice("uniform"),
+    "whom it names under chosen arrivals: uniform, best or thompson",
+)

@@ -8,7 +8,6 @@ from fastduel.estimators.estimates import (
     ONE_PAIR,
     Estimates,
     Estimator,
-    Sizes,
     clear_estimates,
     count_vote,
     lead_of,
@@ -21,6 +20,7 @@ from fastduel.kernels.choice import fill
 from fastduel.kernels.jit import implements
 from fastduel.kernels.pairs import pair_index
 from fastduel.support.arrays import Floats, buffer
+from fastduel.support.sizes import Sizes
 
 
 class Pooled(NamedTuple):

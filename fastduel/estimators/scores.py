@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastduel.estimators.asking import Asking, anyone, ask_best_estimated, best_value
 from fastduel.estimators.cells import (
     AGREEMENT,
     INFORMATION,
@@ -27,7 +28,6 @@ from fastduel.estimators.estimates import (
     PUBLISHED,
     Estimates,
     Estimator,
-    Sizes,
     clear_estimates,
     count_vote,
     lead_of,
@@ -56,7 +56,9 @@ from fastduel.kernels.gaussian import add_multiple, invert, normal_cdf, truncate
 from fastduel.kernels.jit import Kernel, implements, inlined
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.pairs import pair_index
+from fastduel.kernels.random import uniform
 from fastduel.support.arrays import Flags, Floats, Ints, buffer
+from fastduel.support.sizes import Sizes
 
 PRIOR_MEAN, PRIOR_VARIANCE = 0.5, 0.49
 GROWTH = 1.03
@@ -302,6 +304,16 @@ def _refit(estimator: Scores) -> int:
     return ALL_PAIRS
 
 
+@inlined
+def ask_by_draw(estimator: Scores, asking: Asking) -> float:
+    """Anyone in the first 20 rounds, and later with chance 2Φ(−|z|). Else the best in a draw."""
+    posterior = estimator.posterior
+    risk = 2.0 * normal_cdf(-posterior.crowd[SIGN_EVIDENCE])
+    if asking.now[0]["t"] <= 20 or uniform(asking.stream) < risk:
+        return anyone(asking)
+    return best_value(estimator.estimates, asking, posterior.evaluators[POWER], 1.0)
+
+
 def _uncertainty(estimator: Scores) -> tuple[dict[str, Floats], Floats]:
     posterior, estimates = estimator.posterior, estimator.estimates
     variance = posterior.evaluators[POWER] - estimates.weight**2
@@ -315,6 +327,7 @@ ESTIMATOR = Estimator(
     nanoseconds=lambda sizes, _: 300 * (60 * sizes.pairs + sizes.arms**3 / 4) / sizes.votes,
     learns=True,
     assumes_honest="evaluators",
+    asks={"best": ask_best_estimated, "thompson": ask_by_draw},
     after_new_arm=_refit_now,
     uncertainty=_uncertainty,
 )

@@ -4,9 +4,9 @@ With q = 2p̂ − 1, d = 2p̄ − 1 and w = 2η̂ − 1, the ridge step over an 
 
     w = (2·Σ q·d + γ·w̄) / (2·Σ q² + γ)
 
-where w̄ is the latest w, and the 2 counts each pair in both orders. After each vote the descent
-takes that step from the plain shares, then alternates q and w `sweeps` times. If trusted
-evaluators then disagree with q, every sign flips, and so do the plain shares from then on.
+where w̄ is the latest w, or a fixed `prior`, and the 2 counts each pair in both orders. After each
+vote the descent takes that step from the plain shares, then alternates q and w `sweeps` times. If
+trusted evaluators then disagree with q, every sign flips, and so do the plain shares from then on.
 """
 
 from collections.abc import Mapping
@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastduel.estimators.asking import ask_best_estimated
 from fastduel.estimators.cells import (
     AGREEMENT,
     INFORMATION,
@@ -30,7 +31,6 @@ from fastduel.estimators.estimates import (
     PUBLISHED,
     Estimates,
     Estimator,
-    Sizes,
     clear_estimates,
     count_vote,
     lead_of,
@@ -66,8 +66,15 @@ from fastduel.kernels.lanes import (
 from fastduel.kernels.pairs import pair_index
 from fastduel.support.arrays import Flags, Floats, Ints, Record, buffer, record
 from fastduel.support.settings import Setting, real_number, whole_number
+from fastduel.support.sizes import Sizes
 
 GAMMA = Setting("gamma", 50.0, real_number(0), "ridge that steadies the reliabilities; >= 0")
+PRIOR = Setting(
+    "prior",
+    None,
+    real_number(0.5, 1, above=True),
+    "a fixed reliability for the ridge to pull towards, for large crowds",
+)
 SWEEPS = Setting("sweeps", 2, whole_number(1, 10_000), "descent passes after a vote; >= 1")
 REFIT_EVERY = Setting(
     "refit_every", 1, whole_number(1, 10**9), "votes between descents; above 1 is an approximation"
@@ -88,14 +95,16 @@ class Unknown(NamedTuple):
     trusted: Ints
     mirrored: Flags  # the trusted evaluators disagree with the plain shares
     gamma: float
+    centre: Floats  # the ridge's: the weights themselves, unless there is a prior
     sweeps: int
     refit_every: int
     with_evidence: bool
 
 
 def new_unknown(sizes: Sizes, options: Mapping[str, Any], clip: bool = True) -> Unknown:
+    estimates, prior = new_estimates(sizes), options["prior"]
     return Unknown(
-        estimates=new_estimates(sizes),
+        estimates=estimates,
         cells=fastest_cells(sizes),
         fit=new_least_squares(sizes, options, clip),
         lead=buffer(padded(sizes.pairs)),
@@ -106,6 +115,7 @@ def new_unknown(sizes: Sizes, options: Mapping[str, Any], clip: bool = True) -> 
         trusted=np.array(options["trusted"], np.int64),
         mirrored=buffer(1, bool),
         gamma=options["gamma"],
+        centre=estimates.weight if prior is None else np.full(estimates.weight.size, 2 * prior - 1),
         sweeps=options["sweeps"],
         refit_every=options["refit_every"],
         with_evidence=sizes.with_evidence,
@@ -113,16 +123,17 @@ def new_unknown(sizes: Sizes, options: Mapping[str, Any], clip: bool = True) -> 
 
 
 @inlined
-def ridge_step(fit: LeastSquares, sums: Floats, sign: float, gamma: float, weight: Floats) -> None:
+def ridge_step(estimator: Unknown, sums: Floats, sign: float) -> None:
     """Every evaluator's w from Σ q·d and Σ q². A trace of γ keeps w where there is no evidence."""
-    half, zero, floor = splat(0.5 * gamma + 1e-60), splat(0.0), splat(NEGLIGIBLE)
+    fit, weight = estimator.fit, estimator.estimates.weight
+    half, zero, floor = splat(0.5 * estimator.gamma + 1e-60), splat(0.0), splat(NEGLIGIBLE)
     for start in range(0, weight.size, LANES):
         top, bottom = (
             multiply(splat(sign), load(sums[AGREEMENT], start)),
             load(sums[INFORMATION], start),
         )
         top, bottom = if_greater(bottom, floor, top, zero), if_greater(bottom, floor, bottom, zero)
-        ratio = divide(multiply_add(half, load(weight, start), top), add(bottom, half))
+        ratio = divide(multiply_add(half, load(estimator.centre, start), top), add(bottom, half))
         set_weights(fit, weight, start, clipped(ratio, fit.limit))
 
 
@@ -131,9 +142,7 @@ def descend(estimator: Unknown) -> None:
     if not estimator.status[0]["plain_sums_hold"]:
         _sum_plain(estimator)
     sign = 1.0 - 2.0 * estimator.mirrored[0]
-    ridge_step(
-        estimator.fit, estimator.plain_sums, sign, estimator.gamma, estimator.estimates.weight
-    )
+    ridge_step(estimator, estimator.plain_sums, sign)
     alternate(estimator, estimator.sweeps)
 
 
@@ -143,7 +152,7 @@ def alternate(estimator: Unknown, sweeps: int) -> None:
     margin, weight = estimator.estimates.margin, estimator.estimates.weight
     for _ in range(sweeps):
         sweep(estimator.cells, fit, weight, margin, sums)
-        ridge_step(fit, sums, 1.0, estimator.gamma, weight)
+        ridge_step(estimator, sums, 1.0)
     agreement = 0.0
     for evaluator in estimator.trusted:
         agreement += sums[AGREEMENT, evaluator]
@@ -220,9 +229,10 @@ def _nanoseconds(sizes: Sizes, options: Mapping[str, Any]) -> float:
 
 ESTIMATOR = Estimator(
     new_unknown,
-    (*LEAST_SQUARES, GAMMA, SWEEPS, REFIT_EVERY, TRUSTED),
+    (*LEAST_SQUARES, GAMMA, SWEEPS, PRIOR, REFIT_EVERY, TRUSTED),
     saved=(*PUBLISHED, "fit.sums", "mirrored"),
     nanoseconds=_nanoseconds,
     learns=True,
     assumes_honest="votes",
+    asks={"best": ask_best_estimated},
 )

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fastduel.estimators.estimates import Sizes
 from fastduel.estimators.formulas import converge, estimator_of_cells
 from fastduel.fitting.design import Design, Estimate
 from fastduel.fitting.signs import weigh_signs
 from fastduel.support.arrays import Flags, Floats
+from fastduel.support.sizes import Sizes
 
 
 def fit_pairwise(

@@ -49,6 +49,12 @@ def fill(array: Floats | Ints | Flags, value: float) -> None:
 
 
 @inlined
+def copy_into(target: Floats | Ints, source: Floats | Ints) -> None:
+    for index in range(source.size):
+        target[index] = source[index]
+
+
+@inlined
 def fill_lanes(array: Floats, value: float) -> None:
     """`fill` for a padded array."""
     for start in range(0, array.size, LANES):

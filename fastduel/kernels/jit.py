@@ -39,7 +39,16 @@ if OWN_PIPELINES:
     from fastduel.kernels.pipelines import KernelCompiler, PieceCompiler
 
     _INLINED["pipeline_class"], _ENTRY["pipeline_class"] = PieceCompiler, KernelCompiler
-_KERNEL_FOLDERS = ("support", "kernels", "problems", "estimators", "policies", "engine", "agent")
+_KERNEL_FOLDERS = (
+    "support",
+    "kernels",
+    "problems",
+    "estimators",
+    "policies",
+    "engine",
+    "agent",
+    "user_code",
+)
 _IMPLEMENTATIONS: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
 
 
@@ -144,7 +153,7 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
-        self._dispatchers: dict[tuple[type, ...], Any] = {}
+        self._dispatchers: dict[Any, Any] = {}
         self._lock = threading.Lock()
 
     def __call__(self, *args: Any, what: str | None = None) -> Any:
@@ -161,38 +170,65 @@ class Kernel:
         classes = tuple(_state_classes(args)[1:])
         if not JIT_ENABLED or PythonObject in classes:
             return interpreted(self.function)
+        # A user's state may hold an int in one run and a float in the next.
+        is_users = any(hasattr(state, "holds_user_code") for state in classes)
+        key = flatten(args, []) if is_users else classes
         with self._lock:
-            if classes not in self._dispatchers:
-                self._dispatchers[classes] = self._build(classes, args, what)
-            return self._dispatchers[classes]
+            if key not in self._dispatchers:
+                function, signature = self.function, tuple(numba.typeof(arg) for arg in args)
+                source = function.__code__, function.__globals__, function.__name__
+                self._dispatchers[key] = build(*source, signature, not is_users, what)
+            return self._dispatchers[key]
 
-    def _build(self, classes: tuple[type, ...], args: tuple[Any, ...], what: str | None) -> Any:
-        signature = tuple(numba.typeof(arg) for arg in args)
-        variant = hashlib.sha256(repr((signature, cpu_target(), OWN_PIPELINES)).encode())
-        name = f"{self.function.__name__}_{variant.hexdigest()[:10]}_src{_HASH_AT_IMPORT}"
-        twin = types.FunctionType(self.function.__code__, self.function.__globals__)
-        twin.__module__, twin.__qualname__ = self.function.__module__, name
-        dispatcher = numba.njit(**_ENTRY)(twin)
-        # Once the files have changed, no hash describes the code that this process has imported.
-        is_ours = not any(hasattr(state, "holds_user_code") for state in classes)
-        if is_ours and _source_hash() == _HASH_AT_IMPORT:
-            with contextlib.suppress(RuntimeError):  # no folder is writable
-                dispatcher.enable_caching()
-        cache = dispatcher.stats.cache_path
-        with event.install_listener("numba:compile", _Announcer(what)), _collector_paused():
-            try:
-                dispatcher.compile(signature)
-            except Exception:
-                if cache and not dispatcher.stats.cache_misses:  # the cached entry is damaged
-                    mended = _remove_cached(cache, lambda file: name in file)
-                    dispatcher = numba.njit(cache=mended, **_ENTRY)(twin)
-                    dispatcher.compile(signature)
-                elif not dispatcher.overloads:  # a full disk need only cost the cache
-                    raise
-        dispatcher.disable_compile()
-        if cache and dispatcher.stats.cache_misses:
-            _remove_cached(cache, lambda file: _HASH_AT_IMPORT not in file)
-        return dispatcher
+
+def flatten(value: Any, words: list[int]) -> Any:
+    """Append its numbers, and its arrays' addresses and shapes. Gives a key for its type."""
+    if isinstance(value, tuple):
+        return type(value), *[flatten(item, words) for item in value]
+    if isinstance(value, np.ndarray):
+        assert value.flags.c_contiguous
+        words += value.ctypes.data, *value.shape
+        return value.dtype, value.ndim
+    is_float = isinstance(value, float | np.floating)
+    words.append(int(np.array(value, np.float64 if is_float else np.int64).view(np.int64)))
+    return type(value)
+
+
+def build(
+    code: types.CodeType,
+    names: dict[str, Any],
+    name: str,
+    signature: tuple[Any, ...],
+    cached: bool,
+    what: str | None = None,
+    returns: Any = None,
+) -> Any:
+    """A dispatcher for this one signature, with cache files of its own."""
+    variant = hashlib.sha256(repr((signature, cpu_target(), OWN_PIPELINES)).encode())
+    name = f"{name}_{variant.hexdigest()[:10]}_src{_HASH_AT_IMPORT}"
+    twin = types.FunctionType(code, names)
+    twin.__qualname__ = name
+    options = {**_ENTRY, "no_cpython_wrapper": returns is not None}
+    dispatcher, wanted = numba.njit(**options)(twin), returns(*signature) if returns else signature
+    # Once the files have changed, no hash describes the code that this process has imported.
+    if cached and _source_hash() == _HASH_AT_IMPORT:
+        with contextlib.suppress(RuntimeError):  # no folder is writable
+            dispatcher.enable_caching()
+    cache = dispatcher.stats.cache_path
+    with event.install_listener("numba:compile", _Announcer(what)), _collector_paused():
+        try:
+            dispatcher.compile(wanted)
+        except Exception:
+            if cache and not dispatcher.stats.cache_misses:  # the cached entry is damaged
+                mended = _remove_cached(cache, lambda file: name in file)
+                dispatcher = numba.njit(cache=mended, **options)(twin)
+                dispatcher.compile(wanted)
+            elif not dispatcher.overloads:  # a full disk need only cost the cache
+                raise
+    dispatcher.disable_compile()
+    if cache and dispatcher.stats.cache_misses:
+        _remove_cached(cache, lambda file: _HASH_AT_IMPORT not in file)
+    return dispatcher
 
 
 def _remove_cached(folder: str, unwanted: Callable[[str], bool]) -> bool:

@@ -16,6 +16,7 @@ Stream = NDArray[np.uint64]
 
 # What a stream is for. Separate streams let every policy meet the same problem and arrivals.
 PREFERENCES, CROWD, ARRIVALS, VOTES, POLICY, SIDES, LATER_CROWD, CYCLES = range(8)
+FAVOURITES, ROUNDS, ASKS, DRAWS, VOTER_START, RULE_START, ESTIMATOR_START = range(8, 15)
 PURPOSES = 64  # adding a multiple of this gives another stream for the same purpose
 
 _U = np.uint64
@@ -44,6 +45,23 @@ def seed_stream(stream: Stream, seed: int, replicate: int, purpose: int) -> None
         stream[index] = word
 
 
+def python_generator(seed: int, replicate: int, purpose: int) -> np.random.Generator:
+    """For users' plain Python."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(replicate, purpose)))
+
+
+@inlined
+def bits_at(key: np.uint64, place: int) -> np.uint64:
+    """Any place of a SplitMix64 stream, so that what is skipped need not be drawn."""
+    return scramble(key + _U(place) * _GOLDEN)
+
+
+@inlined
+def as_share(bits: np.uint64) -> float:
+    """A number in [0, 1)."""
+    return float(np.int64(bits >> _U(11))) * _ULP
+
+
 @inlined
 def next_bits(stream: Stream) -> np.uint64:
     a, b, c, d = stream[0], stream[1], stream[2], stream[3]
@@ -60,7 +78,7 @@ def next_bits(stream: Stream) -> np.uint64:
 @inlined
 def uniform(stream: Stream) -> float:
     """A number in [0, 1)."""
-    return float(np.int64(next_bits(stream) >> _U(11))) * _ULP
+    return as_share(next_bits(stream))
 
 
 @inlined

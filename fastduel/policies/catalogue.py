@@ -8,6 +8,7 @@ from typing import Any
 
 from fastduel.estimators import known, pooled, scores, unknown
 from fastduel.estimators.estimates import Estimator
+from fastduel.estimators.options import ASK
 from fastduel.policies.rule import Rule
 from fastduel.support.settings import Setting, by_name
 
@@ -60,4 +61,4 @@ POLICIES = ChainMap({}, BUILT_IN)
 def built_in_options() -> dict[str, Setting]:
     parts: list[Any] = [module.ESTIMATOR for module in (unknown, scores)]
     rules = [recipe.declaration() for recipe in BUILT_IN.values()]
-    return by_name(*(option for part in parts + rules for option in part.options))
+    return by_name(ASK, *(option for part in parts + rules for option in part.options))

@@ -9,13 +9,14 @@ Other counts take real draws.
 
 from typing import NamedTuple
 
-from fastduel.estimators.estimates import Estimates, Sizes, evidence, preference
+from fastduel.estimators.estimates import Estimates, evidence, preference
 from fastduel.kernels.choice import fill
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import Stream, beta, uniform
 from fastduel.policies.rule import Vote
 from fastduel.support.arrays import Floats, buffer
+from fastduel.support.sizes import Sizes
 
 COINS_SAVED = ("coins.chance", "coins.step")
 
@@ -39,7 +40,7 @@ def reset_coins(coins: Coins, estimates: Estimates) -> None:
 def update_coin(coins: Coins, estimates: Estimates, vote: Vote) -> None:
     pair, first_won = pair_index(vote.first, vote.second), vote.outcome == 1.0
     # A g near underflow could not grow back if the loser recovered.
-    if vote.outcome == 0.5 or coins.step[pair] < 1e-250:
+    if 0.0 < vote.outcome < 1.0 or coins.step[pair] < 1e-250:
         coins.step[pair] = 0.0
         return
     winner, loser = (vote.first, vote.second) if first_won else (vote.second, vote.first)

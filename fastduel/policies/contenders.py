@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastduel.estimators.estimates import ALL_PAIRS, Estimates, Sizes, preference, width
+from fastduel.estimators.estimates import ALL_PAIRS, Estimates, preference, width
 from fastduel.kernels.choice import smaller
 from fastduel.kernels.jit import inlined
 from fastduel.policies.rule import Menu
 from fastduel.support.arrays import Floats, Ints, Record, buffer, record
+from fastduel.support.sizes import Sizes
 
 
 class Contenders(NamedTuple):

@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
-from fastduel.estimators.estimates import ALL_PAIRS, Estimates, Sizes, preference, width
+from fastduel.estimators.estimates import ALL_PAIRS, Estimates, preference, width
 from fastduel.kernels.choice import TIE, pick_best, shut_place
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import LANES, load, minimum, multiply_add, padded, splat, store
 from fastduel.kernels.random import Stream
 from fastduel.policies.rule import Menu, Vote
 from fastduel.support.arrays import Flags, Floats, buffer
+from fastduel.support.sizes import Sizes
 
 
 class Opponents(NamedTuple):

@@ -1,17 +1,26 @@
 """A policy: a name from the catalogue, with options and a label."""
 
 import contextlib
+import dataclasses
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from fastduel.estimators.estimates import Estimator, Sizes
+from fastduel.estimators.asking import Asking, ask_anyone
+from fastduel.estimators.estimates import Estimator
+from fastduel.estimators.options import ASK, TRUSTED
+from fastduel.kernels.calls import Calls, new_handles
 from fastduel.policies.catalogue import ESTIMATORS, POLICIES, Recipe, built_in_options
 from fastduel.policies.rule import Rule
 from fastduel.policies.user.python_class import python_rule
+from fastduel.support.arrays import Ints
 from fastduel.support.checks import InputError, one_of, shown, suggestion
-from fastduel.support.option_text import option_text, parse_policy
-from fastduel.support.settings import Setting, by_name, with_defaults
+from fastduel.support.option_text import parse_options, with_options_text
+from fastduel.support.settings import Setting, by_name, choice, with_defaults
+from fastduel.support.sizes import PLANNED_HORIZON, Sizes
+from fastduel.user_code.source import MissingCodeError
+
+_OTHER = "estimator."
 
 
 class Policy:
@@ -28,7 +37,7 @@ class Policy:
             self.name = name = name.__name__
             self._recipe = Recipe(name, "pooled", "", user_rule=python_rule(name, self._origin))
         elif isinstance(name, str):
-            base, given = parse_policy(name)
+            base, given = parse_options(name)
             self._origin = self.name = one_of("policy", base, POLICIES)
             self._recipe = POLICIES[base]
         else:
@@ -47,19 +56,19 @@ class Policy:
         self._estimator = ESTIMATORS[self.estimator]()
         if self._rule.needs_estimator not in (None, self.estimator):
             raise InputError(f"{self.name} works only with estimator={self._rule.needs_estimator}")
-        valid, own = options_of(self), {k: v for k, v in given.items() if k != "estimator"}
+        self._valid = valid = _valid_options(self._rule, self._estimator)
+        own = {option_key(self, key): value for key, value in given.items() if key != "estimator"}
         for key in own.keys() - valid.keys():
             problem = "does not apply to" if key in built_in_options() else "is unknown for"
             hint = suggestion(key, (*valid, "estimator", "label"))
             raise InputError(f"option {shown(key)} {problem} policy {self.name!r}. {hint}")
         self.options = with_defaults({**self._recipe.options, **own}, valid)
-        self._given = {key: self.options.get(key, value) for key, value in given.items()}
+        self._given = {key: self.options.get(option_key(self, key), given[key]) for key in given}
 
     @property
     def text(self) -> str:
         """The policy as `name:key=value,...`, without its label."""
-        options = ",".join(f"{key}={option_text(value)}" for key, value in self._given.items())
-        return f"{self.name}:{options}" if options else self.name
+        return with_options_text(self.name, self._given)
 
     def settings(self) -> dict[str, Any]:
         """All that its numbers depend on, as plain data."""
@@ -84,7 +93,53 @@ def estimator_of(policy: Policy) -> Estimator:
 
 
 def options_of(policy: Policy) -> dict[str, Setting]:
-    return by_name(*policy._estimator.options, *policy._rule.options)
+    return policy._valid
+
+
+def _valid_options(rule: Rule, estimator: Estimator) -> dict[str, Setting]:
+    """An estimator's option whose name the rule has taken is called `estimator.NAME`."""
+    ways = ("own",) * bool(rule.ask) + ("uniform", *estimator.asks)
+    ask = dataclasses.replace(ASK, default=ways[0], check=choice(*ways))
+    valid, taken = {}, by_name(*rule.options)
+    for name, option in by_name(ask, *estimator.options).items():
+        if name not in taken or option is PLANNED_HORIZON:
+            valid[name] = option
+        elif option.is_users:  # two of a user's share one value, unless this says otherwise
+            valid[_OTHER + name] = dataclasses.replace(option, default=None, is_users=False)
+        else:
+            valid[_OTHER + name] = option
+    return valid | taken
+
+
+def option_key(policy: Policy, name: str) -> str:
+    """`estimator.alpha` is plain `alpha`, unless the rule has an option of that name."""
+    plain = name.removeprefix(_OTHER)
+    is_estimators = name not in policy._valid and plain not in by_name(*policy._rule.options)
+    return plain if is_estimators and plain in policy._valid else name
+
+
+def estimator_options(policy: Policy) -> dict[str, Any]:
+    """As the estimator knows them."""
+    options = dict(policy.options)
+    for name, value in policy.options.items():
+        if name.startswith(_OTHER) and (value is not None or not policy._estimator.source):
+            options[name.removeprefix(_OTHER)] = value
+    return options
+
+
+def trusted_by(policy: Policy) -> tuple[int | str, ...]:
+    return estimator_options(policy)["trusted"] if TRUSTED in policy._estimator.options else ()
+
+
+def trusting(policy: Policy, evaluators: Any) -> Policy:
+    is_taken = f"{_OTHER}trusted" in policy._valid
+    return with_options(policy, **{f"{_OTHER * is_taken}trusted": evaluators})
+
+
+def ask_of(policy: Policy) -> str:
+    """How it names an evaluator."""
+    way = policy._valid[key := option_key(policy, f"{_OTHER}ask")]
+    return policy.options[key] if way.help == ASK.help else "uniform"
 
 
 def given_options(policy: Policy) -> dict[str, Any]:
@@ -100,18 +155,18 @@ def with_options(policy: Policy, **options: Any) -> Policy:
 
 def hashes_of(policy: Policy) -> tuple[str, ...]:
     """Of the user's code in it, if any: first today's hash, then the one that 0.1.0 stored."""
-    sources = [part.source for part in (policy._rule, policy._estimator) if part.source]
+    sources = [part.source[:2] for part in (policy._rule, policy._estimator) if part.source]
     return tuple("+".join(hashes) for hashes in zip(*sources, strict=True))
 
 
 def fitted_to_crowd(policy: Policy, evaluators: int, names: Sequence[str] = ()) -> Policy:
     """The same, with those that it trusts checked and given as indices."""
-    keys = policy.options.get("trusted", ())
+    keys: Sequence[Any] = trusted_by(policy)
     if names and any(isinstance(key, str) for key in keys):
         keys = [
             names.index(one_of("evaluator", k, names)) if isinstance(k, str) else k for k in keys
         ]
-        policy = with_options(policy, trusted=keys)
+        policy = trusting(policy, keys)
     for key in keys:
         if isinstance(key, str) or key >= evaluators:
             raise InputError(
@@ -135,32 +190,45 @@ def policy_from_record(record: dict[str, Any]) -> Policy:
         )
         if source in (hashes_of(policy) or [None]):
             return policy
-    raise InputError(
-        f"the code of policy {record['label']!r} is not loaded here, or has changed; import it, "
-        f"or start Dask workers with --preload FILE"
+    raise MissingCodeError(f"policy {record['label']!r}")
+
+
+def sizes_for(policy: Policy, sizes: Sizes) -> Sizes:
+    """With room for what its rule reads."""
+    names = policy._rule.source.names if policy._rule.source else ()
+    planes = (
+        1 + sizes.evaluators if "wins_by" in names or "votes_by" in names else "raw_wins" in names
     )
+    return sizes._replace(with_evidence=policy._rule.reads_evidence, raw_planes=int(planes))
 
 
 def build_states(policy: Policy, sizes: Sizes) -> tuple[Any, Any]:
     """A new estimator and rule."""
     fitted_to_crowd(policy, sizes.evaluators)
-    sizes = sizes._replace(with_evidence=policy._rule.reads_evidence)
-    estimator = policy._estimator.build(sizes, policy.options)
+    sizes = sizes_for(policy, sizes)
+    estimator = policy._estimator.build(sizes, estimator_options(policy))
     return estimator, policy._rule.build(sizes, policy.options, estimator)
 
 
-@contextlib.contextmanager
-def blaming_user_code(policy: Policy) -> Iterator[None]:
-    """Compiled code leaves no traceback, so say whose it was and how to get one."""
-    try:
-        yield
-    except (ArithmeticError, AssertionError, LookupError, ValueError) as error:
-        if isinstance(error, InputError) or not hashes_of(policy) or policy._rule.in_python:
-            raise
-        raise InputError(
-            f"policy {policy.label!r} raised {type(error).__name__}: {error}. To see the line, "
-            f"run it from Python with NUMBA_DISABLE_JIT=1."
-        ) from error
+def prepare_ask(policy: Policy, estimator: Any, rule: Any, asking: Asking, calls: Calls) -> Ints:
+    """A call that gives the evaluator whom the policy names."""
+    way, handle = ask_of(policy), new_handles()
+    if way == "own" and policy._rule.ask:
+        calls.prepare(
+            handle, policy._rule.ask, rule, estimator.estimates, asking, owner=owner_of(policy)
+        )
+    else:
+        ask, owner = (
+            policy._estimator.asks.get(way, ask_anyone),
+            policy._estimator.source and owner_of(policy),
+        )
+        calls.prepare(handle, ask, estimator, asking, owner=owner)
+    return handle
+
+
+def owner_of(policy: Policy) -> str | None:
+    """Whom to blame for an error in its compiled code, if that is a user's."""
+    return f"policy {policy.label!r}" if hashes_of(policy) and not policy._rule.in_python else None
 
 
 def as_policy(policy: Any) -> Policy:

@@ -5,18 +5,20 @@ leaves it stale, and rebuilding it draws no random number.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.estimators.estimates import FOR_HIGH, Estimates, Sizes, sum_by_arm
+from fastduel.estimators.estimates import FOR_HIGH, Estimates, sum_by_arm
 from fastduel.kernels.choice import pick_other
 from fastduel.kernels.jit import inlined, method
 from fastduel.kernels.lanes import LANES, add, if_greater, load, multiply, padded, splat, store
 from fastduel.kernels.random import Stream, below
 from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.settings import Setting, real_number
+from fastduel.support.sizes import Sizes
+from fastduel.user_code.source import SourceHash
 
 CAP = Setting("cap", 1.0, real_number(0.5, 1000, above=True), "limit on upper bounds; > 0.5")
 
@@ -34,7 +36,11 @@ class Rule:
     reads_evidence: bool = False
     needs_estimator: str | None = None
     in_python: bool = False
-    source: Any = None  # the `SourceHash` of a user's code
+    source: SourceHash | None = None  # of a user's code
+    starts_at_random: bool = False  # so that each replicate needs a state of its own
+    # `inlined` functions of (state, estimates), which become columns of the results.
+    records: Mapping[str, Callable[..., float]] = field(default_factory=dict)
+    ask: Callable[..., float] | None = None  # its own, of (state, estimates, asking)
 
 
 class Menu(NamedTuple):
@@ -71,6 +77,11 @@ def choose(
 ) -> tuple[int, int]:
     """The two arms of round t."""
     raise NotImplementedError
+
+
+@method
+def count_raw(rule: Any, estimates: Estimates, vote: Vote) -> None:
+    """Keep `Estimates.raw_wins`, for a rule that reads it. Recounting the votes calls this too."""
 
 
 @method

@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.estimators.estimates import Estimates, Sizes, vote_count
+from fastduel.estimators.estimates import Estimates, vote_count
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import Stream, below
 from fastduel.policies.rule import Menu, on_menu
 from fastduel.support.arrays import Flags, Ints, buffer
+from fastduel.support.sizes import Sizes
 
 WARM_UP_SAVED = ("warm_up.handed_out",)
 

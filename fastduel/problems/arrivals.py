@@ -20,18 +20,20 @@ from fastduel.support.checks import (
 
 @dataclass(frozen=True)
 class Arrivals:
-    """Pass "uniform" or "round-robin" to a problem as text; build the others with the methods."""
+    """Pass "uniform", "round-robin" or "chosen" as text; build the others with the methods."""
 
     kind: str
     values: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         one_of(
-            "kind of arrivals", self.kind, ("uniform", "round-robin", "weights", "sequence", "zipf")
+            "kind of arrivals",
+            self.kind,
+            ("uniform", "round-robin", "chosen", "weights", "sequence", "zipf"),
         )
         name = f"the arrival {self.kind}"
         values = all_within(name, float_array(name, self.values), 0, 1e300)
-        if self.kind in ("uniform", "round-robin"):
+        if self.kind in ("uniform", "round-robin", "chosen"):
             if values.size:
                 raise InputError(f"{self.kind} arrivals take no numbers; write {self.kind!r}")
         elif values.ndim != 1 or not values.size:

@@ -1,28 +1,90 @@
 """Crowds: how the evaluators' reliabilities are given or drawn."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fastduel.problems.notation import parse_call, written
-from fastduel.support.arrays import Floats, frozen
+from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError, all_within, float_array, number, one_of, shown
 
 _LEAST_ACCEPTANCE = 1e-3
+# Of (attempt, a, b, which replicates): a row of Beta(a, b) draws for each.
+BetaRows = Callable[..., Floats]
 
 
 class Crowd(ABC):
     """A recipe for any number of evaluators. `str` gives its notation."""
 
     @abstractmethod
-    def _for(self, evaluators: int) -> "Beta | Floats":
+    def _for(self, evaluators: int) -> "Random | Floats":
         """The reliabilities, or what to draw them from."""
 
 
+class Random(Crowd):
+    """Drawn anew for each replicate."""
+
+    def _for(self, evaluators: int) -> "Random":
+        return self
+
+    @abstractmethod
+    def _draw(self, beta_rows: BetaRows) -> Floats:
+        """A row for each replicate."""
+
+
 @dataclass(frozen=True)
-class Beta(Crowd):
+class Uniform(Random):
+    low: float = 0.0
+    high: float = 1.0
+
+    def __post_init__(self) -> None:
+        number("uniform's upper end", self.high, number("uniform's lower end", self.low, 0, 1), 1)
+
+    def __str__(self) -> str:
+        return f"uniform({written(self.low)},{written(self.high)})"
+
+    def _draw(self, beta_rows: BetaRows) -> Floats:
+        return self.low + (self.high - self.low) * beta_rows(0, 1, 1)
+
+
+class FromScipy(Random):
+    """One of scipy.stats' distributions. Its quantiles are taken at our own random numbers."""
+
+    def __init__(self, name: str, /, *shapes: Any, **keywords: Any) -> None:
+        from scipy import stats
+
+        family = getattr(stats, name, None)
+        is_plain = all(np.ndim(value) == 0 for value in (*shapes, *keywords.values()))
+        if not (isinstance(family, stats.rv_continuous | stats.rv_discrete) and is_plain):
+            raise InputError(
+                f"{shown(name)} is not one distribution of scipy.stats; draw the crowd in a "
+                "Generated problem"
+            )
+        listed = [
+            *map(written, shapes),
+            *(f"{k}={written(v)}" for k, v in sorted(keywords.items())),
+        ]
+        self._text, self._frozen = f"scipy.{name}({','.join(listed)})", family(*shapes, **keywords)
+        low, high = self._frozen.support()
+        if not -1e-12 <= low <= high <= 1 + 1e-12:
+            raise InputError(
+                f"{self} runs from {low:g} to {high:g}, and a reliability from 0 to 1; use a "
+                "bounded one, such as beta or truncnorm"
+            )
+
+    def __str__(self) -> str:
+        return self._text
+
+    def _draw(self, beta_rows: BetaRows) -> Floats:
+        return self._frozen.ppf(beta_rows(0, 1, 1)).clip(0, 1)
+
+
+@dataclass(frozen=True)
+class Beta(Random):
     """Reliabilities from Beta(a, b), drawn again until the crowd's mean is above `min_mean`."""
 
     a: float
@@ -50,6 +112,13 @@ class Beta(Crowd):
                     f"lower min_mean or raise a"
                 )
         return self
+
+    def _draw(self, beta_rows: BetaRows) -> Floats:
+        rows, attempt = beta_rows(0, self.a, self.b), 0
+        while self.min_mean and (poor := rows.mean(axis=1) <= self.min_mean).any():
+            attempt += 1
+            rows[poor] = beta_rows(attempt, self.a, self.b, poor)
+        return rows
 
 
 @dataclass(frozen=True)
@@ -82,18 +151,25 @@ class Mixture(Crowd):
 
 _KINDS: dict[str, tuple[Any, str]] = {
     "beta": (Beta, "beta(2,1) or beta(1,1,min_mean=0.55)"),
+    "uniform": (Uniform, "uniform(0.5,1)"),
     "mix": (Mixture, "mix(honest=0.6,spammers=0.2,attackers=0.2)"),
 }
 
 
-def as_crowd(name: str, reliability: Any) -> Crowd | Floats:
+def as_crowd(name: str, reliability: Any, most: float = 1) -> Crowd | Floats:
     """A recipe, or an array of reliabilities that has no axis if it is one number."""
     if isinstance(reliability, Crowd):
         return reliability
+    if hasattr(reliability, "dist") and hasattr(reliability, "kwds"):
+        is_scipys = type(reliability.dist).__name__ == f"{reliability.dist.name}_gen"
+        family = reliability.dist.name if is_scipys else type(reliability.dist).__name__
+        return FromScipy(family, *reliability.args, **reliability.kwds)
     if isinstance(reliability, str):
         call = parse_call(reliability)
         if call.name:
-            kind, example = _KINDS[one_of("kind of crowd", call.name, _KINDS)]
+            kind, example = partial(FromScipy, call.name[6:]), "scipy.beta(2,1)"
+            if not call.name.startswith("scipy."):
+                kind, example = _KINDS[one_of("kind of crowd", call.name, _KINDS)]
             try:
                 return kind(*call.numbers, **call.keywords)
             except TypeError:
@@ -109,31 +185,36 @@ def as_crowd(name: str, reliability: Any) -> Crowd | Floats:
             f"{name} must be one number, a list with a number for each evaluator, or a crowd "
             f"such as 'beta(2,1)', not {shown(reliability)}"
         )
-    return all_within(name, values, 0, 1)
+    return all_within(name, values, 0, most)
 
 
-def for_each(name: str, crowd: Crowd | Floats | float, evaluators: int) -> Beta | Floats:
+def for_each(name: str, crowd: Crowd | Floats | float, evaluators: int) -> Random | Floats:
     """A value for each evaluator, or what to draw them from."""
     values = crowd._for(evaluators) if isinstance(crowd, Crowd) else np.asarray(crowd)
-    if isinstance(values, Beta):
+    if isinstance(values, Random):
         return values
     if values.ndim and len(values) != evaluators:
         raise InputError(
             f"{name} lists {len(values)} values, but evaluators is {evaluators}; "
             f"give one value for each evaluator, or a single number for all"
         )
-    return frozen(np.full(evaluators, values))
+    return np.broadcast_to(values, evaluators)
 
 
-def as_rates(name: str, rates: Any) -> Floats:
-    """One chance, or one for each evaluator."""
-    if isinstance(values := as_crowd(name, rates), Crowd):
+def as_rates(name: str, rates: Any, most: float = 1) -> Floats:
+    """One number, or one for each evaluator."""
+    if isinstance(values := as_crowd(name, rates, most), Crowd):
         raise InputError(f"{name} must be a number or a list, not {values}")
     return values
 
 
-def describe_crowd(crowd: Beta | Floats) -> str:
-    if isinstance(crowd, Beta):
+def draw_crowd(crowd: Random | Floats, beta_rows: BetaRows) -> Floats:
+    """A row for each replicate, or a single row that all share."""
+    return crowd._draw(beta_rows) if isinstance(crowd, Random) else np.array(crowd, ndmin=2)
+
+
+def describe_crowd(crowd: Random | Floats) -> str:
+    if isinstance(crowd, Random):
         return f"drawn from {crowd}"
     if np.ptp(crowd) == 0:
         return f"{crowd[0]:g}"

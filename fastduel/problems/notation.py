@@ -14,7 +14,7 @@ class Call(NamedTuple):
 
 def parse_call(text: str) -> Call:
     """Split `name(1, 2, key=3)`. A bare list of numbers has an empty name."""
-    match = re.fullmatch(r"\s*([A-Za-z][\w-]*)\s*(?:\((.*)\))?\s*", text, re.DOTALL)
+    match = re.fullmatch(r"\s*([A-Za-z][\w.-]*)\s*(?:\((.*)\))?\s*", text, re.DOTALL)
     name, inside = (match[1].lower(), match[2] or "") if match else ("", text.strip("[]() \n"))
     call = Call(name, [], {})
     for item in re.sub(r"\s*=\s*", "=", inside).replace(",", " ").split():

@@ -2,28 +2,40 @@
 
 import copy
 import inspect
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastduel.kernels.random import CROWD, LATER_CROWD, PURPOSES, beta_rows
+from fastduel.kernels.random import CROWD, FAVOURITES, LATER_CROWD, PURPOSES, beta_rows
 from fastduel.problems.arrivals import Arrivals, check_arrivals
-from fastduel.problems.crowds import Beta, Crowd, describe_crowd, for_each
+from fastduel.problems.crowds import Beta, Crowd, describe_crowd, draw_crowd, for_each
 from fastduel.problems.gaps import GAPS, arm_gaps
-from fastduel.problems.settings import ARMS, CONDITIONS, RELIABILITY
+from fastduel.problems.settings import ARMS, CONDITIONS, FROM_LOG, RELIABILITY
 from fastduel.readers.matrix import Matrix, checked_preferences
 from fastduel.support.arrays import Floats, Ints, frozen
-from fastduel.support.checks import InputError, distinct_names, one_of, shown
+from fastduel.support.checks import InputError, distinct_names, one_of, shown, whole
 from fastduel.support.settings import with_defaults
+from fastduel.user_code.source import SourceHash
 
 Reliability = Crowd | ArrayLike
 PAPER_EVALUATORS = 10
+DRAWN = ("reliability", "favourites")
+_DESCRIBED = (*FROM_LOG, "change_at", "reliability_after", "position_bias", "shuffle_sides")
 
 
-class Problem(ABC):
+class Phase(NamedTuple):
+    """What replicates drew for some rounds. An array has a row for each, or one for all."""
+
+    start: int
+    problem: "Problem"  # for its sizes and conditions
+    preferences: Floats
+    reliability: Floats
+    favourites: Ints
+
+
+class Problem:
     """Arms and evaluators of one size. Subclasses say where the preferences come from."""
 
     _kind: str  # its name in files
@@ -36,6 +48,7 @@ class Problem(ABC):
     def __init__(self, arms: int, **conditions: Any) -> None:
         self.arms: int = ARMS(arms)
         vars(self).update(with_defaults(conditions, CONDITIONS))
+        self._given = {name: getattr(self, name) for name in conditions}
         self.evaluators = CONDITIONS["evaluators"](self.evaluators or self._implied_evaluators())
         for name, setting in CONDITIONS.items():
             if setting.takes is list and getattr(self, name) is not None:
@@ -43,6 +56,8 @@ class Problem(ABC):
         check_arrivals(self.arrivals, self.evaluators)
         if (self.change_at is None) != (self.reliability_after is None):
             raise InputError("change_at and reliability_after go together; give both or neither")
+        if self.favourites is not None:
+            whole("a favourite arm", self.favourites.max(), 0, self.arms - 1)
 
     def __init_subclass__(cls) -> None:
         lines = (f"\n    {name}: {setting.describe()}" for name, setting in CONDITIONS.items())
@@ -59,18 +74,48 @@ class Problem(ABC):
             return len(self.reliability)
         if self.arrivals.kind == "weights":
             return len(self.arrivals.values)
+        for name in ("cost", "tie_rate", "abstain_rate", "favourite_bias", "favourites"):
+            if np.ndim(getattr(self, name)):
+                return len(getattr(self, name))
         if isinstance(self, Instance) and not isinstance(self.reliability, Crowd):
             return 1 + int(max(self.arrivals.values)) if self.arrivals.kind == "sequence" else 1
         return PAPER_EVALUATORS
 
-    @abstractmethod
+    def _with(self, conditions: Mapping[str, Any]) -> "Problem":
+        changed = copy.copy(self)
+        Problem.__init__(changed, self.arms, **{**self._given, **conditions})
+        return changed
+
+    def _draw(self, seed: int, replicates: Ints) -> list[Phase]:
+        crowd, favourites = (draw_part(self, name, seed, replicates) for name in DRAWN)
+        phases = [Phase(1, self, self._draw_preferences(seed, replicates), crowd, favourites)]
+        if self.change_at:
+            later = draw_part(self, "reliability_after", seed, replicates)
+            phases.append(phases[0]._replace(start=self.change_at, reliability=later))
+        return phases
+
+    def _draw_names(self, seed: int, replicate: int) -> Sequence[str] | None:
+        return self.names
+
+    def _arguments(self) -> dict[str, Any]:
+        own = {name.lstrip("_"): getattr(self, name) for name in self._own}
+        return {"kind": self._kind, **own, **conditions_of(self)}
+
+    def _sources(self) -> dict[str, SourceHash]:
+        return {f"voter {self.voter.name!r}": self.voter.code.source} if self.voter else {}
+
+    def _parts(self) -> list["Problem"]:
+        """The problems whose conditions it plays, where those are known."""
+        return [self]
+
     def _draw_preferences(self, seed: int, replicates: Ints) -> Floats:
         """A matrix for each replicate, or a single one that all share."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def _describe_arms(self) -> str: ...
+    def _describe_arms(self) -> str:
+        return f"{self.arms} arms"
 
-    def _check_gap(self, gap: str) -> None:  # noqa: B027
+    def _check_gap(self, gap: str) -> None:
         """Refuse a gap that these arms may not have."""
 
     def __str__(self) -> str:
@@ -85,6 +130,10 @@ class Problem(ABC):
         if self.position_bias.any():
             sides = "shuffled" if self.shuffle_sides else "not shuffled"
             arrivals += f"; position bias {describe_crowd(self.position_bias)}, sides {sides}"
+        for name, value in conditions_of(self).items():
+            if name not in _DESCRIBED:
+                text = describe_crowd(value) if isinstance(value, np.ndarray) else value
+                arrivals += f"; {name.replace('_', ' ')} {text}"
         return f"{self._describe_arms()}; {crowd} with {reliability}{arrivals}"
 
     def __repr__(self) -> str:
@@ -180,7 +229,7 @@ def check_gap(problem: AnyProblem, gap: str) -> None:
 def conditions_of(problem: Problem) -> dict[str, Any]:
     """Files hold none that is at its default, so that a new one changes no stored problem."""
     always = ["evaluators", "reliability", "arrivals"]
-    always += ["shuffle_sides"] * bool(problem.position_bias.any())
+    always += ["shuffle_sides"] * bool(problem.position_bias.any() or problem.voter)
     values = {name: getattr(problem, name) for name in CONDITIONS}
     return {
         name: value
@@ -191,40 +240,40 @@ def conditions_of(problem: Problem) -> dict[str, Any]:
 
 def arguments_of(problem: Problem) -> dict[str, Any]:
     """Its kind, and the keywords that would build it again."""
-    own = {name.lstrip("_"): getattr(problem, name) for name in problem._own}
-    return {"kind": problem._kind, **own, **conditions_of(problem)}
+    return problem._arguments()
 
 
-class Drawn(NamedTuple):
-    """Each array has a row for each replicate, or a single row that all share."""
-
-    preferences: Floats
-    crowds: list[Floats]  # the reliabilities at first, and after any change
+def with_conditions(problem: Problem, conditions: Mapping[str, Any]) -> Any:
+    return problem._with(conditions) if conditions else problem
 
 
-def draw(problem: Problem, seed: int, replicates: Ints) -> Drawn:
-    def crowd(source: Beta | Floats, purpose: int) -> Floats:
-        if not isinstance(source, Beta):
-            return np.array(source, ndmin=2)
-        shape = problem.evaluators, source.a, source.b
-        rows = beta_rows(seed, replicates, purpose, *shape)
-        while source.min_mean and (poor := rows.mean(axis=1) <= source.min_mean).any():
-            purpose += PURPOSES
-            rows[poor] = beta_rows(seed, replicates[poor], purpose, *shape)
-        return rows
-
-    later = [crowd(problem.reliability_after, LATER_CROWD)] if problem.change_at else []
-    preferences = problem._draw_preferences(seed, replicates)
-    return Drawn(preferences, [crowd(problem.reliability, CROWD), *later])
+def sources_of(problem: AnyProblem) -> dict[str, SourceHash]:
+    """The users' code in it, by owner."""
+    return {name: source for one in members(problem) for name, source in one._sources().items()}
 
 
-def instance_of(problem: AnyProblem, seed: int, replicate: int) -> Instance:
-    """What a replicate plays."""
-    member = member_for(problem, replicate)
-    preferences, crowds = draw(member, seed, np.array([replicate]))
-    drawn = zip(("reliability", "reliability_after"), (rows[0] for rows in crowds), strict=False)
-    if isinstance(member, Instance):
-        instance = copy.copy(member)
-        vars(instance).update((name, frozen(values)) for name, values in drawn)
-        return instance
-    return Instance(preferences[0], **conditions_of(member) | dict(drawn))
+def parts_of(problem: AnyProblem) -> list[Problem]:
+    return [part for member in members(problem) for part in member._parts()]
+
+
+def draw(problem: Problem, seed: int, replicates: Ints) -> list[Phase]:
+    return problem._draw(seed, replicates)
+
+
+def drawn_names(problem: Problem, seed: int, replicate: int) -> Sequence[str] | None:
+    return problem._draw_names(seed, replicate)
+
+
+def draw_part(problem: Problem, name: str, seed: int, replicates: Ints) -> Any:
+    """The rows of "reliability", "reliability_after" or "favourites"."""
+    purpose = {"reliability": CROWD, "reliability_after": LATER_CROWD}.get(name, FAVOURITES)
+
+    def rows(attempt: int, a: float, b: float, which: Any = slice(None)) -> Floats:
+        stream = purpose + attempt * PURPOSES
+        return beta_rows(seed, replicates[which], stream, problem.evaluators, a, b)
+
+    if (given := getattr(problem, name)) is not None:
+        return draw_crowd(given, rows)
+    if not problem.favourite_bias.any():
+        return np.zeros((1, 0), np.int64)
+    return (rows(0, 1, 1) * problem.arms).astype(np.int64).clip(0, problem.arms - 1)

@@ -1,15 +1,18 @@
 """Families of arms that are drawn anew for each replicate."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastduel.kernels.random import CYCLES, PREFERENCES, normal_rows
 from fastduel.problems.gaps import logistic
-from fastduel.problems.problem import Problem, Reliability
-from fastduel.problems.settings import ARMS, PAIR_VARIANCE, RELIABILITY, SCORE_VARIANCE
+from fastduel.problems.problem import Instance, Problem, Reliability
+from fastduel.problems.settings import ARMS, PAIR_VARIANCE, RELIABILITY, SCORE_VARIANCE, SPREAD
+from fastduel.readers.matrix import Matrix
 from fastduel.support.arrays import Floats, Ints
-from fastduel.support.checks import InputError
+from fastduel.support.checks import InputError, whole
 
 
 class BradleyTerry(Problem):
@@ -77,3 +80,75 @@ class Intransitive(BradleyTerry):
     def _describe_arms(self) -> str:
         variances = f"score variance {self.score_variance:g}, pair variance {self.pair_variance:g}"
         return f"{self.arms} random intransitive arms ({variances})"
+
+
+def _shuffled_arms(seed: int, replicates: Ints, arms: int) -> Ints:
+    return normal_rows(seed, replicates, PREFERENCES, arms).argsort(axis=1)
+
+
+class Mallows(Problem):
+    """Arms in a random order, under Mallows' model of rankings with dispersion φ = `spread`.
+
+    An arm beats the one d places behind it with chance
+
+        Σ z·φ^(z−1) over z = 1..d, divided by (1 + ... + φ^(d−1))·(1 + ... + φ^d)
+    """
+
+    _kind, _own = "mallows", ("arms", "spread")
+
+    def __init__(
+        self, arms: int = ARMS.default, spread: float = SPREAD.default, **conditions: Any
+    ) -> None:
+        super().__init__(arms, **conditions)
+        self.spread = SPREAD(spread)
+
+    def _draw_preferences(self, seed: int, replicates: Ints) -> Floats:
+        powers = self.spread ** np.arange(self.arms)
+        sums, weighted = powers.cumsum(), (np.arange(1, self.arms + 1) * powers).cumsum()
+        lead = np.concatenate([[0], weighted[:-1] / (sums[:-1] * sums[1:]) - 0.5])
+        place = _shuffled_arms(seed, replicates, self.arms)
+        behind = place[:, None, :] - place[:, :, None]
+        return 0.5 + np.sign(behind) * lead[np.abs(behind)]
+
+    def _describe_arms(self) -> str:
+        return f"{self.arms} Mallows arms in random order (spread {self.spread:g})"
+
+
+class Submatrix(Problem):
+    """For each replicate, `arms` of a larger matrix's arms, picked at random."""
+
+    _kind, _own = "submatrix", ("matrix", "arms", "_names")
+
+    def __init__(
+        self,
+        matrix: ArrayLike | Matrix,
+        arms: int = ARMS.default,
+        *,
+        names: Iterable[str] | None = None,
+        **conditions: Any,
+    ) -> None:
+        whole_matrix = Instance(matrix, names=names)
+        self.matrix, self._names = whole_matrix.preferences, whole_matrix.names
+        super().__init__(whole("arms", arms, 2, len(self.matrix)), **conditions)
+
+    def _draw_preferences(self, seed: int, replicates: Ints) -> Floats:
+        picked = _shuffled_arms(seed, replicates, len(self.matrix))[:, : self.arms]
+        return self.matrix[picked[:, :, None], picked[:, None, :]]
+
+    def _draw_names(self, seed: int, replicate: int) -> list[str]:
+        picked = _shuffled_arms(seed, np.array([replicate]), len(self.matrix))[0, : self.arms]
+        return [self._names[arm] if self._names else str(arm) for arm in picked]
+
+    def _check_gap(self, gap: str) -> None:
+        beats = self.matrix > 0.5 + 1e-12
+        losses = beats.sum(axis=0) * (gap == "condorcet" and self.arms > 2)
+        while (losses > 0).any():  # peel off unbeaten arms, until only cycles are left
+            if not (unbeaten := losses == 0).any():
+                raise InputError(
+                    "this matrix has a cycle, so a subset may have no Condorcet winner; use the "
+                    "gap 'copeland' or 'borda'"
+                )
+            losses -= beats[unbeaten].sum(axis=0) + unbeaten
+
+    def _describe_arms(self) -> str:
+        return f"{self.arms} arms picked at random from a matrix of {len(self.matrix)}"

@@ -1,12 +1,29 @@
 """The settings of problems. This imports no Numba, since `--help` reads it."""
 
 import os
+import re
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from fastduel.problems.arrivals import Arrivals, as_arrivals
 from fastduel.problems.crowds import Beta, as_crowd, as_rates
+from fastduel.problems.notation import Call, parse_call, written
 from fastduel.readers.matrix import Matrix, checked_preferences
-from fastduel.support.checks import MAX_ARMS, MAX_EVALUATORS, MAX_HORIZON, flag
+from fastduel.support.arrays import Ints
+from fastduel.support.checks import (
+    MAX_ARMS,
+    MAX_EVALUATORS,
+    MAX_HORIZON,
+    InputError,
+    flag,
+    number,
+    shown,
+    whole,
+)
+from fastduel.support.option_text import read_value
 from fastduel.support.settings import Setting, by_name, choice, real_number, whole_number
 
 
@@ -20,7 +37,71 @@ def _matrix(name: str, value: Any) -> str | Matrix:
     return Matrix(checked_preferences(value), value.names if isinstance(value, Matrix) else None)
 
 
-ARMS = Setting("arms", 10, whole_number(2, MAX_ARMS), "the number of random arms", "K")
+def _favourites(name: str, value: Any) -> Ints | None:
+    if isinstance(value, str) and value == "random":
+        return None
+    if np.any((arms := as_rates(name, value, MAX_ARMS)) % 1):
+        raise InputError(f"{name} must be the indices of arms, not {shown(value)}")
+    return arms.astype(np.int64)
+
+
+def _delay(name: str, value: Any) -> int | str:
+    call = parse_call(value) if isinstance(value, str) else Call("", [value], {})
+    if call.name not in ("", "geometric") or len(call.numbers) != 1 or call.keywords:
+        raise InputError(f"cannot read the {name} {shown(value)}; write 50 or 'geometric(50)'")
+    if not call.name:
+        return whole(name, call.numbers[0], 0, MAX_DELAY)
+    mean = number(f"the mean {name}", call.numbers[0], 0, MAX_DELAY)
+    return f"geometric({written(mean)})" if mean else 0
+
+
+def _voter(name: str, value: Any) -> Any:
+    from fastduel.problems.voters import as_voter
+
+    return as_voter(value)
+
+
+def _text(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"{name} must be a name, not {shown(value)}")
+    return value
+
+
+def _phases(name: str, value: Any) -> dict[int, dict[str, Any]]:
+    """From a table of tables, or from text: "2001:reliability=beta(1,2),tie_rate=0.1; 4001:"."""
+    if isinstance(value, str):
+        texts = re.split(r"[;\s]+(?=\d+:)", value.strip("; "))
+        value = dict(_phase(text) for text in texts if text not in ("", "none"))
+    if not isinstance(value, Mapping) or not all(
+        isinstance(one, Mapping) for one in value.values()
+    ):
+        raise InputError(f"cannot read the {name} {shown(value)}; write '2001:reliability=0.2'")
+    return {
+        whole("a phase's first round", read_value(str(start)), 2, MAX_HORIZON): {
+            key: SETTINGS[key](given) if key in SETTINGS else given
+            for key, given in changes.items()
+        }
+        for start, changes in value.items()
+    }
+
+
+def _phase(text: str) -> tuple[str, dict[str, Any]]:
+    start, _, rest = text.partition(":")
+    items = re.split(r",\s*(?=[\w.]+=)(?![^(]*\))", rest) if rest else []
+    return start, {key: read_value(value) for key, _, value in (i.partition("=") for i in items)}
+
+
+MAX_DELAY = 1_000_000
+SPREAD = Setting(
+    "spread", 0.8, real_number(0, 1), "of Mallows arms: 0 is a sure order, and 1 none", "PHI"
+)
+ARMS = Setting(
+    "arms",
+    10,
+    whole_number(2, MAX_ARMS),
+    "the number of random arms, or of a matrix's to pick",
+    "K",
+)
 SCORE_VARIANCE = Setting("score_variance", 2.0, real_number(0), "of random arms' scores", "V")
 PAIR_VARIANCE = Setting("pair_variance", 0.0, real_number(0), "makes random arms intransitive", "V")
 SOURCE = Setting(
@@ -31,7 +112,7 @@ RELIABILITY = Setting(
     "reliability",
     Beta(2, 1),
     as_crowd,
-    "one number, one for each evaluator, 'beta(1,1,min_mean=0.55)' or "
+    "one number, one for each evaluator, 'uniform(0.5,1)', 'beta(1,1,min_mean=0.55)' or "
     "'mix(honest=0.6,spammers=0.2,attackers=0.2)'",
     "ETA",
     list,
@@ -51,7 +132,8 @@ CONDITIONS = by_name(
         "arrivals",
         Arrivals("uniform"),
         as_arrivals,
-        "uniform, round-robin, 'zipf(1.5)', 'weights(3,1,1)' or 'sequence(0,1)'",
+        "uniform, round-robin, chosen (by the policy), 'zipf(1.5)', 'weights(3,1,1)' or "
+        "'sequence(0,1)'",
         "ORDER",
         str,
     ),
@@ -74,19 +156,70 @@ CONDITIONS = by_name(
         flag,
         "show the two arms in random order",
         takes=bool,
-        flag="--no-shuffle",
+        flags=("--no-shuffle",),
+    ),
+    Setting("tie_rate", 0.0, as_rates, "the chance that a vote is a tie", "P", list),
+    Setting("abstain_rate", 0.0, as_rates, "the chance of no vote", "P", list),
+    Setting(
+        "favourite_bias",
+        0.0,
+        as_rates,
+        "the chance of just picking one's favourite, if it is shown",
+        "P",
+        list,
+    ),
+    Setting(
+        "favourites",
+        None,
+        _favourites,
+        "each evaluator's favourite arm; by default random",
+        "ARM",
+        list,
+        list_is_value=True,
+    ),
+    Setting(
+        "delay",
+        0,
+        _delay,
+        "rounds until a vote is heard: 50, or 'geometric(50)' by its mean",
+        "D",
+        str,
+    ),
+    Setting(
+        "cost",
+        1.0,
+        partial(as_rates, most=1e12),
+        "of asking an evaluator",
+        "C",
+        list,
+        list_is_value=True,
+    ),
+    Setting(
+        "voter", None, _voter, "your own model of an evaluator: name:key=value,...", "NAME", str
     ),
 )
 SETTINGS = {
     **by_name(
+        Setting(
+            "kind", None, _text, "of random arms: bradley-terry, mallows or your own", "NAME", str
+        ),
         ARMS,
         SCORE_VARIANCE,
         PAIR_VARIANCE,
+        SPREAD,
         Setting("matrix", None, _matrix, "a preference matrix: text, .npy or .npz", "FILE", str),
         Setting("counts", False, flag, "the matrix holds win counts", takes=bool),
         Setting("votes", None, _file, "replay the crowd of a vote log", "FILE", str),
         SOURCE,
         TABLE1,
+        Setting(
+            "phases",
+            None,
+            _phases,
+            "later changes, as in '2001:reliability=0.2' '4001:matrix=b.csv'",
+            "T:CHANGES",
+            list,
+        ),
     ),
     **CONDITIONS,
 }

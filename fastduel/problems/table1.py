@@ -1,10 +1,13 @@
 """The fixed instances that appear to lie behind the paper's Table 1. See docs/paper.md."""
 
+from typing import Any
+
 import numpy as np
 
 from fastduel.problems.gaps import logistic
 from fastduel.problems.problem import Instance
-from fastduel.problems.settings import SCORE_VARIANCE, TABLE1
+from fastduel.problems.settings import CONDITIONS, SCORE_VARIANCE, TABLE1
+from fastduel.support.settings import with_defaults
 
 # fmt: off
 _UNIT_SCORES = (
@@ -22,7 +25,12 @@ _CROWDS = {
 # fmt: on
 
 
-def table1_instance(score_variance: float = SCORE_VARIANCE.default, a: int = 2) -> Instance:
+def table1_instance(
+    score_variance: float = SCORE_VARIANCE.default, a: int = 2, **conditions: Any
+) -> Instance:
     """Ten Bradley-Terry arms of this spread, and ten evaluators once drawn from Beta(a, 1)."""
     scores = np.array(_UNIT_SCORES) * SCORE_VARIANCE(score_variance) ** 0.5
-    return Instance(logistic(scores[:, None] - scores), _CROWDS[TABLE1.check("a", a)])
+    with_defaults(
+        conditions, {n: s for n, s in CONDITIONS.items() if n not in ("evaluators", "reliability")}
+    )
+    return Instance(logistic(scores[:, None] - scores), _CROWDS[TABLE1.check("a", a)], **conditions)

@@ -1,12 +1,13 @@
 """The notation `name:key=value,...`."""
 
 import contextlib
+from collections.abc import Mapping
 from typing import Any
 
 from fastduel.support.checks import InputError, shown
 
 
-def parse_policy(text: str) -> tuple[str, dict[str, Any]]:
+def parse_options(text: str) -> tuple[str, dict[str, Any]]:
     name, _, rest = text.partition(":")
     options: dict[str, Any] = {}
     for item in filter(str.strip, rest.split(",")):
@@ -19,11 +20,11 @@ def parse_policy(text: str) -> tuple[str, dict[str, Any]]:
             raise InputError(f"{shown(item)} in {shown(text)} has no value; write name:key=value")
         if key in options:
             raise InputError(f"option {shown(key)} is set twice in {shown(text)}; keep one")
-        options[key] = value if key == "label" else _read(value)
+        options[key] = value if key == "label" else read_value(value)
     return name.strip(), options
 
 
-def _read(text: str) -> Any:
+def read_value(text: str) -> Any:
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     for convert in (int, float):
@@ -32,7 +33,12 @@ def _read(text: str) -> Any:
     return text
 
 
-def option_text(value: Any) -> str:
+def with_options_text(name: str, options: Mapping[str, Any]) -> str:
+    listed = ",".join(f"{key}={_written(value)}" for key, value in options.items())
+    return f"{name}:{listed}" if listed else name
+
+
+def _written(value: Any) -> str:
     if isinstance(value, tuple):
         return "+".join(map(str, value))
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -25,8 +25,9 @@ class Setting:
     metavar: str = "N"
     # What its flag takes: float is any number, list is several words, and bool is none.
     takes: type = float
-    flag: str = ""  # unless it is the name with dashes
+    flags: tuple[str, ...] = ()  # unless it has one, which is its name with dashes
     list_is_value: bool = False  # in a sweep, a list of numbers is one value and not an axis
+    is_users: bool = False
 
     def __call__(self, value: Any) -> Any:
         return None if value is None and self.default is None else self.check(self.name, value)

@@ -64,6 +64,12 @@ def draw_band(panel: Any, x: Any, mean: Any, error: Any, index: int, **style: An
     return panel.plot(x, mean, linewidth=1.6, markersize=4, **style)[0]
 
 
+def reach_zero(panel: Any, axis: str = "y") -> None:
+    """Start the axis at 0, unless a line goes below it."""
+    if not any((np.asarray(line.get_data()[axis == "y"]) < 0).any() for line in panel.lines):
+        panel.set(**{f"{axis}lim": (0, None)})
+
+
 def add_legend(figure: Figure, lines: Sequence[Any], labels: Sequence[str]) -> None:
     texts = [for_plot(label) for label in labels]
     # Set afterwards, since some releases of Matplotlib hide labels that start with "_".

@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from fastduel.engine.columns import USER_METRICS, columns_for
 from fastduel.engine.executor import Finish, compute
 from fastduel.engine.experiment import Job, Task, experiment_from
 from fastduel.engine.schedule import total_seconds
@@ -19,6 +20,7 @@ from fastduel.engine.workers import Supervisor
 from fastduel.policies.policy import policy_from_record, record_of
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError
+from fastduel.user_code.source import MissingCodeError
 from fastduel.versions import ENGINE_VERSION
 
 _PATIENCE_SECONDS, _SECONDS_WITHOUT_WORKERS = 20, 60
@@ -40,8 +42,13 @@ def _check_version(worker: str, found: int, wanted: int) -> None:
 @functools.lru_cache(4)
 def _job_from(order: str) -> Job:
     settings, policy = json.loads(order)
-    experiment = dataclasses.replace(experiment_from(settings), metrics=tuple(settings["metrics"]))
-    return Job(experiment, policy_from_record(policy))
+    for name, source in settings["more_metrics"].items():
+        if source and (name not in USER_METRICS or USER_METRICS[name]().source.full != source):
+            raise MissingCodeError(f"metric {name!r}")
+    columns = columns_for(settings["metrics"])
+    return Job(
+        dataclasses.replace(experiment_from(settings), metrics=columns), policy_from_record(policy)
+    )
 
 
 def run_remotely(version: int, order: str, start: int, stop: int) -> tuple[Floats, str, float]:

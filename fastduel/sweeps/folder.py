@@ -2,7 +2,7 @@
 
 import contextlib
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +20,9 @@ from fastduel.versions import ENGINE_VERSION
 _DAMAGED_FOLDER = "damaged"
 
 
-def outstanding(jobs: Sequence[Job], replicates: int, inventory: Inventory) -> list[Task]:
-    distinct = {job.key: job for job in jobs}.values()
-    return [Task(job, gap) for job in distinct for gap in inventory.missing(job.key, replicates)]
+def outstanding(wanted: Mapping[Job, int], inventory: Inventory) -> list[Task]:
+    distinct = {job.key: job for job in sorted(wanted, key=wanted.__getitem__)}.values()
+    return [Task(job, gap) for job in distinct for gap in inventory.missing(job.key, wanted[job])]
 
 
 class FolderSink:
@@ -32,7 +32,7 @@ class FolderSink:
         if (folder / RUN_FILE).exists():
             raise InputError(f"{folder} holds the results of a single run; use another folder")
         check_writable(folder)
-        self._folder, self._grid, self._writer = folder, grid, PartWriter(folder)
+        self._folder, self._grid = folder, grid
 
     def add(self, task: Task, values: Floats, cpu: str) -> None:
         self._writer.add(task, values, cpu)
@@ -41,7 +41,7 @@ class FolderSink:
     def open(self) -> Iterator[list[Task]]:
         folder = self._folder
         with _sole_use(folder):
-            manifest, jobs = merge(folder, self._grid)
+            manifest, wanted, replaces = merge(folder, self._grid)
             inventory = take_inventory(folder, ENGINE_VERSION)
             for path in inventory.damaged:
                 (aside := folder / _DAMAGED_FOLDER).mkdir(exist_ok=True)
@@ -51,10 +51,15 @@ class FolderSink:
                 )
                 path.replace(aside / path.name)
             remove_leftovers(folder / PARTS_FOLDER)
-            write_manifest(folder, manifest)
+            # Stored series keep their place until those that replace them are whole.
+            if not replaces:
+                write_manifest(folder, manifest)
+            self._writer: PartWriter = PartWriter(folder, manifest["metrics"])
             try:
                 with self._writer:
-                    yield outstanding(jobs, self._grid.replicates, inventory)
+                    yield outstanding(wanted, inventory)
+                if replaces:
+                    write_manifest(folder, manifest)
             except OSError as error:
                 if not error.errno:
                     raise

@@ -1,51 +1,53 @@
 """A spec, checked in full and expanded into the series to run."""
 
+import dataclasses
 import functools
-import itertools
 import math
-import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from fastduel.engine.curves import KEY_COLUMNS
-from fastduel.engine.experiment import Experiment, Job, fitted_to
-from fastduel.engine.metrics import METRICS
+from fastduel.engine.columns import columns_for, hashes_of_columns
+from fastduel.engine.experiment import KEY_COLUMNS, Experiment, Job, fitted_to
+from fastduel.engine.metrics import DEFAULT_METRICS
 from fastduel.engine.settings import (
     CHECKPOINTS,
     GAP,
     HORIZON,
+    MORE_METRICS,
     REPLICATES,
-    RUN_SETTINGS,
     SEED,
+    Checkpoints,
     check_checkpoints,
     rounds_to_record,
 )
-from fastduel.policies.catalogue import ESTIMATORS, built_in_options
+from fastduel.policies.catalogue import ESTIMATORS
 from fastduel.policies.policy import (
     Policy,
     as_policies,
     given_options,
+    hashes_of,
+    option_key,
     options_of,
     record_of,
     rule_of,
     with_options,
 )
-from fastduel.problems.building import build_problem
-from fastduel.problems.problem import AnyProblem, Problem, check_gap, members
-from fastduel.problems.settings import SETTINGS
+from fastduel.problems.building import Builder, own_settings
+from fastduel.problems.problem import Problem, check_gap, members, sources_of
 from fastduel.problems.stored import encode_problem
+from fastduel.problems.voters import as_voter
+from fastduel.readers.matrix import Matrix
 from fastduel.readers.matrix_file import read_matrix
-from fastduel.support.checks import InputError, one_of, shown
+from fastduel.readers.votes.any_votes import as_votes
+from fastduel.support.checks import InputError, one_of
 from fastduel.support.settings import Setting, choice
-from fastduel.sweeps.keys import PROBLEM, Entry, digest, plain_value, series_key
+from fastduel.sweeps.keys import PROBLEM_KEYS, Entry, digest, file_source, plain_value, series_key
 from fastduel.sweeps.source import Source
+from fastduel.sweeps.spec import TOP_KEYS, SpecReader, check_size, combinations
 
-MAX_SERIES = 50_000
 Variant = tuple[dict[str, Any], Policy]  # the options that an axis set, and the policy with them
-_TOP_KEYS = ("policies", *RUN_SETTINGS, "problem", "options")
 _TOP_AXES = (HORIZON, GAP)
 
 
@@ -57,79 +59,9 @@ class Grid:
     problems: dict[str, Any]  # encoded, by key
     replicates: int
     seed: int
-    checkpoints: int | list[int]
-
-
-def _is_axis(setting: Setting, given: Any) -> bool:
-    if not isinstance(given, list | tuple | range | np.ndarray):
-        return False
-    if setting.name == "matrix":  # a row of numbers belongs to one matrix
-        return not any(isinstance(row, Iterable) and _is_numbers(row) for row in given)
-    return not (setting.list_is_value and _is_numbers(given))
-
-
-def _is_numbers(items: Iterable[Any]) -> bool:
-    return all(isinstance(item, numbers.Real) for item in items)
-
-
-class _Reader:
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        self.axes: list[str] = []
-
-    def table(self, name: str, valid: Any) -> Mapping[str, Any]:
-        table = self.source.data.get(name, {}) if name else self.source.data
-        with self.source.at(name):
-            if not isinstance(table, Mapping):
-                raise InputError(f"{name} must be a table, written [{name}], not {shown(table)}")
-        homes = dict.fromkeys(built_in_options(), "under [options]") if name != "options" else {}
-        homes |= dict.fromkeys(SETTINGS, "under [problem]")
-        homes |= dict.fromkeys(_TOP_KEYS, "at the top, above any table")
-        for key in table:
-            with self.source.at(*filter(None, (name, str(key)))):
-                if key in homes and key not in valid:
-                    raise InputError(f"{key} belongs {homes[key]}")
-                one_of("key" if name != "options" else "option for these policies:", key, valid)
-        return table
-
-    def values(self, table: str, setting: Setting, given: Any) -> dict[Any, Any]:
-        """The checked values, each under the plain form that a column of results holds."""
-        name, is_axis = setting.name, _is_axis(setting, given)
-        listed, values = given if is_axis else [given], {}
-        with self.source.at(*filter(None, (table, name))):
-            _check_size(len(listed), [f"{name} {len(listed):,}"])
-            for value in (setting.check(name, value) for value in listed):
-                if (plain := plain_value(name, value)) in values:
-                    raise InputError(f"{name} lists {shown(plain)} twice; remove one")
-                values[plain] = value
-            if not values:
-                raise InputError(f"the list for {name} is empty; give it a value or remove it")
-        self.axes += [name] * is_axis
-        return values
-
-    def problem(self) -> dict[str, dict[Any, Any]]:
-        """A table of settings, or problems themselves: one, a list, or a dict that names them."""
-        given = self.source.data.get("problem", {})
-        if not isinstance(given, Mapping | str):
-            return {"problem": self.values("", PROBLEM, given)}
-        if isinstance(given, Mapping) and any(isinstance(v, AnyProblem) for v in given.values()):
-            self.axes.append("problem")
-            with self.source.at("problem"):
-                return {"problem": {str(name): PROBLEM(one) for name, one in given.items()}}
-        table = self.table("problem", SETTINGS)
-        return {name: self.values("problem", SETTINGS[name], table[name]) for name in table}
-
-
-def _check_size(size: int, factors: list[str]) -> None:
-    if size > MAX_SERIES:
-        raise InputError(
-            f"the grid has {size:,} series ({' × '.join(factors)}), and the limit is "
-            f"{MAX_SERIES:,}; shorten an axis or split the sweep"
-        )
-
-
-def _combinations(choices: Mapping[str, Iterable[Any]]) -> Iterator[dict[str, Any]]:
-    return (dict(zip(choices, row, strict=True)) for row in itertools.product(*choices.values()))
+    checkpoints: Checkpoints
+    about: dict[str, str]  # each problem in words, for where its code is absent
+    redo: set[str]  # labels
 
 
 def _refuse_clash(source: Source, policy: Policy, names: Iterable[str]) -> None:
@@ -138,12 +70,14 @@ def _refuse_clash(source: Source, policy: Policy, names: Iterable[str]) -> None:
             raise InputError(f"policy {policy.label!r} also sets {name}; keep one of the two")
 
 
-def _variants(reader: _Reader, policies: list[Policy]) -> tuple[dict[str, int], Iterator[Variant]]:
+def _variants(
+    reader: SpecReader, policies: list[Policy]
+) -> tuple[dict[str, int], Iterator[Variant]]:
     """The size of each option's axis, and each policy under every mix of the options it takes."""
-    source, given = reader.source, reader.source.data.get("options")
+    source, given = reader.source, reader.tables["options"]
     bases: list[Variant] = [({}, policy) for policy in policies]
     sizes = {}
-    if isinstance(given, Mapping) and "estimator" in given:  # it decides which other options apply
+    if "estimator" in given:  # it decides which other options apply
         setting = Setting("estimator", None, choice(*ESTIMATORS), "")
         names = list(reader.values("options", setting, given["estimator"]))
         sizes["estimator"], bases = len(names), []
@@ -154,29 +88,70 @@ def _variants(reader: _Reader, policies: list[Policy]) -> tuple[dict[str, int], 
                 bases += [
                     ({"estimator": name}, with_options(policy, estimator=name)) for name in own
                 ]
-    valid = {name: option for _, policy in bases for name, option in options_of(policy).items()}
-    options = {}
+    valid: dict[str, Setting] = {}
+    for _, policy in sorted(bases, key=lambda base: bool(hashes_of(base[1]))):
+        known = options_of(policy)
+        aliases = (name for name in given if option_key(policy, str(name)) in known)
+        valid |= known | {name: known[option_key(policy, name)] for name in aliases}
+    options, taken = {}, {"arms", "evaluators", *reader.tables["problem"]}
     for name, values in reader.table("options", [*valid, "estimator"]).items():
         with source.at("options", name):
-            if name in (*_TOP_KEYS, *SETTINGS, *KEY_COLUMNS, *METRICS, "series"):
+            if name in (*TOP_KEYS, *taken, *KEY_COLUMNS, *DEFAULT_METRICS, "series"):
                 raise InputError(f"a sweep has another use for the name {name}; rename the option")
         if name != "estimator":
-            options[name] = reader.values("options", valid[name], values)
+            options[name] = reader.values(
+                "options", dataclasses.replace(valid[name], name=name), values
+            )
 
     def expand() -> Iterator[Variant]:
         for base, policy in bases:
-            own = {name: values for name, values in options.items() if name in policy.options}
+            own = {
+                name: values
+                for name, values in options.items()
+                if option_key(policy, name) in policy.options
+            }
             _refuse_clash(source, policy, own)
-            for chosen in _combinations(own):
+            for chosen in combinations(own):
                 yield base | chosen, with_options(policy, **chosen)
 
     return sizes | {name: len(values) for name, values in options.items()}, expand()
 
 
-def read_grid(source: Source, replicates: int | None, replay: Callable[..., Problem]) -> Grid:
+class _Files:
+    """Builds problems from files beside the spec. `used` has the hashes of the last one's."""
+
+    def __init__(self, folder: Path, replay: Callable[..., Problem]) -> None:
+        self._folder, self._replay, self.used = folder, replay, dict[str, str]()
+        self._open = functools.cache(self._open_matrix)
+
+    def build(self, settings: Mapping[str, Any]) -> Problem:
+        self.used = {}
+        return Builder(self._matrix, self._log).build(settings)
+
+    def _open_matrix(self, path: str, counts: bool) -> tuple[Matrix, str]:
+        matrix = read_matrix(self._folder / path, counts=counts)
+        return matrix, digest(encode_problem([matrix.preferences, matrix.names]))
+
+    def _matrix(self, path: str, counts: bool) -> Matrix:
+        matrix, self.used[file_source(path, counts)] = self._open(path, counts)
+        return matrix
+
+    def _log(self, log: Any, **settings: Any) -> Problem:
+        if isinstance(path := log, str):
+            log = as_votes(self._folder / path)
+            self.used[file_source(path)] = plain_value("votes", log)
+        return self._replay(log, **settings)
+
+
+def read_grid(
+    source: Source,
+    replicates: int | None,
+    redo: Iterable[str] | str,
+    replay: Callable[..., Problem],
+) -> Grid:
     """`replay` builds a problem from a vote log."""
-    reader = _Reader(source)
-    top = reader.table("", _TOP_KEYS)
+    reader = SpecReader(source)
+    top = reader.table("", TOP_KEYS)
 
     def single(setting: Setting) -> Any:
         with source.at(setting.name):
@@ -184,44 +159,84 @@ def read_grid(source: Source, replicates: int | None, replay: Callable[..., Prob
 
     with source.at("policies"):
         policies = as_policies(top.get("policies", []))
-    seed, in_spec, checkpoints = map(single, (SEED, REPLICATES, CHECKPOINTS))
+    labels = [policy.label for policy in policies]
+    redone = {
+        one_of("policy to redo:", label, labels)
+        for label in ([redo] if isinstance(redo, str) else redo)
+    }
+    seed, in_spec, checkpoints, metrics = map(single, (SEED, REPLICATES, CHECKPOINTS, MORE_METRICS))
     count = in_spec if replicates is None else REPLICATES(replicates)
-    problem = reader.problem()
+    problem = reader.problem(policies)
     rest = {one.name: reader.values("", one, top.get(one.name, one.default)) for one in _TOP_AXES}
     option_sizes, expansion = _variants(reader, policies)
     sizes = {n: len(v) for n, v in ({"policies": policies} | problem | rest).items()} | option_sizes
-    _check_size(math.prod(sizes.values()), [f"{n} {k:,}" for n, k in sizes.items() if k > 1])
+    check_size(math.prod(sizes.values()), [f"{n} {k:,}" for n, k in sizes.items() if k > 1])
     with source.at("checkpoints"):
         check_checkpoints(checkpoints, max(rest["horizon"]))
         recorded = {horizon: rounds_to_record(checkpoints, horizon) for horizon in rest["horizon"]}
 
-    read = functools.cache(lambda path, counts: read_matrix(source.folder / path, counts=counts))
-
-    def replay_beside(log: Any, **settings: Any) -> Problem:
-        return replay(source.folder / log if isinstance(log, str) else log, **settings)
-
-    variants, jobs, problems = list(expansion), {}, {}
-    for place in _combinations(problem):
-        settings = {name: problem[name][plain] for name, plain in place.items()}
+    variants, files = list(expansion), _Files(source.folder, replay)
+    grid = Grid(source, {}, reader.axes, {}, count, seed, checkpoints, {}, redone)
+    for place, settings in _problem_points(problem):
         with source.at("problem", *(name for name in ("matrix", "votes") if name in settings)):
-            built = settings.get("problem") or build_problem(settings, read, replay_beside)
+            built = settings.get("problem") or files.build(settings)
         with source.at("policies"):
             fitted = [(chosen, fitted_to(built, policy)) for chosen, policy in variants]
-        encoded, first = encode_problem(built), members(built)[0]
-        problems[problem_key := digest(encoded)] = encoded
-        for point in _combinations(rest):
+        with source.at("metrics"):
+            columns = columns_for(metrics, min(member.arms for member in members(built)))
+        encoded, extras = encode_problem(built), {"metrics": hashes_of_columns(columns)}
+        problem_key = digest(encoded)
+        grid.problems[problem_key], grid.about[problem_key] = encoded, str(built)
+        sources = {} if "problem" in settings else sources_of(built)
+        shared = {
+            "sizes": _in_force(members(built)[0], settings),
+            "problem": problem_key,
+            "sources": {owner: code.full for owner, code in sources.items()} | files.used,
+            "extras": extras,
+            "replicates": count,
+        }
+        for point in combinations(rest):
             horizon, gap = point["horizon"], point["gap"]
             with source.at("gap"):
                 check_gap(built, gap)
-            experiment = Experiment(built, horizon, seed, gap, recorded[horizon])
+            experiment = Experiment(built, horizon, seed, gap, recorded[horizon], columns)
             for chosen, policy in fitted:
-                job = Job(experiment, policy, series_key(problem_key, experiment, policy))
-                jobs[job] = {
+                job = Job(experiment, policy, series_key(problem_key, experiment, policy, extras))
+                own = {
                     "key": job.key,
                     "values": place | point | chosen,
-                    "sizes": {"arms": first.arms, "evaluators": first.evaluators},
-                    "problem": problem_key,
                     "policy": record_of(policy),
-                    "replicates": count,
                 }
-    return Grid(source, jobs, reader.axes, problems, count, seed, checkpoints)
+                grid.jobs[job] = own | shared
+    for name in set(grid.axes).intersection(name for job in grid.jobs for name in job.columns):
+        raise InputError(
+            f"{name} is both an axis and a metric; rename one, or name the problems in a dict"
+        )
+    return grid
+
+
+def _problem_points(table: dict[str, dict[Any, Any]]) -> Iterator[tuple[Entry, dict[str, Any]]]:
+    """Each point's plain values, and its settings. A user's option counts only where it applies."""
+    seen = set()
+    for place in combinations(table):
+        settings = {name: table[name][plain] for name, plain in place.items()}
+        voter, own = settings.get("voter"), own_settings(settings.get("kind"))
+        for name in [name for name in place if name not in PROBLEM_KEYS and name not in own]:
+            value, option = settings.pop(name), name.removeprefix("voter.")
+            if voter and option in voter.options:
+                voter = settings["voter"] = as_voter(voter, **{option: value})
+            else:
+                del place[name]
+        if (text := repr(place)) not in seen:
+            seen.add(text)
+            yield place, settings
+
+
+def _in_force(problem: Problem, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Values that follow from the others, in case one becomes an axis later."""
+    found = {"arms": problem.arms, "evaluators": problem.evaluators}
+    for name, value in settings["voter"].options.items() if settings.get("voter") else ():
+        found |= {f"voter.{name}": value} | ({} if name in PROBLEM_KEYS else {name: value})
+    return found | {
+        name: option.default for name, option in own_settings(settings.get("kind")).items()
+    }

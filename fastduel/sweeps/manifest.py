@@ -15,6 +15,7 @@ from fastduel.support.checks import InputError
 from fastduel.support.files import atomic_write, write_text
 from fastduel.support.formats import DAMAGE, MANIFEST_FILE, check_format, check_shape, write_tables
 from fastduel.sweeps.keys import Entry, digest, plain_value
+from fastduel.versions import FIRST_METRICS
 
 INDEX_FILE = "series.parquet"
 SWEEP_FORMAT = 2
@@ -31,11 +32,6 @@ _SHAPE = {
         {"key": str, "values": dict, "sizes": dict, "policy": POLICY_SHAPE, "replicates": int}
     ],
 }
-# What format 1 recorded without saying so.
-_FIRST_METRICS = [
-    *("cumulative_average_regret", "cumulative_weak_regret", "recommended_is_best"),
-    *("preference_error", "reliability_error", "mean_reliability"),
-]
 _LONGEST_INLINE = 16
 
 
@@ -45,13 +41,19 @@ def read_manifest(folder: Path) -> Manifest:
         manifest = json.loads(path.read_bytes())
     check_format(manifest, "sweep", SWEEP_FORMAT, path)
     with _naming_damage(path):
-        manifest.setdefault("metrics", list(_FIRST_METRICS))
+        manifest.setdefault("metrics", list(FIRST_METRICS))
         check_shape(manifest, _SHAPE)
+        check_shape(manifest.setdefault("about", {}), dict, "'about'")
+        if not {*FIRST_METRICS} <= {*manifest["metrics"]}:
+            raise ValueError("a metric is missing")
         manifest["checkpoints"] = CHECKPOINTS(manifest["checkpoints"])
         manifest["problems"] = _with_arrays(manifest["problems"], manifest.pop("arrays", {}))
         for entry in manifest["series"] or [{}]:
             HORIZON(entry["values"]["horizon"]), GAP(entry["values"]["gap"])
             check_shape(manifest["problems"][entry["problem"]], {"kind": str})
+            entry |= {"sources": {}, "extras": {}} | entry
+            check_shape(entry, {"sources": dict, "extras": dict})
+            check_shape(entry["extras"].setdefault("metrics", {}), dict, "'metrics'")
         axis_table(manifest)
     return manifest
 
@@ -105,8 +107,12 @@ def value_of(entry: Entry, name: str) -> Any:
     policy = entry["policy"]
     if name in entry["values"] or name in policy["options"]:
         value = entry["values"].get(name, policy["options"].get(name))
+    elif name in entry["sizes"]:
+        value = entry["sizes"][name]
     elif name in SETTINGS:
-        value = entry["sizes"].get(name, plain_value(name, SETTINGS[name].default))
+        value = plain_value(name, SETTINGS[name].default)
+    elif name.startswith("estimator."):
+        value = policy["options"].get(name.removeprefix("estimator."))
     else:
         value = policy["estimator"] if name == "estimator" else None
     return "+".join(map(str, value)) if isinstance(value, list | tuple) else value
@@ -117,7 +123,8 @@ def axis_table(manifest: Manifest) -> pa.Table:
     columns = {"policy": [entry["policy"]["label"] for entry in manifest["series"]]}
     for axis in manifest["axes"]:
         values = [value_of(entry, axis) for entry in manifest["series"]]
-        if len({type(value) for value in values if value is not None}) > 1:
+        kinds = {type(value) for value in values if value is not None}
+        if len(kinds) > 1 and kinds != {int, float}:
             values = [value if value is None else str(value) for value in values]
         columns[axis] = values
     return pa.table(columns)

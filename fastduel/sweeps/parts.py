@@ -104,8 +104,8 @@ def read_row_groups(path: Path, groups: list[int], columns: Sequence[str]) -> pa
 class PartWriter:
     """Writes chunks every few seconds, on a thread that Ctrl-C cannot cut short."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder / PARTS_FOLDER
+    def __init__(self, folder: Path, columns: Sequence[str]) -> None:
+        self._folder, self._columns = folder / PARTS_FOLDER, columns
         self._pending: list[tuple[dict[str, Any], pa.Table]] = []
         self._lock, self._closing = threading.RLock(), threading.Event()
         self._failure: Exception | None = None
@@ -122,7 +122,7 @@ class PartWriter:
             raise self._failure
 
     def add(self, task: Task, values: Floats, cpu: str) -> None:
-        key, own, curves = task.job.key, task.replicates, task_table(task, values)
+        key, own, curves = task.job.key, task.replicates, task_table(task, values, self._columns)
         about = {"series": key, "start": own.start, "stop": own.stop, "cpu_target": cpu}
         table = curves.append_column("series", constant_column(key, pa.string(), len(curves)))
         with self._lock:

@@ -21,7 +21,7 @@ class SweepPlan:
 
     def __init__(self, grid: Grid, folder: Path | None, workers: int) -> None:
         inventory = take_inventory(folder, ENGINE_VERSION) if folder else Inventory({}, [])
-        work = outstanding(merge(folder, grid)[1], grid.replicates, inventory)
+        work = outstanding(merge(folder, grid).wanted, inventory)
         values = (entry["values"] for entry in grid.jobs.values())
         places = dict.fromkeys(
             tuple(str(own.get(axis, "")) for axis in grid.axes) for own in values

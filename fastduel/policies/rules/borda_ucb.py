@@ -13,7 +13,6 @@ from fastduel.estimators.estimates import (
     FOR_HIGH,
     FOR_LOW,
     Estimates,
-    Sizes,
     preference,
     scale_at,
     sum_by_arm,
@@ -43,6 +42,7 @@ from fastduel.policies.warm_up import (
 )
 from fastduel.support.arrays import Floats, Record, buffer, record
 from fastduel.support.settings import Setting, real_number
+from fastduel.support.sizes import Sizes
 
 EXPLORE = Setting("explore", 0.0, real_number(0, 1), "chance of a random second arm; 0 to 1")
 _INTERCEPT, _SLOPE, _EXPIRY = range(3)

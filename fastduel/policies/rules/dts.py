@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.estimators.estimates import Estimates, Sizes, scale_at
+from fastduel.estimators.estimates import Estimates, scale_at
 from fastduel.kernels.choice import SHUT, fill, fill_lanes, pick_best, pick_other
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import known_index, padded
@@ -34,6 +34,7 @@ from fastduel.policies.contenders import (
 )
 from fastduel.policies.rule import CAP, Menu, Rule, Vote, choose, notice, reset_rule
 from fastduel.support.arrays import Floats, Ints, buffer
+from fastduel.support.sizes import Sizes
 
 
 class Dts(NamedTuple):

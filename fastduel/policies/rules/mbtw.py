@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.estimators.estimates import Estimates, Sizes
+from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.choice import fill, larger
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.random import Stream, below, uniform
@@ -25,6 +25,7 @@ from fastduel.policies.rule import (
     reset_rule,
 )
 from fastduel.support.arrays import Floats, Ints, buffer
+from fastduel.support.sizes import Sizes
 
 _HOST, _CHALLENGER = range(2)
 

@@ -7,7 +7,7 @@ the arm that has been champion least often. The opponent has the largest U[j,c].
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from fastduel.estimators.estimates import Estimates, Sizes, scale_at
+from fastduel.estimators.estimates import Estimates, scale_at
 from fastduel.kernels.choice import fill, pick_best
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import padded
@@ -23,6 +23,7 @@ from fastduel.policies.coins import (
 from fastduel.policies.opponents import Opponents, new_opponents, pick_opponent, update_opponents
 from fastduel.policies.rule import CAP, Menu, Rule, Vote, choose, notice, reset_rule
 from fastduel.support.arrays import Floats, buffer
+from fastduel.support.sizes import Sizes
 
 
 class Rcs(NamedTuple):

@@ -12,14 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.estimators.estimates import (
-    ALL_PAIRS,
-    Estimates,
-    Sizes,
-    evidence,
-    preference,
-    scale_at,
-)
+from fastduel.estimators.estimates import ALL_PAIRS, Estimates, evidence, preference, scale_at
 from fastduel.kernels.choice import TIE, fill, pick_best, smaller
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import padded
@@ -33,6 +26,7 @@ from fastduel.policies.warm_up import (
     reset_warm_up,
 )
 from fastduel.support.arrays import Flags, Floats, Ints, Record, buffer, record
+from fastduel.support.sizes import Sizes
 
 
 class Rmed(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.estimators.estimates import Estimates, Sizes, scale_at
+from fastduel.estimators.estimates import Estimates, scale_at
 from fastduel.kernels.choice import pick_other
 from fastduel.kernels.jit import implements
 from fastduel.kernels.random import Stream, below, uniform
@@ -23,6 +23,7 @@ from fastduel.policies.contenders import (
 from fastduel.policies.opponents import Opponents, new_opponents, pick_opponent, update_opponents
 from fastduel.policies.rule import CAP, Menu, Rule, Vote, choose, notice, on_menu, reset_rule
 from fastduel.support.arrays import Ints, buffer
+from fastduel.support.sizes import Sizes
 
 
 class Rucb(NamedTuple):

@@ -8,7 +8,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from fastduel.estimators.estimates import ALL_PAIRS, Estimates, Sizes
+from fastduel.estimators.estimates import ALL_PAIRS, Estimates
 from fastduel.estimators.posterior import (
     DOUBT,
     LOG_ODDS,
@@ -30,6 +30,7 @@ from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import Stream, normal, uniform
 from fastduel.policies.rule import Menu, Rule, Vote, choose, notice, rate_arms, reset_rule
 from fastduel.support.arrays import Floats, Record, buffer, record
+from fastduel.support.sizes import Sizes
 
 
 class Thompson(NamedTuple):

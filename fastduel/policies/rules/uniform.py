@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from fastduel.estimators.estimates import Estimates, Sizes
+from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.choice import pick_other
 from fastduel.kernels.jit import implements
 from fastduel.kernels.random import Stream, below
 from fastduel.policies.rule import Menu, Rule, choose, rate_arms, rate_by_borda
+from fastduel.support.sizes import Sizes
 
 
 class Uniform(NamedTuple):

@@ -83,3 +83,33 @@ def set_reliability(estimates: Estimates, evaluator: int, reliability: float) ->
     """Publish an evaluator's η̂."""
     _check_evaluator(estimates, evaluator)
     estimates.weight[evaluator] = _as_margin(reliability)
+
+
+@inlined
+def cost(estimates: Estimates, evaluator: int) -> float:
+    """The price of asking this evaluator."""
+    _check_evaluator(estimates, evaluator)
+    return estimates.cost[evaluator]
+
+
+@inlined
+def raw_wins(estimates: Estimates, i: int, j: int) -> float:
+    """The votes for i over j as they were cast, whatever the estimator. A tie counts half."""
+    if not len(estimates.raw_wins):
+        raise ValueError("raw counts are kept only for a rule that reads them")
+    return 0.0 if _same_arm(estimates, i, j) else estimates.raw_wins[-1, i, j]
+
+
+@inlined
+def wins_by(estimates: Estimates, evaluator: int, i: int, j: int) -> float:
+    """One evaluator's votes for i over j."""
+    _check_evaluator(estimates, evaluator)
+    if len(estimates.raw_wins) < 2:
+        raise ValueError("counts by evaluator are kept only for a rule that reads them")
+    return 0.0 if _same_arm(estimates, i, j) else estimates.raw_wins[evaluator, i, j]
+
+
+@inlined
+def votes_by(estimates: Estimates, evaluator: int, i: int, j: int) -> float:
+    """One evaluator's votes on the pair."""
+    return wins_by(estimates, evaluator, i, j) + wins_by(estimates, evaluator, j, i)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.estimators.estimates import Estimates, Sizes
+from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.jit import PythonObject, implements
 from fastduel.kernels.random import Stream
 from fastduel.policies.rule import (
@@ -21,10 +21,12 @@ from fastduel.policies.rule import (
     rate_by_estimates,
     reset_rule,
 )
-from fastduel.policies.user.compiled import ArmError, own_options
-from fastduel.policies.user.source import SourceHash, following_edits
+from fastduel.policies.user.compiled import ArmError
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError, whole
+from fastduel.support.sizes import Sizes
+from fastduel.user_code.source import SourceHash, following_edits
+from fastduel.user_code.state import own_options, parameters_of
 
 
 class PythonRule(NamedTuple):
@@ -39,7 +41,7 @@ def python_rule(name: str, cls: type) -> Callable[[], Rule]:
             raise InputError(f"{owner}: the class {cls.__name__} needs a method {method}")
     if len(inspect.signature(cls).parameters) < 3:
         raise InputError(f"{owner}: {cls.__name__}.__init__ must take (arms, evaluators, rng)")
-    options = own_options(owner, cls, 3)
+    options = own_options(owner, parameters_of(cls)[3:])
 
     def build(sizes: Sizes, settings: Mapping[str, Any], estimator: Any) -> PythonRule:
         own = {option.name: settings[option.name] for option in options}

@@ -1,10 +1,11 @@
 """Compiling a user's function, and saying why it does not compile."""
 
+import contextlib
 import dis
 import linecache
 import re
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numba
@@ -61,4 +62,27 @@ class UserFunction:
                 step for step in dis.get_instructions(self.function) if step.argval == missing[1]
             )
             line = next((step.positions and step.positions.lineno for step in uses), line)
-        return re.sub(r"Estimates\(int64.*?C\)\)", "estimates", first)[:200], line
+        return re.sub(r"Estimates\(int64.*?, bool\)", "estimates", first)[:200], line
+
+    def compile_to_number(self, *examples: Any, whole: bool = False) -> None:
+        wanted = (
+            numba.types.Integer
+            if whole
+            else numba.types.Integer | numba.types.Float | numba.types.Boolean
+        )
+        if (kind := self.compile(*examples)) is not None and not isinstance(kind, wanted):
+            raise self.refusal(f"It must always return a {'whole ' * whole}number, not {kind}.")
+
+
+@contextlib.contextmanager
+def blaming(culprit: Callable[[], str | None]) -> Iterator[None]:
+    """Compiled code leaves no traceback, so say whose it was and how to get one."""
+    try:
+        yield
+    except (ArithmeticError, AssertionError, LookupError, ValueError) as error:
+        if not (owner := culprit()) or isinstance(error, InputError):
+            raise
+        raise InputError(
+            f"{owner} raised {type(error).__name__}: {error}. To see the line, run it from Python "
+            f"with NUMBA_DISABLE_JIT=1."
+        ) from error

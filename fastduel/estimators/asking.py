@@ -1,0 +1,57 @@
+"""Choosing whom to ask. A vote is worth w² of a perfect one, where w = 2η − 1."""
+
+import math
+from typing import Any, NamedTuple
+
+from fastduel.estimators.estimates import Estimates
+from fastduel.kernels.choice import larger, smaller
+from fastduel.kernels.jit import inlined
+from fastduel.kernels.random import Stream, below, normal, uniform
+from fastduel.support.arrays import Floats, Ints, Record
+
+_EXPLORING_VISITS = 10
+
+
+class Asking(NamedTuple):
+    now: Record  # its "t" is the round
+    offered: Ints  # the evaluators who may be asked
+    stream: Stream
+
+
+@inlined
+def anyone(asking: Asking) -> int:
+    return asking.offered[below(asking.stream, asking.offered.size)]
+
+
+@inlined
+def best_value(estimates: Estimates, asking: Asking, squares: Floats, doubt: float) -> int:
+    """The largest w²/cost, ties at random. Each w is drawn with sd doubt·sqrt(squares − w²)."""
+    best, most, tied = 0, -1.0, 0
+    for evaluator in asking.offered:
+        w = estimates.weight[evaluator]
+        if doubt > 0.0:
+            w += doubt * math.sqrt(larger(squares[evaluator] - w * w, 0.0)) * normal(asking.stream)
+        value = smaller(w * w, 1.0) / (estimates.cost[evaluator] + 1e-100)
+        if value >= most * (1.0 - 1e-12):
+            tied = 1 if value > most * (1.0 + 1e-12) else tied + 1
+            if tied == 1 or below(asking.stream, tied) == 0:
+                best, most = evaluator, value
+    return best
+
+
+@inlined
+def ask_best_known(estimator: Any, asking: Asking) -> float:
+    return best_value(estimator.estimates, asking, estimator.estimates.weight, 0.0)
+
+
+@inlined
+def ask_best_estimated(estimator: Any, asking: Asking) -> float:
+    """With chance 10·M/t it asks anyone, since only comparing evaluators reveals who is good."""
+    if uniform(asking.stream) * asking.now[0]["t"] < _EXPLORING_VISITS * asking.offered.size:
+        return anyone(asking)
+    return ask_best_known(estimator, asking)
+
+
+@inlined
+def ask_anyone(estimator: Any, asking: Asking) -> float:
+    return anyone(asking)

@@ -1,0 +1,139 @@
+"""Prepared calls: a kernel calls a function that was compiled apart, with arguments set earlier.
+
+The loop is therefore compiled and cached once for each policy, whatever the world and the metrics.
+A call costs a few nanoseconds. Its arguments lie in an array of words, as `flatten` writes them.
+"""
+
+import functools
+import itertools
+import threading
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, type_callable
+from numba.np.arrayobj import populate_array
+
+from fastduel.kernels.jit import JIT_ENABLED, build, flatten, inlined
+from fastduel.support.arrays import Ints, buffer
+
+# A handle holds the code's address, the arguments' address, and whether the call is under way.
+HANDLE = 3
+_CODE, _ARGUMENTS, _RUNNING = range(HANDLE)
+_WORD = ir.IntType(64)
+_AS_PYTHON: weakref.WeakValueDictionary[int, Callable[[], float]] = weakref.WeakValueDictionary()
+_COMPILED: dict[Any, tuple[int, Any]] = {}
+_LOCK = threading.Lock()
+
+
+def new_handles(*shape: int) -> Ints:
+    return buffer((*shape, HANDLE), np.int64)
+
+
+class Calls:
+    """Keeps the arguments of the calls that it prepared alive."""
+
+    def __init__(self) -> None:
+        self._prepared: list[tuple[Ints, str | None, Any]] = []
+
+    def prepare(
+        self, handle: Ints, function: Callable[..., float], *args: Any, owner: str | None = None
+    ) -> None:
+        """Make `call(handle)` mean `function(*args)`, an `inlined` one. `owner` is a user's."""
+        words: list[int] = []
+        key = function, flatten(args, words)
+        with _LOCK:
+            if JIT_ENABLED and key not in _COMPILED:
+                _COMPILED[key] = _compile(function, args, cached=owner is None)
+        memory, as_python = np.array(words, np.int64), functools.partial(function, *args)
+        handle[_CODE], handle[_ARGUMENTS] = _COMPILED.get(key, [0])[0], memory.ctypes.data
+        _AS_PYTHON[memory.ctypes.data] = as_python
+        self._prepared.append((handle, owner, (memory, as_python)))
+
+    def culprit(self) -> str | None:
+        """After an error: the owner of the call that raised it, if it was one."""
+        found = None
+        for handle, owner, _ in self._prepared:
+            found, handle[_RUNNING] = owner if handle[_RUNNING] else found, 0
+        return found
+
+
+def _compile(
+    function: Callable[..., float], args: tuple[Any, ...], cached: bool
+) -> tuple[int, Any]:
+    def entry(words: Any) -> float:
+        return target(*_unflatten(words))  # type: ignore[name-defined]  # noqa: F821
+
+    signature = (types.CPointer(numba.typeof(args)),)
+    names = {**globals(), "target": function}
+    dispatcher = build(
+        entry.__code__, names, function.__name__, signature, cached, returns=types.float64
+    )
+    (result,) = dispatcher.overloads.values()
+    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name), dispatcher
+
+
+@intrinsic
+def _unflatten(typing_context: Any, pointer: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words, places = builder.bitcast(args[0], _WORD.as_pointer()), itertools.count()
+
+        def word() -> Any:
+            loaded = builder.load(builder.gep(words, [_WORD(next(places))]))
+            # So that the compiler may read it where it is used, or not at all.
+            loaded.set_metadata("invariant.load", builder.module.add_metadata([]))
+            return loaded
+
+        def read(kind: Any) -> Any:
+            if isinstance(kind, types.BaseTuple):
+                return context.make_tuple(builder, kind, [read(item) for item in kind])
+            if isinstance(kind, types.Float):
+                return context.cast(
+                    builder, builder.bitcast(word(), ir.DoubleType()), types.float64, kind
+                )
+            if not isinstance(kind, types.Array):
+                return context.cast(builder, word(), types.int64, kind)
+            array = context.make_array(kind)(context, builder)
+            data, shape = (
+                builder.inttoptr(word(), array.data.type),
+                [word() for _ in range(kind.ndim)],
+            )
+            size = _WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+            steps = list(itertools.accumulate(shape[::-1], builder.mul, initial=size))[-2::-1]
+            populate_array(array, data, shape, steps, size, meminfo=None)
+            return array._getvalue()
+
+        return read(pointer.dtype)
+
+    return pointer.dtype(pointer), emit
+
+
+def _jump(code: int, arguments: int) -> float:
+    return float(_AS_PYTHON[arguments]())
+
+
+type_callable(_jump)(lambda context: lambda code, arguments: types.float64)
+
+
+@lower_builtin(_jump, types.int64, types.int64)
+def _emit_jump(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    convention, takes = context.call_conv, [types.voidptr]
+    kind = convention.get_function_type(types.float64, takes).as_pointer()
+    code, pointer = builder.inttoptr(args[0], kind), builder.inttoptr(args[1], cgutils.voidptr_t)
+    status, result = convention.call_function(builder, code, types.float64, takes, [pointer])
+    with cgutils.if_unlikely(builder, status.is_error):
+        convention.return_status_propagate(builder, status)
+    return result
+
+
+@inlined
+def call(handle: Ints) -> float:
+    handle[_RUNNING] = 1
+    result = _jump(handle[_CODE], handle[_ARGUMENTS])
+    handle[_RUNNING] = 0
+    return result

@@ -1,0 +1,163 @@
+"""Problems that a user's Python function draws."""
+
+import copy
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastduel.kernels.random import DRAWS, python_generator
+from fastduel.problems.logged import cells_of
+from fastduel.problems.problem import (
+    DRAWN,
+    Instance,
+    Phase,
+    Problem,
+    draw,
+    sources_of,
+    with_conditions,
+)
+from fastduel.problems.settings import CONDITIONS
+from fastduel.readers.matrix import Matrix
+from fastduel.support.arrays import Ints
+from fastduel.support.checks import InputError, one_of, shown
+from fastduel.support.option_text import parse_options, with_options_text
+from fastduel.support.settings import Setting, by_name, with_defaults
+from fastduel.user_code.source import MissingCodeError, SourceHash, following_edits
+from fastduel.user_code.state import own_options, parameters_of
+
+
+class UnevenError(Exception):
+    """These replicates differ in more than their numbers, so each needs a batch of its own."""
+
+
+class ProblemCode(NamedTuple):
+    name: str
+    draw: Callable[..., Any]
+    options: tuple[Setting, ...]
+    source: SourceHash
+
+
+PROBLEMS: dict[str, Callable[[], ProblemCode]] = {}
+SEEN_CODE: dict[str, ProblemCode] = {}  # by hash, so that results can find a function with no name
+
+
+def user_problem(name: str, function: Any, source: SourceHash) -> ProblemCode:
+    owner = f"problem {name!r}"
+    if not callable(function) or not parameters_of(function):
+        raise InputError(f"{owner} must be a function of (rng), not {shown(function)}")
+    # A keyword with another kind of default is left at it.
+    plain = (
+        p
+        for p in parameters_of(function)[1:]
+        if p.default is p.empty or isinstance(p.default, int | float | str)
+    )
+    return ProblemCode(name, function, own_options(owner, plain), source)
+
+
+class Generated(Problem):
+    """Your own family: `draw(rng)` gives each replicate's Instance, from a seeded NumPy Generator.
+
+    `draw` may also be the name of a `plugin.problem`. Keywords that it takes are passed to it.
+    """
+
+    def __init__(self, draw: Callable[..., Any] | str | ProblemCode, **keywords: Any) -> None:
+        if isinstance(draw, str):
+            name, given = parse_options(draw)
+            draw, keywords = PROBLEMS[one_of("kind of problem", name, PROBLEMS)](), given | keywords
+        if not isinstance(draw, ProblemCode):
+            name = getattr(draw, "__name__", "draw")
+            draw = following_edits(partial(user_problem, name, draw), draw)()
+        self._code = SEEN_CODE[draw.source.full] = draw
+        own = by_name(*draw.options)
+        checked = with_defaults(keywords, CONDITIONS | own)
+        self.options = {name: checked[name] for name in own}
+        self._given = {name: checked[name] for name in keywords if name not in own}
+        self._sample = self._one(0, 0)  # a mistake shows now, and its sizes serve for planning
+        self.arms, self.evaluators = self._sample.arms, self._sample.evaluators
+
+    def _one(self, seed: int, replicate: int) -> Problem:
+        owner = f"problem {self._code.name!r}"
+        try:
+            drawn = self._code.draw(python_generator(seed, replicate, DRAWS), **self.options)
+            if isinstance(drawn, np.ndarray | Matrix):
+                return Instance(drawn, **self._given)
+            if not isinstance(drawn, Problem):
+                raise InputError(f"it must return an Instance, not {shown(drawn)}")
+            return with_conditions(drawn, self._given)
+        except Exception as error:
+            reason = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            raise InputError(f"{owner} failed in replicate {replicate}: {reason}") from error
+
+    def _with(self, conditions: Mapping[str, Any]) -> Problem:
+        changed = copy.copy(self)
+        changed._given = self._given | {
+            name: CONDITIONS[name](conditions[name]) for name in conditions
+        }
+        changed._sample = changed._one(0, 0)
+        return changed
+
+    def _draw(self, seed: int, replicates: Ints) -> list[Phase]:
+        runs: list[list[Phase]] = []
+        for replicate in replicates.tolist():
+            runs.append(draw(self._one(seed, replicate), seed, np.array([replicate])))
+            if len(runs[-1]) != len(runs[0]) or not all(map(_can_share, runs[-1], runs[0])):
+                raise UnevenError
+        return [
+            same[0]._replace(
+                **{
+                    name: np.concatenate([getattr(p, name) for p in same])
+                    for name in ("preferences", *DRAWN)
+                }
+            )
+            for same in zip(*runs, strict=True)
+        ]
+
+    def _arguments(self) -> dict[str, Any]:
+        return {
+            "kind": "generated",
+            "name": self._code.name,
+            "source_hash": self._code.source.full,
+            "options": self.options,
+            "conditions": self._given,
+        }
+
+    def _sources(self) -> dict[str, SourceHash]:
+        return {f"problem {self._code.name!r}": self._code.source, **sources_of(self._sample)}
+
+    def _parts(self) -> list[Problem]:
+        return []
+
+    def __str__(self) -> str:
+        name = with_options_text(self._code.name, self.options)
+        return f"drawn by {name}, such as {self._sample}"
+
+
+def _can_share(one: Phase, other: Phase) -> bool:
+    if one is other:
+        return True
+    a, b = one.problem, other.problem
+    if (one.start, a.arms, a.evaluators, str(a.voter)) != (
+        other.start,
+        b.arms,
+        b.evaluators,
+        str(b.voter),
+    ):
+        return False
+    shared = (name for name in CONDITIONS if name not in (*DRAWN, "reliability_after", "voter"))
+    is_same = all(np.array_equal(getattr(a, name), getattr(b, name)) for name in shared)
+    return (
+        is_same
+        and one.favourites.shape == other.favourites.shape
+        and np.array_equal(cells_of(a), cells_of(b))
+    )
+
+
+def generated_from(
+    name: str, source_hash: str, options: dict[str, Any], conditions: dict[str, Any]
+) -> Problem:
+    code = SEEN_CODE.get(source_hash) or (PROBLEMS[name]() if name in PROBLEMS else None)
+    if not code or code.source.full != source_hash:
+        raise MissingCodeError(f"problem {name!r}")
+    return with_conditions(Generated(code, **options), conditions)

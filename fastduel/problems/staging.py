@@ -1,0 +1,114 @@
+"""Building the world of a batch of replicates from what they drew."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastduel.kernels.calls import Calls, new_handles
+from fastduel.kernels.choice import copy_into
+from fastduel.kernels.jit import inlined
+from fastduel.kernels.lanes import padded
+from fastduel.kernels.pairs import by_pair
+from fastduel.kernels.random import ASKS, seed_stream
+from fastduel.problems.arrival_table import ArrivalTable, arrival_table, copy_arrivals, room_for
+from fastduel.problems.casting import cast, habits_of, is_plain
+from fastduel.problems.gaps import arm_gaps
+from fastduel.problems.phases import check_alike
+from fastduel.problems.post import Post, new_post
+from fastduel.problems.problem import Phase
+from fastduel.problems.voters import new_voter
+from fastduel.problems.world import CAST, ENTER, World
+from fastduel.support.arrays import Floats, Ints, Record, buffer, record
+from fastduel.support.checks import MAX_HORIZON
+from fastduel.support.sizes import Sizes
+from fastduel.user_code.state import Backup, restore
+
+
+class Stage(NamedTuple):
+    """One phase. A table has a row for each replicate of the batch, or one that all share."""
+
+    seed: int
+    replicates: Ints
+    end: int  # the next phase's first round
+    margins: Floats
+    gaps: Floats
+    reliability: Floats
+    mean_reliability: Floats
+    cost: Floats
+    arrivals: ArrivalTable
+    changes_arrivals: bool
+    voter: Backup  # empty, unless this is the voter's first phase
+
+
+@inlined
+def enter(world: World, stage: Stage, post: Post, cost: Floats) -> float:
+    now = world.now[0]
+    slot, now["next_change"] = now["slot"], stage.end
+    if now["phase"] == 0:
+        for purpose in range(len(world.streams)):
+            seed_stream(world.streams[purpose], stage.seed, stage.replicates[slot], purpose)
+        now["t"] = now["cost"] = post.waiting[0] = 0
+        now["mean_reliability"] = stage.mean_reliability[slot % len(stage.mean_reliability)]
+    copy_into(world.margins, stage.margins[slot % len(stage.margins)])
+    copy_into(world.gaps, stage.gaps[slot % len(stage.gaps)])
+    copy_into(world.reliability, stage.reliability[slot % len(stage.reliability)])
+    copy_into(cost, stage.cost)
+    if stage.changes_arrivals:
+        copy_arrivals(stage.arrivals, world.arrivals)
+    restore(stage.voter)
+    return 0.0
+
+
+def build_world(
+    phases: list[Phase],
+    sizes: Sizes,
+    replicates: Ints,
+    gap: str,
+    calls: Calls,
+    cost: Floats,
+    trace: Record,
+) -> World:
+    """The world keeps `cost` up to date for the policy, and fills `trace` unless it is empty."""
+    problems = [phase.problem for phase in phases]
+    check_alike(problems)
+    tables = [arrival_table(problem.arrivals, sizes.evaluators) for problem in problems]
+    changes_arrivals = len({problem.arrivals for problem in problems}) > 1
+    post = new_post((problem.delay for problem in problems), sizes.votes)
+    counters = dict.fromkeys(
+        ("slot", "phase", "next_change", "t", "evaluator", "first", "second"), int
+    )
+    world = World(
+        now=record(**counters, cost=float, mean_reliability=float),
+        margins=buffer(padded(sizes.pairs + 1)),
+        gaps=buffer(sizes.arms),
+        reliability=buffer(sizes.evaluators),
+        arrivals=room_for(tables) if changes_arrivals else tables[0],
+        streams=buffer((ASKS + 1, 4), np.uint64),
+        is_plain=not trace.size and all(map(is_plain, problems)),
+        calls=new_handles(len(phases), 2),
+        heard=np.zeros_like(post.heap),
+    )
+    ends, voters = [*(phase.start for phase in phases[1:]), MAX_HORIZON + 1], {}
+    for phase, end, table, handles in zip(phases, ends, tables, world.calls, strict=True):
+        name, backup = str(own := phase.problem.voter), new_voter(None, sizes).backup
+        if name not in voters:
+            voters[name] = new_voter(own, sizes)
+            backup = voters[name].backup
+        stage = Stage(
+            sizes.seed,
+            replicates,
+            end,
+            np.ascontiguousarray(2 * by_pair(phase.preferences) - 1),
+            np.ascontiguousarray(arm_gaps(phase.preferences, gap)),
+            phase.reliability,
+            phase.reliability.mean(axis=1),
+            np.array(phase.problem.cost),
+            table,
+            changes_arrivals,
+            backup,
+        )
+        calls.prepare(handles[ENTER], enter, world, stage, post, cost)
+        if not world.is_plain:
+            arguments = world, habits_of(phase), voters[name], post, trace
+            calls.prepare(handles[CAST], cast, *arguments, owner=own and f"voter {own.name!r}")
+    return world

@@ -1,0 +1,38 @@
+"""What a state is built for."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from fastduel.support.checks import MAX_HORIZON, InputError
+from fastduel.support.settings import Setting, whole_number
+
+
+class Sizes(NamedTuple):
+    arms: int
+    evaluators: int
+    votes: int  # the most votes that a state must hold
+    growing: bool = False  # a live agent, which a change of layout would stall with compiling
+    with_evidence: bool = True  # the rule reads `Estimates.evidence`
+    raw_planes: int = 0  # of `Estimates.raw_wins`
+    seed: int = 0
+    replicate: int = 0  # the first that it will play
+
+    @property
+    def pairs(self) -> int:
+        return self.arms * (self.arms - 1) // 2
+
+
+PLANNED_HORIZON = Setting(
+    "horizon",
+    None,
+    whole_number(1, MAX_HORIZON),
+    "the rounds that it plans for; by default those of the run",
+)
+
+
+def horizon_for(owner: str, sizes: Sizes, options: Mapping[str, Any]) -> int:
+    if sizes.growing and options.get("horizon") is None:
+        raise InputError(
+            f"{owner} plans for a number of rounds; give it one, as in 'name:horizon=10000'"
+        )
+    return options.get("horizon") or sizes.votes

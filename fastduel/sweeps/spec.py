@@ -1,0 +1,131 @@
+"""The tables of a spec: which keys they may have, and which values are axes."""
+
+import dataclasses
+import itertools
+import numbers
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from fastduel.engine.experiment import KEY_COLUMNS
+from fastduel.engine.metrics import DEFAULT_METRICS
+from fastduel.engine.settings import RUN_SETTINGS
+from fastduel.policies.catalogue import built_in_options
+from fastduel.policies.policy import Policy
+from fastduel.problems.building import own_settings
+from fastduel.problems.problem import AnyProblem
+from fastduel.problems.settings import SETTINGS
+from fastduel.support.checks import InputError, one_of, shown
+from fastduel.support.settings import Setting
+from fastduel.sweeps.keys import PROBLEM, plain_value
+from fastduel.sweeps.source import Source
+
+MAX_SERIES = 50_000
+TOP_KEYS = ("policies", *RUN_SETTINGS, "problem", "options")
+
+
+def _is_axis(setting: Setting, given: Any) -> bool:
+    if not isinstance(given, list | tuple | range | np.ndarray) or getattr(given, "ndim", 1) == 0:
+        return False
+    if setting.name == "matrix":  # a row of numbers belongs to one matrix
+        return not any(isinstance(row, Iterable) and _is_numbers(row) for row in given)
+    return not (setting.list_is_value and _is_numbers(given))
+
+
+def _is_numbers(items: Iterable[Any]) -> bool:
+    return all(isinstance(item, numbers.Real) for item in items)
+
+
+class SpecReader:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.axes: list[str] = []
+        self.tables = {name: self._flat(name) for name in ("problem", "options")}
+        self.tables[""] = dict(source.data)
+
+    def _flat(self, name: str) -> dict[str, Any]:
+        """TOML reads `estimator.alpha = 1` as a table within the table."""
+        table = self.source.data.get(name, {})
+        if not isinstance(table, Mapping):
+            if name == "problem" and not isinstance(table, str | numbers.Real):
+                return {}
+            with self.source.at(name):
+                raise InputError(f"{name} must be a table, written [{name}], not {shown(table)}")
+        flat: dict[str, Any] = {}
+        for key, value in table.items():
+            is_nested = key in ("estimator", "voter") and isinstance(value, Mapping)
+            flat |= {f"{key}.{k}": v for k, v in value.items()} if is_nested else {key: value}
+        return flat
+
+    def table(self, name: str, valid: Any) -> Mapping[str, Any]:
+        table = self.tables[name]
+        homes = dict.fromkeys(built_in_options(), "under [options]") if name != "options" else {}
+        homes |= dict.fromkeys(SETTINGS, "under [problem]")
+        homes |= dict.fromkeys(TOP_KEYS, "at the top, above any table")
+        for key in table:
+            with self.source.at(*filter(None, (name, str(key)))):
+                if key in homes and key not in valid:
+                    raise InputError(f"{key} belongs {homes[key]}")
+                one_of("key" if name != "options" else "option for these policies:", key, valid)
+        return table
+
+    def values(self, table: str, setting: Setting, given: Any) -> dict[Any, Any]:
+        """The checked values, each under the plain form that a column of results holds."""
+        name, is_axis = setting.name, _is_axis(setting, given)
+        listed, values = given if is_axis else [given], {}
+        with self.source.at(*filter(None, (table, name))):
+            check_size(len(listed), [f"{name} {len(listed):,}"])
+            for value in (setting.check(name, value) for value in listed):
+                if (plain := plain_value(name, value)) in values:
+                    raise InputError(f"{name} lists {shown(plain)} twice; remove one")
+                values[plain] = value
+            if not values:
+                raise InputError(f"the list for {name} is empty; give it a value or remove it")
+        self.axes += [name] * is_axis
+        return values
+
+    def problem(self, policies: list[Policy]) -> dict[str, dict[Any, Any]]:
+        """A table of settings, or problems themselves: one, a list, or a dict that names them."""
+        given = self.source.data.get("problem", {})
+        if not isinstance(given, Mapping):
+            return {"problem": self.values("", PROBLEM, given)}
+        if isinstance(given, Mapping) and any(isinstance(v, AnyProblem) for v in given.values()):
+            self.axes.append("problem")
+            with self.source.at("problem"):
+                return {"problem": {str(name): PROBLEM(one) for name, one in given.items()}}
+        table, options, valid = self.tables["problem"], self.tables["options"], dict(SETTINGS)
+        with self.source.at("problem", "voter"):
+            for voter in filter(None, map(SETTINGS["voter"], _listed(table.get("voter")))):
+                for option in voter.code.begin.options:
+                    valid = {option.name: option, f"voter.{option.name}": option} | valid
+        for name in list(options):  # a voter's option may stand with the policies' too
+            if name in valid.keys() - SETTINGS and not any(name in one.options for one in policies):
+                table[name] = options.pop(name)
+        for kind in _listed(table.get("kind")):
+            with self.source.at("problem", "kind"):
+                valid |= own_settings(SETTINGS["kind"](kind))
+        found = {}
+        for name in self.table("problem", valid):
+            if name in (*TOP_KEYS, *KEY_COLUMNS, *DEFAULT_METRICS, "series", "estimator"):
+                raise InputError(f"a sweep has another use for the name {name}; rename the option")
+            found[name] = self.values(
+                "problem", dataclasses.replace(valid[name], name=name), table[name]
+            )
+        return found
+
+
+def _listed(given: Any) -> Sequence[Any]:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def check_size(size: int, factors: list[str]) -> None:
+    if size > MAX_SERIES:
+        raise InputError(
+            f"the grid has {size:,} series ({' × '.join(factors)}), and the limit is "
+            f"{MAX_SERIES:,}; shorten an axis or split the sweep"
+        )
+
+
+def combinations(choices: Mapping[str, Iterable[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(choices, row, strict=True)) for row in itertools.product(*choices.values()))

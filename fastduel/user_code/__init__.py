@@ -1,0 +1,1 @@
+"""Compiling, hashing and starting the functions of users."""

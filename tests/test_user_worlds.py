@@ -1,0 +1,155 @@
+"""Users' voters and problems."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import stats
+
+import fastduel as fd
+from fastduel import plugin
+from fastduel.problems.gaps import logistic
+from fastduel.problems.generated import PROBLEMS, SEEN_CODE
+from fastduel.problems.phases import instance_of
+from fastduel.problems.voters import VOTERS
+from tests.test_sweep import SPEC, rows
+from tests.test_worlds import assert_share, traced
+
+PAGE = (Path(__file__).parent.parent / "docs" / "voters.md").read_text()
+EXAMPLES = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+
+
+@pytest.fixture
+def examples(tmp_path):
+    (file := tmp_path / "near.py").write_text(
+        "\n".join(text for text in EXAMPLES if "@plugin" in text)
+    )
+    plugin.load(file)
+    return file
+
+
+@pytest.mark.compiled
+def test_the_docs_page_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("page.py").write_text("\n".join(EXAMPLES).replace("replicates=200", "replicates=4"))
+    plugin.load("page.py")
+    assert "voter near:blur=0.2" in capsys.readouterr().out
+
+
+def test_the_docs_voter_is_less_reliable_on_closer_arms(examples):
+    for p in (0.6, 0.95):
+        rounds = traced(fd.Instance([[0.5, p], [1 - p, 0.5]], 0.9, voter="near:blur=0.3"), 2000)
+        sight = 1 - np.exp(-abs(p - 0.5) / 0.3)
+        assert_share(rounds.outcome == (rounds["first"] == 0), 0.5 + 0.8 * sight * (p - 0.5))
+
+
+def test_a_voter_is_told_the_duel_and_has_its_own_state_for_each_run():
+    def start(arms, evaluators, horizon, rng, step=1):
+        return np.zeros(1), step / horizon, rng.random() / 1e3
+
+    @plugin.voter("echo", start=start)
+    def vote(state, p, eta, evaluator, first, second, t, rng):
+        state[0][0] += state[1]
+        return (
+            plugin.NO_VOTE if t == 2 else (p * eta + state[0][0] + evaluator + first) / 9 + state[2]
+        )
+
+    problem = fd.BradleyTerry(3, 2, voter="echo:step=0.5")
+    extras = set()
+    for replicate in (0, 1):
+        rounds, truth = traced(problem, 8, replicate=replicate), instance_of(problem, 0, replicate)
+        heard = (
+            truth.preferences[rounds["first"], rounds["second"]]
+            * truth.reliability[rounds.evaluator]
+        )
+        extra = (
+            rounds.outcome - (heard + rounds["round"] / 16 + rounds.evaluator + rounds["first"]) / 9
+        )
+        assert extra.isna().tolist() == [t == 2 for t in range(1, 9)]
+        extras |= set(extra.dropna().round(12))
+    assert len(extras) == 2
+    last = fd.simulate(problem, "dts", 8, 5).curves[32:]
+    assert last.equals(fd.simulate(problem, "dts", 8, 9, n_jobs=1).curves[32:40])
+
+
+@pytest.mark.compiled
+def test_a_voter_that_restates_the_model_gives_the_same_regret():
+    @plugin.voter("same")
+    def vote(state, p, eta, evaluator, first, second, t, rng):
+        return plugin.uniform(rng) < eta * p + (1 - eta) * (1 - p)
+
+    ours, theirs = (
+        fd.simulate(fd.table1_instance(voter=voter), "rucb", 3000, 1500, checkpoints=1).curves[
+            "cumulative_average_regret"
+        ]
+        for voter in (None, "same")
+    )
+    assert stats.ks_2samp(ours, theirs).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("outcome", [-1, 1.5, np.nan])
+def test_a_bad_outcome_or_an_error_names_the_voter(outcome):
+    @plugin.voter("odd")
+    def vote(state, p, eta, evaluator, first, second, t, rng):
+        return state[5] if evaluator else outcome
+
+    with pytest.raises(ValueError, match=f"voter 'odd' returned {outcome:g} in round 1;"):
+        fd.simulate(fd.BradleyTerry(3, 1, voter="odd"), "ucb", 5, 1)
+    with pytest.raises(ValueError, match="voter 'odd' raised IndexError"):
+        fd.simulate(fd.BradleyTerry(3, 2, voter="odd", arrivals="sequence(1)"), "ucb", 5, 1)
+
+
+def test_options_are_axes_and_results_outlive_the_code(examples, tmp_path):
+    problem = {"kind": "ring", "arms": [3, 5], "voter": ["none", "near"], "blur": [0.1, 0.3]}
+    fd.sweep(SPEC | {"problem": problem | {"blur": [0.1]}}, tmp_path / "out")
+    results = fd.sweep(SPEC | {"problem": problem}, tmp_path / "out")
+    assert results.summary()["blur"].to_pylist().count(None) == 4
+    direct = fd.simulate(
+        fd.Generated("ring", arms=5, voter="near:blur=0.3"), SPEC["policies"], 20, 3, checkpoints=2
+    )
+    one = results.filter(arms=5, voter="near", blur=0.3)
+    assert one.curves.select(direct.curves.column_names).equals(direct.curves)
+    assert_array_equal(one.instance(2).preferences, direct.instance(2).preferences)
+    direct.save(tmp_path / "run")
+    before = repr(direct), rows(results)
+
+    examples.write_text(examples.read_text().replace("1 - np.exp", "1 - 0.5 * np.exp"))
+    plugin.load(examples)
+    with pytest.raises(ValueError, match="source hash for voter 'near'"):
+        fd.sweep(SPEC | {"problem": problem | {"blur": [0.7]}}, tmp_path / "out")
+    for table in (VOTERS, PROBLEMS, SEEN_CODE):
+        table.clear()
+    assert (repr(fd.load(tmp_path / "run")), rows(fd.load(tmp_path / "out"))) == before
+    fd.load(tmp_path / "out").report(tmp_path / "report.html")
+    with pytest.raises(ValueError, match="is not loaded here"):
+        fd.load(tmp_path / "run").instance(0)
+
+
+@pytest.mark.parametrize("vary", [False, True])
+def test_generated_instances_depend_only_on_the_seed_and_the_replicate(vary):
+    def draw(rng):
+        scores = rng.normal(size=rng.integers(2, 5) if vary else 3)
+        return fd.Instance(
+            logistic(scores[:, None] - scores), rng.random(2), tie_rate=vary * rng.random()
+        )
+
+    results = fd.simulate(fd.Generated(draw), "bs-k", 20, 4, seed=2, checkpoints=1)
+    for replicate in range(4):
+        alone = fd.simulate(results.instance(replicate), "bs-k", 20, 6, seed=2, checkpoints=1)
+        assert alone.curves.slice(replicate, 1).equals(results.curves.slice(replicate, 1))
+    assert len(set(results.curves["mean_reliability"].to_pylist())) == 4
+
+
+def test_the_command_line_lists_and_runs_users_code(examples, cli):
+    listing = cli("policies", "--plugin", examples)[1]
+    assert re.search(r"Your voter near\n  .*closer.*\n.*\n.*\n  blur +0.1", listing), listing
+    command = ["run", "--plugin", examples, "--policy", "ucb", "--horizon", 5, "--replicates", 1]
+    assert "ring:arms=5,lead=0.1" in cli(*command, "--kind", "ring:lead=0.1", "--arms", 5)[1]
+    assert "Did you mean 'blur'" in cli(*command, "--voter", "near:blurr=1")[2]
+
+
+def test_a_bad_generator_is_named():
+    with pytest.raises(ValueError, match=r"'<lambda>' failed in replicate 0.*return an Instance"):
+        fd.Generated(lambda rng: "arms")
