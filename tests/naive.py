@@ -58,15 +58,18 @@ def reliability(wins, p, latest, gamma=50.0, weighting="equal"):
     )
 
 
-def descent(wins, eta, gamma=50.0, sweeps=2, weighting="equal", clip=True):
+def descent(wins, eta, gamma=50.0, sweeps=2, weighting="equal", clip=True, prior=None):
+    def centre(latest):
+        return latest if prior is None else np.full(len(latest), prior)
+
     def limited(values):
         return np.clip(values, 0, 1) if clip else values
 
     p = preferences(wins.sum(axis=0, keepdims=True), [1.0])
-    eta = limited(reliability(wins, p, eta, gamma, weighting))
+    eta = limited(reliability(wins, p, centre(eta), gamma, weighting))
     for _ in range(sweeps):
         p = limited(preferences(wins, eta, weighting))
-        eta = limited(reliability(wins, p, eta, gamma, weighting))
+        eta = limited(reliability(wins, p, centre(eta), gamma, weighting))
     return p, eta
 
 
@@ -94,7 +97,7 @@ class Estimator:
         self.wins[evaluator, first, second] += outcome
         self.wins[evaluator, second, first] += 1 - outcome
         if self.kind == "unknown" and self.wins.sum() % self.options["refit_every"] == 0:
-            options = self._some("gamma", "sweeps", "weighting")
+            options = self._some("gamma", "sweeps", "weighting", "prior")
             self.p, self.eta = descent(self.wins, self.eta, **options)
         else:
             p = np.clip(preferences(*self.groups(), self.options["weighting"]), 0, 1)

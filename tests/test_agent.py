@@ -159,6 +159,11 @@ def test_broken_and_foreign_files_are_refused(tmp_path):
         agent.save(path)
 
 
+def test_the_second_agent_format_still_opens():
+    agent = fd.Agent.load(STORED / "agent-2.npz")
+    assert (agent.ask(), agent.round, agent.preferences[0, 1]) == ("bo", 2, 1)
+
+
 @pytest.mark.parametrize("policy", ["bs-ts", "dts-b", "bs-k", "rucb", "rcs", "mbtw", "rmed1"])
 def test_the_first_agent_format_still_opens(policy):
     agent = fd.Agent.load(STORED / "agents-1" / f"{policy}.npz")

@@ -43,6 +43,7 @@ def follow(text, arms, eta, votes, every=1):
         "bs-un",
         "bs-un:alpha_rule=fixed,sweeps=1",
         "bs-un:gamma=0",
+        "bs-un:prior=0.8,gamma=5",
         "bs-un:gamma=2,sweeps=3,weighting=counts",
         "bs-un-pooled",
         "bs-un:refit_every=7",

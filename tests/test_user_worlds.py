@@ -10,6 +10,7 @@ from scipy import stats
 
 import fastduel as fd
 from fastduel import plugin
+from fastduel.kernels.jit import JIT_ENABLED
 from fastduel.problems.gaps import logistic
 from fastduel.problems.generated import PROBLEMS, SEEN_CODE
 from fastduel.problems.phases import instance_of
@@ -153,3 +154,19 @@ def test_the_command_line_lists_and_runs_users_code(examples, cli):
 def test_a_bad_generator_is_named():
     with pytest.raises(ValueError, match=r"'<lambda>' failed in replicate 0.*return an Instance"):
         fd.Generated(lambda rng: "arms")
+
+
+def test_a_voters_draws_are_independent_and_its_fast_path_gives_the_traces_votes():
+    @plugin.voter("dice")
+    def vote(state, p, eta, evaluator, first, second, t, rng):
+        return (
+            plugin.integer(rng, 4) + 4 * plugin.integer(rng, 4) + 16 * plugin.integer(rng, 4)
+        ) / 63
+
+    problem = fd.BradleyTerry(2, 1, voter="dice")
+    rounds = traced(problem, 100_000 if JIT_ENABLED else 1500)
+    cells = (63 * rounds.outcome).round().astype(int) + 64 * rounds["first"]
+    assert stats.chisquare(np.bincount(cells)).pvalue > 1e-3
+    share = np.where(rounds["first"] == 0, rounds.outcome, 1 - rounds.outcome)[:50].mean()
+    error = fd.simulate(problem, "uniform", 50, 1).curves["preference_error"][-1].as_py()
+    assert error == pytest.approx(abs(share - instance_of(problem, 0, 0).preferences[0, 1]))

@@ -81,6 +81,7 @@ REFIT_EVERY = Setting(
 )
 # The sums of the first step move by differences, and are redone this often to shed rounding.
 _RESUM_EVERY = 1024
+_LARGE_CROWD = 100
 
 
 class Unknown(NamedTuple):
@@ -227,12 +228,22 @@ def _nanoseconds(sizes: Sizes, options: Mapping[str, Any]) -> float:
     return 30 + (cells + 2 * sizes.pairs + 3 * sizes.evaluators) / options["refit_every"]
 
 
+def _caution(sizes: Sizes, options: Mapping[str, Any]) -> str | None:
+    if options["prior"] is None and sizes.evaluators >= _LARGE_CROWD:
+        return (
+            f"often ends on a wrong arm among {_LARGE_CROWD} evaluators or more, because its "
+            f"reliabilities drift to extremes. Add the option prior=1, or use bs-ts."
+        )
+    return None
+
+
 ESTIMATOR = Estimator(
     new_unknown,
     (*LEAST_SQUARES, GAMMA, SWEEPS, PRIOR, REFIT_EVERY, TRUSTED),
     saved=(*PUBLISHED, "fit.sums", "mirrored"),
     nanoseconds=_nanoseconds,
     learns=True,
+    caution=_caution,
     assumes_honest="votes",
     asks={"best": ask_best_estimated},
 )

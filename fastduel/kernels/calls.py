@@ -28,6 +28,7 @@ _CODE, _ARGUMENTS, _RUNNING = range(HANDLE)
 _WORD = ir.IntType(64)
 _AS_PYTHON: weakref.WeakValueDictionary[int, Callable[[], float]] = weakref.WeakValueDictionary()
 _COMPILED: dict[Any, tuple[int, Any]] = {}
+_TYPES: dict[Any, object] = {}  # a token for each type, which is quick to hash
 _LOCK = threading.Lock()
 
 
@@ -40,16 +41,21 @@ class Calls:
 
     def __init__(self) -> None:
         self._prepared: list[tuple[Ints, str | None, Any]] = []
+        self._flat: dict[int, tuple[object, list[int]]] = {}  # many calls share an argument
 
     def prepare(
         self, handle: Ints, function: Callable[..., float], *args: Any, owner: str | None = None
     ) -> None:
         """Make `call(handle)` mean `function(*args)`, an `inlined` one. `owner` is a user's."""
-        words: list[int] = []
-        key = function, flatten(args, words)
-        with _LOCK:
-            if JIT_ENABLED and key not in _COMPILED:
-                _COMPILED[key] = _compile(function, args, cached=owner is None)
+        for arg in args:
+            if id(arg) not in self._flat:
+                own: list[int] = []
+                self._flat[id(arg)] = _TYPES.setdefault(flatten(arg, own), object()), own
+        key = function, *(self._flat[id(arg)][0] for arg in args)
+        words = [word for arg in args for word in self._flat[id(arg)][1]]
+        if JIT_ENABLED and key not in _COMPILED:
+            with _LOCK:
+                _COMPILED[key] = _COMPILED.get(key) or _compile(function, args, owner is None)
         memory, as_python = np.array(words, np.int64), functools.partial(function, *args)
         handle[_CODE], handle[_ARGUMENTS] = _COMPILED.get(key, [0])[0], memory.ctypes.data
         _AS_PYTHON[memory.ctypes.data] = as_python

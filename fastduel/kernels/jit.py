@@ -11,6 +11,7 @@ import gc
 import hashlib
 import logging
 import os
+import struct
 import threading
 import types
 from collections.abc import Callable, Iterator
@@ -190,7 +191,9 @@ def flatten(value: Any, words: list[int]) -> Any:
         words += value.ctypes.data, *value.shape
         return value.dtype, value.ndim
     is_float = isinstance(value, float | np.floating)
-    words.append(int(np.array(value, np.float64 if is_float else np.int64).view(np.int64)))
+    words += struct.unpack(
+        "q", struct.pack("d", value) if is_float else struct.pack("Q", int(value) % 2**64)
+    )
     return type(value)
 
 

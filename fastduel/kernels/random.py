@@ -57,6 +57,14 @@ def bits_at(key: np.uint64, place: int) -> np.uint64:
 
 
 @inlined
+def spread_into(stream: Stream, bits: np.uint64) -> None:
+    """Seed a stream from random bits, for a few draws and at little cost."""
+    turned = (bits >> _U(32)) ^ bits
+    stream[0], stream[1] = bits * _GOLDEN, turned * _MIX_A
+    stream[2], stream[3] = bits * _MIX_A + _GOLDEN, turned * _MIX_B
+
+
+@inlined
 def as_share(bits: np.uint64) -> float:
     """A number in [0, 1)."""
     return float(np.int64(bits >> _U(11))) * _ULP

@@ -16,6 +16,7 @@ from fastduel.kernels.random import (
     as_share,
     bits_at,
     new_stream,
+    spread_into,
     uniform,
 )
 from fastduel.problems.logged import cells_of, logged_vote
@@ -54,7 +55,7 @@ def habits_of(phase: Phase) -> Habits:
         np.array([row if differ else row[:1] for row in rates]),
         any(row.any() for row in rates[:_POSITION]),
         phase.favourites,
-        bool(problem.position_bias.any() or problem.voter),
+        bool(problem.position_bias.any()),
         problem.shuffle_sides,
         mean_delay(problem.delay),
         isinstance(problem.delay, str),
@@ -63,9 +64,10 @@ def habits_of(phase: Phase) -> Habits:
     )
 
 
-def is_plain(problem: Problem) -> bool:
-    unusual = conditions_of(problem).keys() & {*RATES, "delay", "voter"}
-    return not unusual and not cells_of(problem).size
+def oddities(problem: Problem) -> set[str]:
+    """What keeps its world from being plain."""
+    logged = {"logged"} if cells_of(problem).size else set()
+    return conditions_of(problem).keys() & {*RATES, "delay", "voter"} | logged
 
 
 @inlined
@@ -75,23 +77,44 @@ def _luck(world: World, place: int) -> float:
 
 
 @inlined
-def _judge(
-    world: World, habits: Habits, voter: Any, vote: Any, swapped: bool, luck: float
-) -> float:
-    """The outcome for the arms as shown, before any habit."""
-    evaluator, first, second = vote["evaluator"], vote["first"], vote["second"]
-    if has_own_model(voter):
-        t, stream = vote["round"], habits.voter_stream
-        for place in range(4):
-            stream[place] = bits_at(world.streams[ROUNDS, 0], _PLACES * t + _VOTER + place)
-        p, eta = 0.5 + 0.5 * margin_of(world, first, second), world.reliability[evaluator]
-        return own_vote(voter, p, eta, evaluator, first, second, t, stream)
-    first, second, outcome = world.now[0]["first"], world.now[0]["second"], -1.0
+def _ask_voter(world: World, habits: Habits, voter: Any, vote: Any) -> float:
+    """Put the arms into `vote` as they are shown, and give the outcome from a user's voter."""
+    now, stream = world.now[0], habits.voter_stream
+    bits = bits_at(world.streams[ROUNDS, 0], _PLACES * now["t"] + _VOTER)
+    spread_into(stream, bits)
+    first, second = _as_shown(now, vote, habits.shuffle_sides & (np.int64(bits) & 1))
+    evaluator = known_index(now["evaluator"])
+    p, eta = 0.5 + 0.5 * margin_of(world, first, second), world.reliability[evaluator]
+    return own_vote(voter, p, eta, evaluator, first, second, now["t"], stream)
+
+
+@inlined
+def _as_shown(now: Any, vote: Any, swapped: int) -> tuple[int, int]:
+    shift = swapped * (now["second"] - now["first"])  # a branch would often be mispredicted
+    first, second = now["first"] + shift, now["second"] - shift
+    vote["evaluator"], vote["first"], vote["second"] = now["evaluator"], first, second
+    return first, second
+
+
+@inlined
+def _ask_model(world: World, habits: Habits, luck: float) -> float:
+    """The outcome for the arms in the policy's order."""
+    now, outcome = world.now[0], -1.0
+    evaluator, first, second = known_index(now["evaluator"]), now["first"], now["second"]
     if habits.logged.size:
         outcome = logged_vote(habits.logged, world.gaps.size, evaluator, first, second, luck)
-    if outcome < 0.0:
-        outcome = model_vote(world, evaluator, first, second, luck)
-    return abs(swapped - outcome)
+    return model_vote(world, evaluator, first, second, luck) if outcome < 0.0 else outcome
+
+
+@inlined
+def cast_by_voter(world: World, habits: Habits, voter: Any, post: Post, trace: Record) -> float:
+    """`cast`, where a user's voter is all that is not plain."""
+    now, vote = world.now[0], world.heard[0]
+    if now["first"] == now["second"]:
+        return 0
+    now["cost"] += 1.0
+    vote["outcome"] = outcome = _ask_voter(world, habits, voter, vote)
+    return int(outcome != NO_VOTE)
 
 
 @inlined
@@ -121,12 +144,14 @@ def cast(world: World, habits: Habits, voter: Any, post: Post, trace: Record) ->
     if habits.uses_sides:
         swapped = habits.shuffle_sides and uniform(world.streams[SIDES]) < 0.5
         picks_first = uniform(world.streams[SIDES]) < rates[_POSITION, who]
-    vote["round"], vote["evaluator"], vote["heard_at"] = t, now["evaluator"], t
-    shift = swapped * (second - first)  # a branch would be mispredicted half the time
-    vote["first"], vote["second"], outcome = first + shift, second - shift, NO_VOTE
+    _as_shown(now, vote, swapped)
+    vote["round"], vote["heard_at"], outcome = t, t, NO_VOTE
     if first != second:
         now["cost"] += rates[_COST, who]
-        outcome = _judge(world, habits, voter, vote, swapped, luck)
+        if has_own_model(voter):
+            outcome = _ask_voter(world, habits, voter, vote)
+        else:
+            outcome = abs(swapped - _ask_model(world, habits, luck))
     if outcome != NO_VOTE:
         outcome = larger(outcome, 1.0 * picks_first)
         if habits.has_habits:

@@ -1,5 +1,6 @@
 """Crowds: how the evaluators' reliabilities are given or drawn."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastduel.problems.notation import parse_call, written
-from fastduel.support.arrays import Floats
+from fastduel.support.arrays import Floats, frozen
 from fastduel.support.checks import InputError, all_within, float_array, number, one_of, shown
 
 _LEAST_ACCEPTANCE = 1e-3
@@ -198,7 +199,12 @@ def for_each(name: str, crowd: Crowd | Floats | float, evaluators: int) -> Rando
             f"{name} lists {len(values)} values, but evaluators is {evaluators}; "
             f"give one value for each evaluator, or a single number for all"
         )
-    return np.broadcast_to(values, evaluators)
+    return frozen(values.copy()) if values.ndim else _repeated(values.item(), evaluators)
+
+
+@functools.lru_cache(64, typed=True)
+def _repeated(value: float, evaluators: int) -> Floats:
+    return np.broadcast_to(value, evaluators)
 
 
 def as_rates(name: str, rates: Any, most: float = 1) -> Floats:

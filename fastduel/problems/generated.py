@@ -146,7 +146,8 @@ def _can_share(one: Phase, other: Phase) -> bool:
     ):
         return False
     shared = (name for name in CONDITIONS if name not in (*DRAWN, "reliability_after", "voter"))
-    is_same = all(np.array_equal(getattr(a, name), getattr(b, name)) for name in shared)
+    pairs = ((getattr(a, name), getattr(b, name)) for name in shared)
+    is_same = all(x is y or np.array_equal(x, y) for x, y in pairs)
     return (
         is_same
         and one.favourites.shape == other.favourites.shape

@@ -226,6 +226,11 @@ def check_gap(problem: AnyProblem, gap: str) -> None:
         member._check_gap(gap)
 
 
+def _is_default(name: str, value: Any) -> bool:
+    same = value == CONDITIONS[name].default
+    return bool(same.all() if isinstance(same, np.ndarray) else same)
+
+
 def conditions_of(problem: Problem) -> dict[str, Any]:
     """Files hold none that is at its default, so that a new one changes no stored problem."""
     always = ["evaluators", "reliability", "arrivals"]
@@ -234,7 +239,7 @@ def conditions_of(problem: Problem) -> dict[str, Any]:
     return {
         name: value
         for name, value in values.items()
-        if name in always or (name != "shuffle_sides" and np.any(value != CONDITIONS[name].default))
+        if name in always or (name != "shuffle_sides" and not _is_default(name, value))
     }
 
 

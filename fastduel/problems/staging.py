@@ -11,7 +11,7 @@ from fastduel.kernels.lanes import padded
 from fastduel.kernels.pairs import by_pair
 from fastduel.kernels.random import ASKS, seed_stream
 from fastduel.problems.arrival_table import ArrivalTable, arrival_table, copy_arrivals, room_for
-from fastduel.problems.casting import cast, habits_of, is_plain
+from fastduel.problems.casting import cast, cast_by_voter, habits_of, oddities
 from fastduel.problems.gaps import arm_gaps
 from fastduel.problems.phases import check_alike
 from fastduel.problems.post import Post, new_post
@@ -74,6 +74,7 @@ def build_world(
     tables = [arrival_table(problem.arrivals, sizes.evaluators) for problem in problems]
     changes_arrivals = len({problem.arrivals for problem in problems}) > 1
     post = new_post((problem.delay for problem in problems), sizes.votes)
+    odd = set().union(*map(oddities, problems), ["trace"] * bool(trace.size))
     counters = dict.fromkeys(
         ("slot", "phase", "next_change", "t", "evaluator", "first", "second"), int
     )
@@ -84,7 +85,7 @@ def build_world(
         reliability=buffer(sizes.evaluators),
         arrivals=room_for(tables) if changes_arrivals else tables[0],
         streams=buffer((ASKS + 1, 4), np.uint64),
-        is_plain=not trace.size and all(map(is_plain, problems)),
+        is_plain=not odd,
         calls=new_handles(len(phases), 2),
         heard=np.zeros_like(post.heap),
     )
@@ -110,5 +111,6 @@ def build_world(
         calls.prepare(handles[ENTER], enter, world, stage, post, cost)
         if not world.is_plain:
             arguments = world, habits_of(phase), voters[name], post, trace
-            calls.prepare(handles[CAST], cast, *arguments, owner=own and f"voter {own.name!r}")
+            caster = cast_by_voter if odd == {"voter"} and len(phases) == 1 else cast
+            calls.prepare(handles[CAST], caster, *arguments, owner=own and f"voter {own.name!r}")
     return world
