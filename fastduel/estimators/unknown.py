@@ -81,7 +81,7 @@ REFIT_EVERY = Setting(
 )
 # The sums of the first step move by differences, and are redone this often to shed rounding.
 _RESUM_EVERY = 1024
-_LARGE_CROWD = 100
+_LARGE_CROWD = 200
 
 
 class Unknown(NamedTuple):
