@@ -87,6 +87,7 @@ def trace(
     seed: int = SEED.default,
     replicate: int = 0,
     *,
+    duels_only: bool = False,
     estimates: bool = False,
     rounds: Iterable[float] | None = None,
 ) -> pa.Table:
@@ -97,6 +98,8 @@ def trace(
 
     Parameters
     ----------
+    duels_only
+        Leave out the rounds of an arm against itself, which are nearly all of a long run.
     estimates
         Add what the rule saw as it chose: `preferences`, `radius`, `votes` and `reliability`.
     rounds
@@ -112,7 +115,13 @@ def trace(
     )
     check_checkpoints(kept or 1, experiment.horizon)
     check_jobs([job])
-    return run_trace(job, replicate, np.array(kept) if kept else None, flag("estimates", estimates))
+    return run_trace(
+        job,
+        replicate,
+        np.array(kept) if kept else None,
+        flag("estimates", estimates),
+        flag("duels_only", duels_only),
+    )
 
 
 def sweep(

@@ -112,6 +112,7 @@ def rule(
     observe: Callable[..., None] | None = None,
     recommend: Callable[..., None] | None = None,
     ask: Callable[..., int] | None = None,
+    idle: Callable[..., float] | None = None,
     records: Mapping[str, Callable[..., float]] | None = None,
 ) -> Callable[[Function], Function]:
     """Register `select(estimates, state, evaluator, t, rng) -> (first, second)` as a policy.
@@ -130,6 +131,9 @@ def rule(
         `recommend(estimates, state, merit)` fills `merit`; the arm with the most is recommended.
     ask
         `ask(estimates, state, t, rng)` names the evaluator, where arrivals are "chosen".
+    idle
+        `idle(estimates, state, arm, t, rng)` is called after a round t of `arm` against itself. It
+        gives the number of further rounds in which that is sure to repeat, which are skipped.
     records
         Functions of `(estimates, state)`, each of which becomes a column of that name.
     """
@@ -139,8 +143,8 @@ def rule(
         _check_column(column)
 
     def register(select: Function) -> Function:
-        code = RuleCode(select, start, observe, recommend, ask, dict(records or {}))
-        roots = *code[:4], *[ask] * bool(ask), *code.records, *code.records.values()
+        code = RuleCode(select, start, observe, recommend, ask, idle, dict(records or {}))
+        roots = *code[:4], *filter(None, (ask, idle)), *code.records, *code.records.values()
         _add_policy(
             name, following_edits(partial(user_rule, name, code), *roots), estimator, select
         )

@@ -42,6 +42,8 @@ _ASSUMED = {
     "weighting": "equal",
     "explore": 0.0,
     "refit_every": 1,
+    "refit_growth": 0.0,
+    "prior": None,
 }
 
 

@@ -3,7 +3,7 @@
 __version__ = "0.1.0"
 
 # Raise this with any change that alters the numbers for a given seed.
-ENGINE_VERSION = 1
+ENGINE_VERSION = 2
 
 # The built-in options of release 0.1.0. Stored keys name them even at their defaults.
 FIRST_OPTIONS = (

@@ -96,7 +96,14 @@ class Estimator:
     def observe(self, evaluator, first, second, outcome):
         self.wins[evaluator, first, second] += outcome
         self.wins[evaluator, second, first] += 1 - outcome
-        if self.kind == "unknown" and self.wins.sum() % self.options["refit_every"] == 0:
+        new, fitted = (
+            self.wins.sum() - (before := getattr(self, "fitted_at", 0)),
+            self.kind == "unknown",
+        )
+        if fitted and new >= max(
+            self.options["refit_every"], self.options["refit_growth"] * before
+        ):
+            self.fitted_at = self.wins.sum()
             options = self._some("gamma", "sweeps", "weighting", "prior")
             self.p, self.eta = descent(self.wins, self.eta, **options)
         else:

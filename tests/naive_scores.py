@@ -23,7 +23,8 @@ class Posterior:
     def observe(self, evaluator, first, second, outcome):
         self.n[evaluator, [first, second], [second, first]] += 1
         self.y[evaluator, [first, second], [second, first]] += [2 * outcome - 1, 1 - 2 * outcome]
-        if self.n.sum() / 2 >= 1.03 * self.fitted_at:
+        due = max(1.03 * self.fitted_at, self.fitted_at + len(self.x) // 2)
+        if self.n.sum() / 2 >= due or not self.fitted_at:
             self.fitted_at = self.n.sum() / 2
             self.refit()
 

@@ -47,6 +47,7 @@ def follow(text, arms, eta, votes, every=1):
         "bs-un:gamma=2,sweeps=3,weighting=counts",
         "bs-un-pooled",
         "bs-un:refit_every=7",
+        "bs-un:refit_growth=0.2",
         "bs-un-pooled:refit_every=7",
     ],
 )

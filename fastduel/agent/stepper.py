@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fastduel.engine.loop import take_vote
 from fastduel.estimators.asking import Asking
 from fastduel.estimators.estimates import Estimates, count_vote, reset_estimator
-from fastduel.kernels.calls import Calls, call
+from fastduel.kernels.calls import Calls, call, new_handles
 from fastduel.kernels.jit import Kernel
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.random import ASKS, POLICY, SIDES, Stream, new_stream, seed_stream, uniform
@@ -131,8 +131,9 @@ class Stepper:
     def ask(self, offered: list[int], t: int) -> int:
         calls, asking = Calls(), Asking(record(t=int), np.array(offered, np.int64), self.asks)
         asking.now[0]["t"] = t
+        prepare_ask(self.policy, self.estimator, self.rule, asking, calls, handle := new_handles())
         with blaming(calls.culprit):
-            return int(_call(prepare_ask(self.policy, self.estimator, self.rule, asking, calls)))
+            return int(_call(handle))
 
     def observe(self, evaluator: int, first: int, second: int, outcome: float) -> None:
         self._observe(self.estimator, self.rule, evaluator, first, second, outcome)

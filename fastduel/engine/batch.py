@@ -10,22 +10,25 @@ from fastduel.engine.loop import Rounds, play
 from fastduel.engine.metrics import new_gauges
 from fastduel.estimators.asking import Asking
 from fastduel.kernels.calls import Calls, new_handles
-from fastduel.kernels.random import ASKS, new_stream
+from fastduel.kernels.random import ASKS, new_stream, python_generator
 from fastduel.policies.policy import (
     Policy,
     ask_of,
     build_states,
     estimator_of,
+    may_skip,
     owner_of,
     prepare_ask,
     rule_of,
 )
 from fastduel.policies.rule import new_menu
+from fastduel.problems.casting import Trace
 from fastduel.problems.generated import UnevenError
 from fastduel.problems.post import VOTE
 from fastduel.problems.problem import Problem, draw, member_for, members, parts_of
 from fastduel.problems.staging import build_world
 from fastduel.support.arrays import Flags, buffer, record
+from fastduel.support.checks import MAX_SEED
 from fastduel.user_code.function import blaming
 
 # Drawn instances and recorded metrics of one batch stay near this many numbers.
@@ -35,12 +38,14 @@ _BATCH_NUMBERS = 1 << 19
 class Batch:
     """All the replicates must play the same member of the experiment's problem."""
 
-    def __init__(self, job: Job, replicates: range, stop: Flags, *, traced: bool = False) -> None:
+    def __init__(
+        self, job: Job, replicates: range, stop: Flags, trace: Trace | None = None
+    ) -> None:
         experiment, policy, indices = job.experiment, job.policy, np.array(replicates, np.int64)
         self.phases = draw(member_for(experiment.problem, replicates[0]), experiment.seed, indices)
         problem, checkpoints = self.phases[0].problem, experiment.checkpoints
         sizes = experiment.sizes(problem)._replace(replicate=replicates[0])
-        self.job, self.calls, self.trace = job, Calls(), buffer(experiment.horizon * traced, VOTE)
+        self.job, self.calls, self.trace = job, Calls(), trace or Trace(buffer(0, VOTE), False)
         self.estimator, self.rule = build_states(policy, sizes)
         estimates = self.estimator.estimates
         self.world = build_world(
@@ -52,26 +57,37 @@ class Batch:
             handle, owner = self.gauges.calls[job.columns.index(name)], owner_of(policy)
             self.calls.prepare(handle, recorder, self.rule, estimates, owner=owner)
         # Asking anyone is the same as uniform arrivals, and shares their random numbers.
-        asks, ask = problem.arrivals.kind == "chosen" and ask_of(policy) != "uniform", new_handles()
-        if asks:
-            asking = Asking(self.world.now, np.arange(sizes.evaluators), self.world.streams[ASKS])
-            ask = prepare_ask(policy, self.estimator, self.rule, asking, self.calls)
+        asks = problem.arrivals.kind == "chosen" and ask_of(policy) != "uniform"
+        ask, streams = new_handles(2), buffer((2, 4), np.uint64)
+        streams[1] = (
+            python_generator(experiment.seed, replicates[0], ASKS).integers(MAX_SEED, size=4)
+            if asks
+            else 0
+        )
+        for handle, stream in zip(ask, streams, strict=True) if asks else ():
+            asking = Asking(self.world.now, np.arange(sizes.evaluators), stream)
+            prepare_ask(policy, self.estimator, self.rule, asking, self.calls, handle)
         self.rounds = Rounds(
             seed=experiment.seed,
             replicates=indices,
             checkpoints=checkpoints,
-            done=record(stages=int, rounds=int),
+            done=record(stages=int, idle_until=int, idle_arm=int),
             stop=stop,
             menu=new_menu(sizes.arms),
             choices=new_stream(),
             asks=asks,
             ask=ask,
+            ask_streams=streams,
+            # A user's own `ask` may keep count of the rounds.
+            skips=may_skip(policy) and not (asks and ask_of(policy) == "own"),
+            visits_idle=bool(self.trace.rows.size) and not self.trace.duels_only,
         )
 
     @property
     def work_done(self) -> float:
         """In the units of `Job.seconds`."""
-        return self.job.seconds * int(self.rounds.done[0]["rounds"]) / self.job.experiment.horizon
+        now = self.world.now[0]
+        return self.job.seconds * float(now["slot"] + now["t"] / self.job.experiment.horizon)
 
     def run(self, stages: int | None = None) -> None:
         """Play to the end, or through the next `stages` checkpoints."""

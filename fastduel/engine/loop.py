@@ -2,14 +2,24 @@
 
 from typing import Any, NamedTuple
 
-from fastduel.engine.metrics import Gauges, add_round, reset_totals
+from fastduel.engine.metrics import Gauges
 from fastduel.estimators.estimates import count_vote, refit, reset_estimator
 from fastduel.kernels.calls import call
 from fastduel.kernels.jit import Kernel, inlined
 from fastduel.kernels.lanes import is_raised, known_index
-from fastduel.kernels.random import POLICY, Stream, seed_stream
-from fastduel.policies.rule import Menu, Vote, choose, count_raw, notice, rate_arms, reset_rule
-from fastduel.problems.world import World, begin_round, end_round, reset_world
+from fastduel.kernels.random import ASKS, POLICY, Stream, seed_stream
+from fastduel.policies.rule import (
+    Lull,
+    Menu,
+    Vote,
+    choose,
+    count_raw,
+    idle_rounds,
+    notice,
+    rate_arms,
+    reset_rule,
+)
+from fastduel.problems.world import World, add_plays, begin_round, end_round, reset_world
 from fastduel.support.arrays import Flags, Ints, Record
 
 
@@ -24,7 +34,10 @@ class Rounds(NamedTuple):
     menu: Menu
     choices: Stream
     asks: bool  # the policy names the evaluator
-    ask: Ints  # with this prepared call
+    ask: Ints  # prepared calls: for a round that it plays, and for an idle one in a trace
+    ask_streams: Stream
+    skips: bool  # the rule is asked how long it will idle
+    visits_idle: bool  # a trace wants every round
 
 
 @inlined
@@ -35,6 +48,43 @@ def take_vote(
     count_raw(rule, estimator.estimates, vote)
     count_vote(estimator, evaluator, first, second, outcome)
     notice(rule, estimator.estimates, vote, refit(estimator))
+
+
+@inlined
+def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: int) -> None:
+    """Up to round `stop`, unless told to stop before. An idle stretch may reach past it."""
+    done, now, estimates = rounds.done[0], world.now[0], estimator.estimates
+    t = now["t"]
+    while t < stop and not is_raised(rounds.stop):
+        t += 1
+        evaluator, is_idle = begin_round(world, t), rounds.skips and t <= done["idle_until"]
+        if is_idle and not rounds.visits_idle:
+            last = min(done["idle_until"], stop, now["next_change"] - 1)
+            add_plays(world, done["idle_arm"], done["idle_arm"], last - t + 1)
+            now["t"] = t = last
+            continue
+        if rounds.asks:
+            evaluator = known_index(int(call(rounds.ask[int(is_idle)])))
+        first = second = done["idle_arm"]
+        if not is_idle:
+            first, second = choose(rule, estimates, rounds.menu, evaluator, t, rounds.choices)
+        first, second = known_index(first), known_index(second)
+        add_plays(world, first, second, 1)
+        count, outcome = end_round(world, evaluator, first, second, t)
+        if rounds.skips and first == second:
+            done["idle_arm"] = first
+        repeats = first == second and count == 0
+        for index in range(count):
+            if not world.is_plain:
+                vote = world.heard[index]
+                evaluator, outcome = known_index(vote["evaluator"]), vote["outcome"]
+                first, second = known_index(vote["first"]), known_index(vote["second"])
+            take_vote(estimator, rule, evaluator, first, second, outcome)
+        if rounds.skips and not is_idle and done["idle_arm"] >= 0:
+            # A delayed vote may change the rule's mind, so its round is played.
+            lull = Lull(known_index(done["idle_arm"]), t, now["next_due"] - 1 - t, repeats)
+            idle = idle_rounds(rule, estimates, rounds.menu, lull, rounds.choices)
+            done["idle_until"], done["idle_arm"] = t + idle, lull.arm if idle >= 0 else -1
 
 
 @Kernel
@@ -48,28 +98,14 @@ def play(
         checkpoint = stage - slot * checkpoints.size
         if checkpoint == 0:
             seed_stream(rounds.choices, rounds.seed, rounds.replicates[slot], POLICY)
+            seed_stream(rounds.ask_streams[0], rounds.seed, rounds.replicates[slot], ASKS)
             reset_world(world, slot)
             reset_estimator(estimator, world.reliability)
             reset_rule(rule, estimates, rounds.choices)
-            reset_totals(gauges)
-        start = checkpoints[checkpoint - 1] if checkpoint else 0
-        for t in range(start + 1, checkpoints[checkpoint] + 1):
-            if is_raised(rounds.stop):
-                return
-            done["rounds"] += 1
-            evaluator = begin_round(world, t)
-            if rounds.asks:
-                evaluator = known_index(int(call(rounds.ask)))
-            first, second = choose(rule, estimates, rounds.menu, evaluator, t, rounds.choices)
-            first, second = known_index(first), known_index(second)
-            add_round(gauges, world, first, second)
-            count, outcome = end_round(world, evaluator, first, second)
-            for index in range(count):
-                if not world.is_plain:
-                    vote = world.heard[index]
-                    evaluator, outcome = known_index(vote["evaluator"]), vote["outcome"]
-                    first, second = known_index(vote["first"]), known_index(vote["second"])
-                take_vote(estimator, rule, evaluator, first, second, outcome)
+            done["idle_until"], done["idle_arm"] = 0, -1
+        _play_rounds(world, estimator, rule, rounds, checkpoints[checkpoint])
+        if is_raised(rounds.stop):
+            return
         rate_arms(rule, estimates, gauges.merit)
         for column in range(len(gauges.calls)):
             gauges.values[column, slot, checkpoint] = call(gauges.calls[column])

@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.calls import new_handles
-from fastduel.kernels.choice import TIE, larger, smaller
+from fastduel.kernels.choice import TIE, larger
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import LANES, load, multiply_add, padded, splat, total
-from fastduel.problems.world import World
-from fastduel.support.arrays import Floats, Ints, Record, buffer, record
+from fastduel.problems.world import World, regret_so_far
+from fastduel.support.arrays import Floats, Ints, buffer
 
 
 class Gauges(NamedTuple):
-    totals: Record  # sums over the rounds so far
     merit: Floats  # the rule's rating of each arm
     calls: Ints  # a prepared call for each column
     values: Floats  # [column, slot, checkpoint]
@@ -35,32 +34,20 @@ def metric(*, default: bool) -> Callable[[Measure], Measure]:
 
 
 def new_gauges(columns: int, arms: int, slots: int, checkpoints: int) -> Gauges:
-    totals, values = record(average=float, weak=float), buffer((columns, slots, checkpoints))
-    return Gauges(totals, buffer(padded(arms)), new_handles(columns), values)
-
-
-@inlined
-def reset_totals(gauges: Gauges) -> None:
-    gauges.totals[0]["average"] = gauges.totals[0]["weak"] = 0.0
-
-
-@inlined
-def add_round(gauges: Gauges, world: World, first: int, second: int) -> None:
-    totals, gaps = gauges.totals[0], world.gaps
-    totals["average"] += 0.5 * (gaps[first] + gaps[second])
-    totals["weak"] += smaller(gaps[first], gaps[second])
+    values = buffer((columns, slots, checkpoints))
+    return Gauges(buffer(padded(arms)), new_handles(columns), values)
 
 
 @metric(default=True)
 def cumulative_average_regret(world: World, estimates: Estimates, gauges: Gauges) -> float:
     """The sum over rounds of the mean of the two gaps."""
-    return gauges.totals[0]["average"]
+    return regret_so_far(world)[0]
 
 
 @metric(default=True)
 def cumulative_weak_regret(world: World, estimates: Estimates, gauges: Gauges) -> float:
     """The sum over rounds of the smaller gap."""
-    return gauges.totals[0]["weak"]
+    return regret_so_far(world)[1]
 
 
 @metric(default=True)
@@ -98,7 +85,8 @@ def mean_reliability(world: World, estimates: Estimates, gauges: Gauges) -> floa
 @metric(default=False)
 def cumulative_strong_regret(world: World, estimates: Estimates, gauges: Gauges) -> float:
     """The sum over rounds of the larger gap."""
-    return 2.0 * gauges.totals[0]["average"] - gauges.totals[0]["weak"]
+    average, weak = regret_so_far(world)
+    return 2.0 * average - weak
 
 
 @metric(default=False)

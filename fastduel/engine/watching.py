@@ -1,5 +1,6 @@
 """Playing replicates in order to look inside them."""
 
+import collections
 import dataclasses
 import itertools
 import threading
@@ -12,15 +13,18 @@ from fastduel.engine.batch import Batch
 from fastduel.engine.experiment import Job
 from fastduel.engine.workers import Supervisor, spread
 from fastduel.estimators.estimates import (
+    Estimates,
     preference_matrix,
     radius_matrix,
     radius_scale,
     reliability_vector,
 )
 from fastduel.kernels.pairs import as_matrix
+from fastduel.problems.casting import Trace
+from fastduel.problems.post import VOTE
 from fastduel.problems.problem import member_for
 from fastduel.problems.voters import NO_VOTE
-from fastduel.support.arrays import Floats, Ints
+from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.memory import BYTES_PER_ROW, check_memory
 
 
@@ -30,16 +34,15 @@ def watch(
     look: Callable[[Batch, int], None],
     workers: int = 1,
     *,
-    traced: bool = False,
+    trace: Trace | None = None,
 ) -> None:
     """Call `look(batch, t)` at each checkpoint of each replicate, from one thread at a time."""
     experiment, lock = job.experiment, threading.Lock()
-    trace_bytes = traced * experiment.horizon * BYTES_PER_ROW
-    check_memory(workers * job.state_bytes + trace_bytes, "use a shorter horizon or fewer arms")
+    check_memory(workers * job.state_bytes, "use fewer workers or a smaller problem")
     supervisor = Supervisor(job.seconds * len(replicates), None)
 
     def play_one(replicate: int) -> None:
-        batch = Batch(job, range(replicate, replicate + 1), supervisor.stop, traced=traced)
+        batch = Batch(job, range(replicate, replicate + 1), supervisor.stop, trace)
         for t in experiment.checkpoints:
             supervisor.play(batch, 1)
             with lock:
@@ -49,34 +52,50 @@ def watch(
     supervisor.supervise(lambda: spread(play_one, going, workers))
 
 
-def run_trace(job: Job, replicate: int, rounds: Ints | None, estimates: bool) -> pa.Table:
-    """The rows of these rounds, or of all. With `estimates`, the job stops just before each."""
-    horizon, played, seen = job.experiment.horizon, [], []
-    if estimates:
-        rounds = np.arange(1, horizon + 1) if rounds is None else rounds
-        sizes = job.experiment.sizes(member_for(job.experiment.problem, replicate))
-        check_memory(24 * len(rounds) * (3 * sizes.arms**2 + sizes.evaluators), "list fewer rounds")
-        stops = np.append(rounds - 1, horizon)
-        job = Job(dataclasses.replace(job.experiment, checkpoints=stops), job.policy)
+def _traced(
+    job: Job, replicate: int, trace: Trace, look: Callable[[Estimates, int], None] | None = None
+) -> Batch:
+    played = []
 
-    def look(batch: Batch, t: int) -> None:
-        own = batch.estimator.estimates
-        if t == horizon:
+    def at_checkpoint(batch: Batch, t: int) -> None:
+        if t == job.experiment.horizon:
             played.append(batch)
-        else:
-            reliability = reliability_vector(own, own.evaluators)
-            seen.append(
-                (
-                    preference_matrix(own),
-                    radius_matrix(own, t + 1),
-                    as_matrix(own.votes, own.arms),
-                    reliability,
-                )
-            )
+        elif look:
+            look(batch.estimator.estimates, t + 1)
 
-    watch(job, range(replicate, replicate + 1), look, traced=True)
-    rows, phases = played[0].trace, played[0].phases
-    rows = rows if rounds is None else rows[rounds - 1]
+    watch(job, range(replicate, replicate + 1), at_checkpoint, trace=trace)
+    return played[0]
+
+
+def _estimates_at(job: Job, replicate: int, rounds: Ints) -> dict[str, pa.Array]:
+    """What the rule saw as it chose in these rounds."""
+    sizes = job.experiment.sizes(member_for(job.experiment.problem, replicate))
+    check_memory(24 * len(rounds) * (3 * sizes.arms**2 + sizes.evaluators), "list fewer rounds")
+    seen: dict[str, list[Floats]] = collections.defaultdict(list)
+
+    def look(estimates: Estimates, t: int) -> None:
+        seen["preferences"].append(preference_matrix(estimates))
+        seen["radius"].append(radius_matrix(estimates, t))
+        seen["votes"].append(as_matrix(estimates.votes, estimates.arms))
+        seen["reliability"].append(reliability_vector(estimates, estimates.evaluators))
+
+    stops = np.append(rounds - 1, job.experiment.horizon)
+    stopping = Job(dataclasses.replace(job.experiment, checkpoints=stops), job.policy)
+    _traced(stopping, replicate, Trace(buffer(0, VOTE), False), look)
+    return {name: _nested(np.array(values)) for name, values in seen.items()}
+
+
+def run_trace(
+    job: Job, replicate: int, rounds: Ints | None, estimates: bool, duels_only: bool
+) -> pa.Table:
+    """The rows of these rounds, or of all."""
+    count = job.experiment.horizon
+    if duels_only:  # a first run counts them
+        count = _traced(job, replicate, Trace(buffer(1, VOTE), True)).world.now[0]["traced"]
+    check_memory(count * BYTES_PER_ROW, "trace a shorter horizon, or pass duels_only=True")
+    batch = _traced(job, replicate, Trace(buffer(int(count), VOTE), duels_only))
+    rows, phases = batch.trace.rows, batch.phases
+    rows = rows if rounds is None else rows[np.isin(rows["round"], rounds)]
     columns = {name: np.ascontiguousarray(rows[name]) for name in rows.dtype.names or ()}
     for name in ("outcome", "heard_at"):
         columns[name] = pa.array(columns[name], mask=rows["outcome"] == NO_VOTE)
@@ -84,11 +103,7 @@ def run_trace(job: Job, replicate: int, rounds: Ints | None, estimates: bool) ->
         del columns["heard_at"]
     if len(phases) > 1 and not phases[0].problem.change_at:
         columns["phase"] = np.searchsorted([p.start for p in phases], rows["round"], "right") - 1
-    for name, values in zip(
-        ("preferences", "radius", "votes", "reliability"), zip(*seen, strict=True), strict=False
-    ):
-        columns[name] = _nested(np.array(values))
-    return pa.table(columns)
+    return pa.table(columns | (_estimates_at(job, replicate, rows["round"]) if estimates else {}))
 
 
 def _nested(values: Floats) -> pa.Array:

@@ -52,9 +52,21 @@ from fastduel.estimators.posterior import (
     arm_intervals,
 )
 from fastduel.kernels.choice import fill, fill_lanes, larger, negate, smaller
-from fastduel.kernels.gaussian import add_multiple, invert, normal_cdf, truncated_moments
+from fastduel.kernels.gaussian import add_multiple, half_tanh, invert, normal_cdf, truncated_moments
 from fastduel.kernels.jit import Kernel, implements, inlined
-from fastduel.kernels.lanes import padded
+from fastduel.kernels.lanes import (
+    LANES,
+    add,
+    divide,
+    load,
+    maximum,
+    multiply,
+    multiply_add,
+    padded,
+    splat,
+    square_root,
+    store,
+)
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import uniform
 from fastduel.support.arrays import Flags, Floats, Ints, buffer
@@ -62,10 +74,11 @@ from fastduel.support.sizes import Sizes
 
 PRIOR_MEAN, PRIOR_VARIANCE = 0.5, 0.49
 GROWTH = 1.03
+ARMS_PER_VOTE = 2  # a refit costs K³, so it also waits for K/2 new votes
 
 # Rows that a refit works in. By pair: tanh(x/2), Σ c·n·u, Σ c·(y·w − n·u·q), and Q.
 _MARGIN, _MASS, _RESIDUAL, _MEAN_SQUARE = range(4)
-_FORCE, _WINS, _WORST_LOSS = range(3)  # by arm
+_FORCE, _WINS, _WORST_LOSS, _PRODUCT = range(4)  # by arm
 
 
 class Scores(NamedTuple):
@@ -101,7 +114,7 @@ def _build(sizes: Sizes, options: Mapping[str, Any]) -> Scores:
         votes=buffer(1, np.int64),
         by_pair=buffer((4, pairs)),
         by_evaluator=buffer((2, evaluators)),
-        by_arm=buffer((3, arms)),
+        by_arm=buffer((4, arms)),
         precision=buffer((sizes.arms, arms)),
         covariance=buffer((sizes.arms, arms)),
         alpha=options["alpha"],
@@ -125,8 +138,8 @@ def _fit_scores(estimator: Scores) -> None:
     rows = estimator.by_pair
     margin, mass, residual = rows[_MARGIN], rows[_MASS], rows[_RESIDUAL]
     fill_lanes(estimator.by_pair, 0.0)
-    for pair in range(cells.pairs):
-        margin[pair] = math.tanh(0.5 * pairs[LOG_ODDS, pair])
+    for start in range(0, margin.size, LANES):
+        store(margin, start, half_tanh(load(pairs[LOG_ODDS], start)))
     for cell in range(cells.used[0]):
         group, at = cells.group[cell], cells.pair[cell]
         c, w = vote_precision(estimates.weight[group] * margin[at]), estimates.weight[group]
@@ -152,7 +165,10 @@ def _fit_scores(estimator: Scores) -> None:
     invert(precision, posterior.root, estimator.covariance)
     fill_lanes(posterior.scores, 0.0)
     for arm in range(estimates.arms):
-        add_multiple(posterior.scores, force[arm], estimator.covariance[arm], 0, estimates.arms)
+        along = 0.0
+        for other in range(arm + 1):
+            along += posterior.root[arm, other] * force[other]
+        add_multiple(posterior.scores, along, posterior.root[arm], 0, arm + 1)
 
 
 @inlined
@@ -170,15 +186,18 @@ def _fit_pairs(estimator: Scores) -> None:
             apart = covariance[low, low] + covariance[high, high] - 2.0 * covariance[high, low]
             variance = shrinkage * (shrinkage * apart + TAU**2)
             pairs[LOG_ODDS, pair], pairs[VARIANCE, pair] = x, variance
-            up = math.tanh(0.5 * (x + math.sqrt(variance)))
-            down = math.tanh(0.5 * (x - math.sqrt(variance)))
-            estimates.margin[pair] = 0.5 * (up + down)
-            estimator.by_pair[_MEAN_SQUARE, pair] = 0.5 * (up * up + down * down)
-            # On the scale of the other estimators, where N perfect votes give sqrt(α/N).
-            spread = larger(0.5 * (up - down), 1e-6)
-            estimates.width[pair] = math.sqrt(estimator.alpha) * spread
-            estimates.evidence[pair] = 1.0 / (spread * spread)
             pair += 1
+    half = splat(0.5)
+    for start in range(0, estimates.margin.size, LANES):
+        centre, sd = load(pairs[LOG_ODDS], start), square_root(load(pairs[VARIANCE], start))
+        up, down = half_tanh(add(centre, sd)), half_tanh(multiply_add(sd, splat(-1.0), centre))
+        store(estimates.margin, start, multiply(half, add(up, down)))
+        squares = multiply_add(up, up, multiply(down, down))
+        store(estimator.by_pair[_MEAN_SQUARE], start, multiply(half, squares))
+        # On the scale of the other estimators, where N perfect votes give sqrt(α/N).
+        spread = maximum(multiply_add(down, splat(-0.5), multiply(up, half)), splat(1e-6))
+        store(estimates.width, start, multiply(spread, splat(math.sqrt(estimator.alpha))))
+        store(estimates.evidence, start, divide(splat(1.0), multiply(spread, spread)))
 
 
 @inlined
@@ -218,20 +237,30 @@ def _fit_evaluators(estimator: Scores) -> bool:
 
 
 @inlined
+def _add_logarithm(sums: Floats, product: Floats, arm: int, factor: float) -> None:
+    """Factors wait in a product, so that most need no logarithm."""
+    product[arm] *= factor
+    if product[arm] < 1e-100:
+        sums[arm] += math.log(product[arm])
+        product[arm] = 1.0
+
+
+@inlined
 def _rank(estimator: Scores) -> None:
     """The merit is Σ ln Φ(x/√V), or the expected number of wins if the leader surely loses one."""
     posterior, arms = estimator.posterior, estimator.estimates.arms
     merit, wins, worst = posterior.merit, estimator.by_arm[_WINS], estimator.by_arm[_WORST_LOSS]
     fill_lanes(merit, 0.0)
     fill_lanes(estimator.by_arm, 0.0)
-    pair = 0
+    pair, product = 0, estimator.by_arm[_PRODUCT]
+    fill_lanes(product, 1.0)
     for high in range(arms):
         for low in range(high):
             z = posterior.pairs[LOG_ODDS, pair] / math.sqrt(posterior.pairs[VARIANCE, pair])
             ahead, behind = (low, high) if z > 0.0 else (high, low)
             upset = normal_cdf(-abs(z))
-            merit[ahead] += math.log(1.0 - upset)
-            merit[behind] += math.log(upset + 1e-300)
+            _add_logarithm(merit, product, ahead, 1.0 - upset)
+            _add_logarithm(merit, product, behind, upset + 1e-200)
             wins[ahead] += 1.0 - upset
             wins[behind] += upset
             worst[behind] = larger(abs(z), worst[behind])
@@ -239,6 +268,7 @@ def _rank(estimator: Scores) -> None:
     posterior.crowd[SURE] = math.sqrt(math.log(estimator.votes[0] + 3.0))
     posterior.cyclic[0] = True
     for arm in range(arms):
+        merit[arm] += math.log(product[arm])
         posterior.cyclic[0] &= worst[arm] > posterior.crowd[SURE]
     if posterior.cyclic[0]:
         for arm in range(arms):
@@ -256,7 +286,8 @@ def _refit_all(estimator: Scores) -> None:
         negate(posterior.pairs[PULL])
         negate(estimator.estimates.margin)
     _rank(estimator)
-    posterior.crowd[NEXT_REFIT] = estimator.votes[0] * GROWTH
+    votes, least = estimator.votes[0], estimator.estimates.arms // ARMS_PER_VOTE
+    posterior.crowd[NEXT_REFIT] = larger(votes * GROWTH, 1.0 * (votes + least))
 
 
 @Kernel

@@ -79,6 +79,12 @@ SWEEPS = Setting("sweeps", 2, whole_number(1, 10_000), "descent passes after a v
 REFIT_EVERY = Setting(
     "refit_every", 1, whole_number(1, 10**9), "votes between descents; above 1 is an approximation"
 )
+REFIT_GROWTH = Setting(
+    "refit_growth",
+    0.0,
+    real_number(0, 100),
+    "the share by which the votes grow between descents; above 0 is an approximation",
+)
 # The sums of the first step move by differences, and are redone this often to shed rounding.
 _RESUM_EVERY = 1024
 _LARGE_CROWD = 200
@@ -99,6 +105,8 @@ class Unknown(NamedTuple):
     centre: Floats  # the ridge's: the weights themselves, unless there is a prior
     sweeps: int
     refit_every: int
+    refit_growth: float
+    is_lazy: bool  # some votes get no descent
     with_evidence: bool
 
 
@@ -112,13 +120,15 @@ def new_unknown(sizes: Sizes, options: Mapping[str, Any], clip: bool = True) -> 
         plain=buffer(padded(sizes.pairs)),
         plain_sums=buffer((2, padded(sizes.evaluators))),
         ridge_sums=buffer((2, padded(sizes.evaluators))),
-        status=record(votes=int, plain_sums_hold=bool),
+        status=record(votes=int, fitted_at=int, plain_sums_hold=bool),
         trusted=np.array(options["trusted"], np.int64),
         mirrored=buffer(1, bool),
         gamma=options["gamma"],
         centre=estimates.weight if prior is None else np.full(estimates.weight.size, 2 * prior - 1),
         sweeps=options["sweeps"],
         refit_every=options["refit_every"],
+        refit_growth=options["refit_growth"],
+        is_lazy=options["refit_every"] > 1 or options["refit_growth"] > 0,
         with_evidence=sizes.with_evidence,
     )
 
@@ -181,7 +191,8 @@ def _reset(estimator: Unknown, reliability: Floats) -> None:
     fill_lanes(estimator.lead, 0.0)
     fill_lanes(estimator.plain, 0.0)
     fill_lanes(estimator.plain_sums, 0.0)
-    estimator.status[0]["votes"], estimator.mirrored[0] = 0, False
+    estimator.status[0]["votes"] = estimator.status[0]["fitted_at"] = 0
+    estimator.mirrored[0] = False
 
 
 @implements(count_vote, Unknown)
@@ -196,7 +207,10 @@ def _count(estimator: Unknown, evaluator: int, first: int, second: int, outcome:
     before, after = estimator.plain[pair], estimator.lead[pair] / estimates.votes[pair]
     estimator.plain[pair] = after
     status["plain_sums_hold"] = False
-    if estimator.refit_every > 1:
+    if estimator.is_lazy:
+        new = status["votes"] - status["fitted_at"]
+        if new >= estimator.refit_every and new >= estimator.refit_growth * status["fitted_at"]:
+            status["fitted_at"] = status["votes"]
         update_one_pair(fit, estimates, cells.planes, cell, pair, estimates.weight[evaluator], lead)
         return
     # Only a ridge keeps the rounding error of a difference from being divided by zero.
@@ -213,8 +227,8 @@ def _count(estimator: Unknown, evaluator: int, first: int, second: int, outcome:
 
 @implements(refit, Unknown)
 def _refit(estimator: Unknown) -> int:
-    lazy = estimator.refit_every > 1
-    if lazy and estimator.status[0]["votes"] % estimator.refit_every:
+    lazy, status = estimator.is_lazy, estimator.status[0]
+    if lazy and status["fitted_at"] != status["votes"]:
         return ONE_PAIR
     descend(estimator)
     fit_widths(estimator.fit, estimator.cells, estimator.estimates, estimator.with_evidence)
@@ -239,7 +253,7 @@ def _caution(sizes: Sizes, options: Mapping[str, Any]) -> str | None:
 
 ESTIMATOR = Estimator(
     new_unknown,
-    (*LEAST_SQUARES, GAMMA, SWEEPS, PRIOR, REFIT_EVERY, TRUSTED),
+    (*LEAST_SQUARES, GAMMA, SWEEPS, PRIOR, REFIT_EVERY, REFIT_GROWTH, TRUSTED),
     saved=(*PUBLISHED, "fit.sums", "mirrored"),
     nanoseconds=_nanoseconds,
     learns=True,

@@ -2,10 +2,25 @@
 
 import math
 
-from fastduel.kernels.choice import fill_lanes, larger, smaller
+import numpy as np
+
+from fastduel.kernels.choice import larger, smaller
 from fastduel.kernels.jit import inlined
-from fastduel.kernels.lanes import LANES, load, multiply_add, splat, store
+from fastduel.kernels.lanes import (
+    LANES,
+    add,
+    divide,
+    load,
+    maximum,
+    minimum,
+    multiply,
+    multiply_add,
+    splat,
+    store,
+)
 from fastduel.support.arrays import Floats
+
+_INVERSE_FACTORIALS = np.array([1 / math.factorial(n) for n in range(11)])
 
 
 @inlined
@@ -39,20 +54,53 @@ def add_multiple(target: Floats, factor: float, source: Floats, start: int, stop
 
 
 @inlined
-def invert(precision: Floats, root: Floats, covariance: Floats) -> None:
-    """Find the lower triangular `root` with rootᵀ·root = covariance = precision⁻¹.
+def _combination(
+    weights: Floats, column: int, rows: Floats, start: int, first: int, stop: int
+) -> Floats:
+    """Σ weights[k, column]·rows[k], over k from `first` to `stop`, in the lanes from `start`."""
+    even = odd = splat(0.0)
+    for k in range(first, stop - 1, 2):
+        even = multiply_add(splat(weights[k, column]), load(rows[k], start), even)
+        odd = multiply_add(splat(weights[k + 1, column]), load(rows[k + 1], start), odd)
+    if (stop - first) & 1:
+        even = multiply_add(splat(weights[stop - 1, column]), load(rows[stop - 1], start), even)
+    return add(even, odd)
 
-    Rows are padded. Elimination uses up `precision`, of which only the upper triangle is read.
+
+@inlined
+def invert(precision: Floats, root: Floats, covariance: Floats) -> None:
+    """Find the lower triangles of `root` and of covariance = rootᵀ·root = precision⁻¹.
+
+    Rows are padded. The upper triangle of `precision` is read, and becomes its Cholesky factor.
+    Each step works down one block of columns, which stays in the cache.
     """
-    size = len(precision)
-    fill_lanes(root, 0.0)
-    fill_lanes(covariance, 0.0)
-    for k in range(size):
-        root[k, k], pivot = 1.0, precision[k, k]
-        for i in range(k + 1, size):
-            factor = -precision[k, i] / pivot
-            add_multiple(precision[i], factor, precision[k], i, size)
-            add_multiple(root[i], factor, root[k], 0, k + 1)
-        add_multiple(root[k], 1.0 / math.sqrt(pivot) - 1.0, root[k], 0, k + 1)
-        for i in range(k + 1):
-            add_multiple(covariance[i], root[k, i], root[k], 0, k + 1)
+    size, upper, minus = len(precision), precision, splat(-1.0)
+    for start in range(0, size, LANES):
+        for i in range(min(size, start + LANES)):
+            row = multiply_add(
+                minus, _combination(upper, i, upper, start, 0, i), load(upper[i], start)
+            )
+            store(upper[i], start, row)
+            pivot = upper[i, i] if i < start else math.sqrt(upper[i, i])
+            store(upper[i], start, multiply(row, splat(1.0 / pivot)))
+    for start in range(0, size, LANES):
+        for i in range(start, size):
+            known = _combination(upper, i, root, start, start, i)
+            store(root[i], start, multiply(known, splat(-1.0 / upper[i, i])))
+            if i < start + LANES:
+                root[i, i] = 1.0 / upper[i, i]
+    for start in range(0, size, LANES):
+        for i in range(start, size):
+            store(covariance[i], start, _combination(root, i, root, start, i, size))
+
+
+@inlined
+def half_tanh(x: Floats) -> Floats:
+    """tanh(x/2) = m/(m + 2) in each lane, where m = eˣ − 1 comes from a series and 8 doublings."""
+    two, y = splat(2.0), multiply(maximum(minimum(x, splat(40.0)), splat(-40.0)), splat(1 / 256))
+    m = splat(0.0)
+    for power in range(10, 0, -1):
+        m = multiply(add(m, splat(_INVERSE_FACTORIALS[power])), y)
+    for _ in range(8):
+        m = multiply(m, add(m, two))
+    return divide(m, add(m, two))

@@ -15,8 +15,8 @@ from fastduel.support.arrays import Floats, Ints, buffer
 Stream = NDArray[np.uint64]
 
 # What a stream is for. Separate streams let every policy meet the same problem and arrivals.
-PREFERENCES, CROWD, ARRIVALS, VOTES, POLICY, SIDES, LATER_CROWD, CYCLES = range(8)
-FAVOURITES, ROUNDS, ASKS, DRAWS, VOTER_START, RULE_START, ESTIMATOR_START = range(8, 15)
+PREFERENCES, CROWD, ROUNDS, ASKS, POLICY, SIDES, LATER_CROWD, CYCLES = range(8)
+FAVOURITES, DRAWS, VOTER_START, RULE_START, ESTIMATOR_START = range(8, 13)
 PURPOSES = 64  # adding a multiple of this gives another stream for the same purpose
 
 _U = np.uint64
@@ -38,8 +38,13 @@ def scramble(word: np.uint64) -> np.uint64:
 
 
 @inlined
+def stream_key(seed: int, replicate: int, purpose: int) -> np.uint64:
+    return scramble(scramble(scramble(_U(seed)) ^ _U(replicate)) ^ _U(purpose))
+
+
+@inlined
 def seed_stream(stream: Stream, seed: int, replicate: int, purpose: int) -> None:
-    word = scramble(scramble(scramble(_U(seed)) ^ _U(replicate)) ^ _U(purpose))
+    word = stream_key(seed, replicate, purpose)
     for index in range(4):
         word = scramble(word)
         stream[index] = word
@@ -127,6 +132,26 @@ def normal(stream: Stream) -> float:
         rise = _HEIGHTS[layer + 1] - _HEIGHTS[layer]
         if _HEIGHTS[layer] + uniform(stream) * rise < math.exp(-0.5 * x * x):
             return x
+
+
+@inlined
+def normal_above(stream: Stream, edge: float) -> float:
+    """A normal draw, given that it is above an edge of 0 or more, by Robert's rejection method."""
+    rate = 0.5 * (edge + math.sqrt(edge * edge + 4.0))
+    while True:
+        x = edge - math.log(1.0 - uniform(stream)) / rate
+        if uniform(stream) < math.exp(-0.5 * (x - rate) * (x - rate)):
+            return x
+
+
+@inlined
+def failures(stream: Stream, chance: float) -> float:
+    """The trials that fail before one of this chance succeeds. It may be infinite."""
+    return (
+        np.floor(math.log(1.0 - uniform(stream)) / math.log1p(-chance))
+        if chance > 0.0
+        else math.inf
+    )
 
 
 @inlined

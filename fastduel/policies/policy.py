@@ -9,9 +9,9 @@ from typing import Any
 from fastduel.estimators.asking import Asking, ask_anyone
 from fastduel.estimators.estimates import Estimator
 from fastduel.estimators.options import ASK, TRUSTED
-from fastduel.kernels.calls import Calls, new_handles
+from fastduel.kernels.calls import Calls
 from fastduel.policies.catalogue import ESTIMATORS, POLICIES, Recipe, built_in_options
-from fastduel.policies.rule import Rule
+from fastduel.policies.rule import SKIP, Rule
 from fastduel.policies.user.python_class import python_rule
 from fastduel.support.arrays import Ints
 from fastduel.support.checks import InputError, one_of, shown, suggestion
@@ -210,9 +210,11 @@ def build_states(policy: Policy, sizes: Sizes) -> tuple[Any, Any]:
     return estimator, policy._rule.build(sizes, policy.options, estimator)
 
 
-def prepare_ask(policy: Policy, estimator: Any, rule: Any, asking: Asking, calls: Calls) -> Ints:
+def prepare_ask(
+    policy: Policy, estimator: Any, rule: Any, asking: Asking, calls: Calls, handle: Ints
+) -> None:
     """A call that gives the evaluator whom the policy names."""
-    way, handle = ask_of(policy), new_handles()
+    way = ask_of(policy)
     if way == "own" and policy._rule.ask:
         calls.prepare(
             handle, policy._rule.ask, rule, estimator.estimates, asking, owner=owner_of(policy)
@@ -223,7 +225,10 @@ def prepare_ask(policy: Policy, estimator: Any, rule: Any, asking: Asking, calls
             policy._estimator.source and owner_of(policy),
         )
         calls.prepare(handle, ask, estimator, asking, owner=owner)
-    return handle
+
+
+def may_skip(policy: Policy) -> bool:
+    return SKIP in policy._rule.options and policy.options["skip"]
 
 
 def owner_of(policy: Policy) -> str | None:

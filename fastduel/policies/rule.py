@@ -4,6 +4,7 @@ A rule's state is a NamedTuple. Whatever it derives from the estimates is a cach
 leaves it stale, and rebuilding it draws no random number.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -11,16 +12,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import FOR_HIGH, Estimates, sum_by_arm
-from fastduel.kernels.choice import pick_other
+from fastduel.kernels.choice import pick_other, smaller
 from fastduel.kernels.jit import inlined, method
 from fastduel.kernels.lanes import LANES, add, if_greater, load, multiply, padded, splat, store
 from fastduel.kernels.random import Stream, below
 from fastduel.support.arrays import Floats, Ints, buffer
+from fastduel.support.checks import flag
 from fastduel.support.settings import Setting, real_number
 from fastduel.support.sizes import Sizes
 from fastduel.user_code.source import SourceHash
 
 CAP = Setting("cap", 1.0, real_number(0.5, 1000, above=True), "limit on upper bounds; > 0.5")
+SKIP = Setting(
+    "skip",
+    True,
+    flag,
+    "skip idle rounds; false plays each one, with the same distribution",
+    takes=bool,
+)
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,15 @@ class Vote(NamedTuple):
     outcome: float
 
 
+class Lull(NamedTuple):
+    """A moment at which a rule may be about to idle."""
+
+    arm: int  # that it lately played against itself
+    t: int  # the round that has just ended
+    most: int  # rounds that may be skipped
+    repeats: bool  # round t was that arm against itself, and no vote was heard in it
+
+
 def new_menu(arms: int, distinct: bool = False, among: Sequence[int] | None = None) -> Menu:
     offered = np.arange(arms, dtype=np.int64) if among is None else np.array(among, np.int64)
     penalty = buffer(padded(arms))
@@ -87,6 +105,23 @@ def count_raw(rule: Any, estimates: Estimates, vote: Vote) -> None:
 @method
 def notice(rule: Any, estimates: Estimates, vote: Vote, changed: int) -> None:
     """Hear of a vote that the estimator has taken in, and of what it changed."""
+
+
+@method
+def idle_rounds(rule: Any, estimates: Estimates, menu: Menu, lull: Lull, stream: Stream) -> int:
+    """How many of the next rounds it plays `lull.arm` against itself. It is not asked in those.
+
+    The menu is the whole one. After −1, it is not asked again until an arm has met itself. Only a
+    rule with the option `SKIP` is asked at all.
+    """
+    return -1
+
+
+@inlined
+def rounds_before(lull: Lull, log_round: float) -> int:
+    """The rounds after t, up to the most allowed, whose logarithm is surely below this."""
+    last = math.exp(smaller(log_round, 30.0)) * (1.0 - 1e-13)
+    return min(int(last) - lull.t, lull.most)
 
 
 @method

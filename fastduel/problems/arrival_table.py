@@ -8,7 +8,6 @@ import numpy as np
 
 from fastduel.kernels.choice import copy_into
 from fastduel.kernels.jit import inlined
-from fastduel.kernels.random import Stream, uniform
 from fastduel.problems.arrivals import Arrivals, arrival_shares
 from fastduel.support.arrays import Floats, Ints
 
@@ -70,10 +69,10 @@ def copy_arrivals(source: ArrivalTable, target: ArrivalTable) -> None:
 
 
 @inlined
-def arrive(table: ArrivalTable, t: int, stream: Stream) -> int:
+def arrive(table: ArrivalTable, t: int, luck: float) -> int:
     if table.used[_ORDER]:
         return table.order[(t - 1) % table.used[_ORDER]]
-    point = uniform(stream) * table.evaluators
+    point = luck * table.evaluators
     evaluator = int(point)
     if table.used[_KEEP] and point - evaluator >= table.keep[evaluator]:
         return table.alias[evaluator]

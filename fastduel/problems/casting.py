@@ -8,29 +8,27 @@ import numpy as np
 from fastduel.kernels.choice import larger
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import known_index
-from fastduel.kernels.random import (
-    ROUNDS,
-    SIDES,
-    VOTES,
-    Stream,
-    as_share,
-    bits_at,
-    new_stream,
-    spread_into,
-    uniform,
-)
+from fastduel.kernels.random import Stream, as_share, new_stream, spread_into
 from fastduel.problems.logged import cells_of, logged_vote
 from fastduel.problems.post import Post, deliver, mean_delay, send
 from fastduel.problems.problem import Phase, Problem, conditions_of
 from fastduel.problems.voters import NO_VOTE, has_own_model, own_vote
-from fastduel.problems.world import World, margin_of, model_vote
+from fastduel.problems.world import (
+    DELAY,
+    FIRST_RATE,
+    LUCK,
+    NEVER,
+    World,
+    bits_of_round,
+    luck_of_round,
+    margin_of,
+    model_vote,
+)
 from fastduel.support.arrays import Floats, Ints, Record
 
 # Rows of `Habits.rates`, in the order of the settings here.
 RATES = ("abstain_rate", "tie_rate", "favourite_bias", "position_bias", "cost")
 _ABSTAIN, _TIE, _FAVOURITE, _POSITION, _COST = range(len(RATES))
-# Each round has 16 places in a stream. The rates use those of their rows.
-_PLACES, _DELAY, _VOTER = 16, 4, 8
 
 
 class Habits(NamedTuple):
@@ -39,12 +37,17 @@ class Habits(NamedTuple):
     rates: Floats  # [rate, evaluator], or with one column for all
     has_habits: bool  # some evaluator may abstain, tie or pick a favourite
     favourites: Ints  # [slot, evaluator]
-    uses_sides: bool
-    shuffle_sides: bool
+    has_position_bias: bool
+    shuffles: bool
     delay: float
     is_geometric: bool
     logged: Floats  # see `logged_cells`
     voter_stream: Stream
+
+
+class Trace(NamedTuple):
+    rows: Record  # those that do not fit are only counted
+    duels_only: bool
 
 
 def habits_of(phase: Phase) -> Habits:
@@ -56,7 +59,7 @@ def habits_of(phase: Phase) -> Habits:
         any(row.any() for row in rates[:_POSITION]),
         phase.favourites,
         bool(problem.position_bias.any()),
-        problem.shuffle_sides,
+        problem.shuffle_sides and bool(problem.position_bias.any() or problem.voter),
         mean_delay(problem.delay),
         isinstance(problem.delay, str),
         cells_of(problem),
@@ -71,101 +74,80 @@ def oddities(problem: Problem) -> set[str]:
 
 
 @inlined
-def _luck(world: World, place: int) -> float:
-    """The same for every policy."""
-    return as_share(bits_at(world.streams[ROUNDS, 0], _PLACES * world.now[0]["t"] + place))
+def _strikes(world: World, habits: Habits, rate: int, who: int) -> bool:
+    return luck_of_round(world, world.now[0]["t"], FIRST_RATE + rate) < habits.rates[rate, who]
 
 
 @inlined
-def _ask_voter(world: World, habits: Habits, voter: Any, vote: Any) -> float:
-    """Put the arms into `vote` as they are shown, and give the outcome from a user's voter."""
-    now, stream = world.now[0], habits.voter_stream
-    bits = bits_at(world.streams[ROUNDS, 0], _PLACES * now["t"] + _VOTER)
-    spread_into(stream, bits)
-    first, second = _as_shown(now, vote, habits.shuffle_sides & (np.int64(bits) & 1))
-    evaluator = known_index(now["evaluator"])
-    p, eta = 0.5 + 0.5 * margin_of(world, first, second), world.reliability[evaluator]
-    return own_vote(voter, p, eta, evaluator, first, second, now["t"], stream)
-
-
-@inlined
-def _as_shown(now: Any, vote: Any, swapped: int) -> tuple[int, int]:
+def _judge(world: World, habits: Habits, voter: Any, vote: Any) -> float:
+    """Put the arms into `vote` as they are shown, and give the outcome before any habit."""
+    now, t = world.now[0], world.now[0]["t"]
+    bits, evaluator = bits_of_round(world, t, LUCK), known_index(now["evaluator"])
+    swapped = habits.shuffles & (np.int64(bits) & 1)
     shift = swapped * (now["second"] - now["first"])  # a branch would often be mispredicted
-    first, second = now["first"] + shift, now["second"] - shift
-    vote["evaluator"], vote["first"], vote["second"] = now["evaluator"], first, second
-    return first, second
-
-
-@inlined
-def _ask_model(world: World, habits: Habits, luck: float) -> float:
-    """The outcome for the arms in the policy's order."""
-    now, outcome = world.now[0], -1.0
-    evaluator, first, second = known_index(now["evaluator"]), now["first"], now["second"]
+    vote["first"], vote["second"] = first, second = now["first"] + shift, now["second"] - shift
+    vote["evaluator"] = evaluator
+    if has_own_model(voter):
+        spread_into(habits.voter_stream, bits)
+        p, eta = 0.5 + 0.5 * margin_of(world, first, second), world.reliability[evaluator]
+        return own_vote(voter, p, eta, evaluator, first, second, t, habits.voter_stream)
+    first, second, luck, outcome = now["first"], now["second"], as_share(bits), -1.0
     if habits.logged.size:
         outcome = logged_vote(habits.logged, world.gaps.size, evaluator, first, second, luck)
-    return model_vote(world, evaluator, first, second, luck) if outcome < 0.0 else outcome
+    if habits.logged.size == 0 or outcome < 0.0:
+        outcome = model_vote(world, evaluator, first, second, luck)
+    return abs(swapped - outcome)
 
 
 @inlined
-def cast_by_voter(world: World, habits: Habits, voter: Any, post: Post, trace: Record) -> float:
-    """`cast`, where a user's voter is all that is not plain."""
-    now, vote = world.now[0], world.heard[0]
-    if now["first"] == now["second"]:
-        return 0
-    now["cost"] += 1.0
-    vote["outcome"] = outcome = _ask_voter(world, habits, voter, vote)
-    return int(outcome != NO_VOTE)
-
-
-@inlined
-def _after_habits(world: World, habits: Habits, vote: Any, who: int, outcome: float) -> float:
-    """Abstaining comes before a tie, and that before a favourite."""
-    rates = habits.rates
-    if _luck(world, _ABSTAIN) < rates[_ABSTAIN, who]:
+def _answer(world: World, habits: Habits, voter: Any, vote: Any) -> float:
+    """A duel of two different arms: its price, and its outcome."""
+    now = world.now[0]
+    who = known_index(now["evaluator"] if habits.rates.shape[1] > 1 else 0)
+    now["cost"] += habits.rates[_COST, who]
+    outcome = _judge(world, habits, voter, vote)
+    if habits.has_position_bias and outcome != NO_VOTE:
+        outcome = larger(outcome, 1.0 * _strikes(world, habits, _POSITION, who))
+    if not habits.has_habits or outcome == NO_VOTE:
+        return outcome
+    if _strikes(world, habits, _ABSTAIN, who):
         return NO_VOTE
-    if _luck(world, _TIE) < rates[_TIE, who]:
+    if _strikes(world, habits, _TIE, who):
         return 0.5
-    if _luck(world, _FAVOURITE) < rates[_FAVOURITE, who]:
-        favourite = habits.favourites[
-            world.now[0]["slot"] % len(habits.favourites), vote["evaluator"]
-        ]
+    if _strikes(world, habits, _FAVOURITE, who):
+        favourite = habits.favourites[now["slot"] % len(habits.favourites), vote["evaluator"]]
         if favourite == vote["first"] or favourite == vote["second"]:
             return 1.0 * (favourite == vote["first"])
     return outcome
 
 
 @inlined
-def cast(world: World, habits: Habits, voter: Any, post: Post, trace: Record) -> float:
+def cast_at_once(world: World, habits: Habits, voter: Any, post: Post, trace: Trace) -> float:
+    """`cast`, where no vote is delayed or traced."""
+    now, vote = world.now[0], world.heard[0]
+    if now["first"] == now["second"]:
+        return 0
+    vote["outcome"] = outcome = _answer(world, habits, voter, vote)
+    return int(outcome != NO_VOTE)
+
+
+@inlined
+def cast(world: World, habits: Habits, voter: Any, post: Post, trace: Trace) -> float:
     """Put this round's question, and give the number of votes that are now in `world.heard`."""
-    now, vote, rates = world.now[0], world.heard[0], habits.rates
-    t, first, second = now["t"], now["first"], now["second"]
-    who = known_index(now["evaluator"] if rates.shape[1] > 1 else 0)
-    luck, swapped, picks_first = uniform(world.streams[VOTES]), False, False
-    if habits.uses_sides:
-        swapped = habits.shuffle_sides and uniform(world.streams[SIDES]) < 0.5
-        picks_first = uniform(world.streams[SIDES]) < rates[_POSITION, who]
-    _as_shown(now, vote, swapped)
-    vote["round"], vote["heard_at"], outcome = t, t, NO_VOTE
-    if first != second:
-        now["cost"] += rates[_COST, who]
-        if has_own_model(voter):
-            outcome = _ask_voter(world, habits, voter, vote)
-        else:
-            outcome = abs(swapped - _ask_model(world, habits, luck))
-    if outcome != NO_VOTE:
-        outcome = larger(outcome, 1.0 * picks_first)
-        if habits.has_habits:
-            outcome = _after_habits(world, habits, vote, who, outcome)
-    vote["outcome"] = outcome
+    now, vote, t = world.now[0], world.heard[0], world.now[0]["t"]
+    vote["evaluator"], vote["first"], vote["second"] = now["evaluator"], now["first"], now["second"]
+    is_duel = now["first"] != now["second"]
+    vote["outcome"] = _answer(world, habits, voter, vote) if is_duel else NO_VOTE
+    delay = habits.delay
     if habits.is_geometric:
-        rate = math.log1p(1.0 / habits.delay)
-        vote["heard_at"] += int(-math.log(1.0 - _luck(world, _DELAY)) / rate)
-    else:
-        vote["heard_at"] += int(habits.delay)
-    if trace.size:
-        trace[t - 1] = vote
-    if habits.delay == 0.0 and post.waiting[0] == 0:
-        return int(outcome != NO_VOTE)
-    if outcome != NO_VOTE:
+        delay = -math.log(1.0 - luck_of_round(world, t, DELAY)) / math.log1p(1.0 / delay)
+    vote["round"], vote["heard_at"] = t, t + int(delay)
+    if is_duel or not trace.duels_only:
+        if now["traced"] < trace.rows.size:
+            trace.rows[now["traced"]] = vote
+        now["traced"] += 1
+    if vote["outcome"] != NO_VOTE:
         send(post, vote)
-    return deliver(post, t, world.heard)
+    count = deliver(post, t, world.heard)
+    now["next_due"] = post.heap[0]["heard_at"] if post.waiting[0] else NEVER
+    return count

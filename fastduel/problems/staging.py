@@ -5,21 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from fastduel.kernels.calls import Calls, new_handles
-from fastduel.kernels.choice import copy_into
+from fastduel.kernels.choice import copy_into, fill
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.pairs import by_pair
-from fastduel.kernels.random import ASKS, seed_stream
+from fastduel.kernels.random import ROUNDS, stream_key
 from fastduel.problems.arrival_table import ArrivalTable, arrival_table, copy_arrivals, room_for
-from fastduel.problems.casting import cast, cast_by_voter, habits_of, oddities
+from fastduel.problems.casting import Trace, cast, cast_at_once, habits_of, oddities
 from fastduel.problems.gaps import arm_gaps
 from fastduel.problems.phases import check_alike
 from fastduel.problems.post import Post, new_post
 from fastduel.problems.problem import Phase
 from fastduel.problems.voters import new_voter
-from fastduel.problems.world import CAST, ENTER, World
-from fastduel.support.arrays import Floats, Ints, Record, buffer, record
-from fastduel.support.checks import MAX_HORIZON
+from fastduel.problems.world import BETTER, CAST, ENTER, NEVER, SHOWN, World, regret_so_far
+from fastduel.support.arrays import Floats, Ints, buffer, record
 from fastduel.support.sizes import Sizes
 from fastduel.user_code.state import Backup, restore
 
@@ -44,10 +43,12 @@ class Stage(NamedTuple):
 def enter(world: World, stage: Stage, post: Post, cost: Floats) -> float:
     now = world.now[0]
     slot, now["next_change"] = now["slot"], stage.end
+    now["earlier_average"], now["earlier_weak"] = regret_so_far(world)
+    fill(world.plays[SHOWN], 0)
+    fill(world.plays[BETTER], 0)
     if now["phase"] == 0:
-        for purpose in range(len(world.streams)):
-            seed_stream(world.streams[purpose], stage.seed, stage.replicates[slot], purpose)
-        now["t"] = now["cost"] = post.waiting[0] = 0
+        now["key"], now["next_due"] = stream_key(stage.seed, stage.replicates[slot], ROUNDS), NEVER
+        now["t"] = now["cost"] = now["earlier_average"] = now["earlier_weak"] = post.waiting[0] = 0
         now["mean_reliability"] = stage.mean_reliability[slot % len(stage.mean_reliability)]
     copy_into(world.margins, stage.margins[slot % len(stage.margins)])
     copy_into(world.gaps, stage.gaps[slot % len(stage.gaps)])
@@ -66,7 +67,7 @@ def build_world(
     gap: str,
     calls: Calls,
     cost: Floats,
-    trace: Record,
+    trace: Trace,
 ) -> World:
     """The world keeps `cost` up to date for the policy, and fills `trace` unless it is empty."""
     problems = [phase.problem for phase in phases]
@@ -74,22 +75,27 @@ def build_world(
     tables = [arrival_table(problem.arrivals, sizes.evaluators) for problem in problems]
     changes_arrivals = len({problem.arrivals for problem in problems}) > 1
     post = new_post((problem.delay for problem in problems), sizes.votes)
-    odd = set().union(*map(oddities, problems), ["trace"] * bool(trace.size))
+    odd = set().union(*map(oddities, problems), ["trace"] * bool(trace.rows.size))
     counters = dict.fromkeys(
-        ("slot", "phase", "next_change", "t", "evaluator", "first", "second"), int
+        ("slot", "phase", "next_change", "t", "evaluator", "first", "second", "next_due", "traced"),
+        int,
     )
     world = World(
-        now=record(**counters, cost=float, mean_reliability=float),
+        now=record(
+            **counters,
+            key=np.uint64,
+            **dict.fromkeys(("cost", "mean_reliability", "earlier_average", "earlier_weak"), float),
+        ),
         margins=buffer(padded(sizes.pairs + 1)),
         gaps=buffer(sizes.arms),
         reliability=buffer(sizes.evaluators),
         arrivals=room_for(tables) if changes_arrivals else tables[0],
-        streams=buffer((ASKS + 1, 4), np.uint64),
+        plays=buffer((2, sizes.arms), np.int64),
         is_plain=not odd,
         calls=new_handles(len(phases), 2),
         heard=np.zeros_like(post.heap),
     )
-    ends, voters = [*(phase.start for phase in phases[1:]), MAX_HORIZON + 1], {}
+    ends, voters = [*(phase.start for phase in phases[1:]), NEVER], {}
     for phase, end, table, handles in zip(phases, ends, tables, world.calls, strict=True):
         name, backup = str(own := phase.problem.voter), new_voter(None, sizes).backup
         if name not in voters:
@@ -111,6 +117,6 @@ def build_world(
         calls.prepare(handles[ENTER], enter, world, stage, post, cost)
         if not world.is_plain:
             arguments = world, habits_of(phase), voters[name], post, trace
-            caster = cast_by_voter if odd == {"voter"} and len(phases) == 1 else cast
+            caster = cast if odd & {"delay", "trace"} else cast_at_once
             calls.prepare(handles[CAST], caster, *arguments, owner=own and f"voter {own.name!r}")
     return world

@@ -2,29 +2,47 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from fastduel.kernels.calls import call
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import known_index
 from fastduel.kernels.pairs import pair_index
-from fastduel.kernels.random import ARRIVALS, VOTES, Stream, uniform
+from fastduel.kernels.random import as_share, bits_at
 from fastduel.problems.arrival_table import ArrivalTable, arrive
 from fastduel.support.arrays import Floats, Ints, Record
+from fastduel.support.checks import MAX_HORIZON
 
 ENTER, CAST = range(2)  # a phase's prepared calls
+# Rows of `World.plays`: how often an arm was played, and how often as the better of the two.
+SHOWN, BETTER = range(2)
+# Each round has 16 places in the replicate's stream, so that all policies meet the same luck.
+ARRIVAL, LUCK, DELAY, FIRST_RATE = range(4)
+NEVER = MAX_HORIZON + 1
 
 
 class World(NamedTuple):
-    """`margins`, `gaps` and `reliability` are those of the current replicate and phase."""
+    """`margins`, `gaps`, `reliability` and `plays` are those of the current replicate and phase."""
 
     now: Record
     margins: Floats  # 2p − 1 in `pair_index` order, padded, with a spare place for self-duels
     gaps: Floats
     reliability: Floats
+    plays: Ints  # whole numbers, so that regret does not depend on how the rounds were grouped
     arrivals: ArrivalTable
-    streams: Stream  # a row for each purpose
     is_plain: bool  # every duel gets one vote from the basic model, at once, and none is traced
     calls: Ints  # [phase, ENTER or CAST]
     heard: Record  # the votes that CAST delivered in this round
+
+
+@inlined
+def bits_of_round(world: World, t: int, place: int) -> np.uint64:
+    return bits_at(world.now[0]["key"], 16 * t + place)
+
+
+@inlined
+def luck_of_round(world: World, t: int, place: int) -> float:
+    return as_share(bits_of_round(world, t, place))
 
 
 @inlined
@@ -42,7 +60,25 @@ def begin_round(world: World, t: int) -> int:
     while t >= now["next_change"]:
         now["phase"] += 1
         call(world.calls[now["phase"], ENTER])
-    return known_index(arrive(world.arrivals, t, world.streams[ARRIVALS]))
+    return known_index(arrive(world.arrivals, t, luck_of_round(world, t, ARRIVAL)))
+
+
+@inlined
+def add_plays(world: World, first: int, second: int, rounds: int) -> None:
+    world.plays[SHOWN, first] += rounds
+    world.plays[SHOWN, second] += rounds
+    better = first + (second - first) * (world.gaps[second] < world.gaps[first])
+    world.plays[BETTER, known_index(better)] += rounds
+
+
+@inlined
+def regret_so_far(world: World) -> tuple[float, float]:
+    """The average and the weak."""
+    average, weak = world.now[0]["earlier_average"], world.now[0]["earlier_weak"]
+    for arm in range(world.gaps.size):
+        average += 0.5 * world.plays[SHOWN, arm] * world.gaps[arm]
+        weak += world.plays[BETTER, arm] * world.gaps[arm]
+    return average, weak
 
 
 @inlined
@@ -53,17 +89,15 @@ def margin_of(world: World, first: int, second: int) -> float:
 @inlined
 def model_vote(world: World, evaluator: int, first: int, second: int, luck: float) -> float:
     """1 with chance η·p + (1 − η)·(1 − p), and otherwise 0."""
-    return 1.0 * (
-        luck < 0.5 + (world.reliability[evaluator] - 0.5) * margin_of(world, first, second)
-    )
+    lead = (world.reliability[evaluator] - 0.5) * margin_of(world, first, second)
+    return 1.0 * (luck < 0.5 + lead)
 
 
 @inlined
-def end_round(world: World, evaluator: int, first: int, second: int) -> tuple[int, float]:
+def end_round(world: World, evaluator: int, first: int, second: int, t: int) -> tuple[int, float]:
     """The number of votes to hear, and the outcome if the world is plain."""
     if world.is_plain:
-        # Drawn in every round, so that all policies have the same luck in round t.
-        luck = uniform(world.streams[VOTES])
+        luck = luck_of_round(world, t, LUCK)
         return int(first != second), model_vote(world, evaluator, first, second, luck)
     now = world.now[0]
     now["evaluator"], now["first"], now["second"] = evaluator, first, second

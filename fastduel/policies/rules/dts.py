@@ -14,15 +14,18 @@ from fastduel.kernels.choice import SHUT, fill, fill_lanes, pick_best, pick_othe
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import known_index, padded
 from fastduel.kernels.pairs import pair_index
-from fastduel.kernels.random import Stream, uniform
+from fastduel.kernels.random import Stream, failures, uniform
 from fastduel.policies.coins import (
     COINS_SAVED,
     Coins,
+    any_upset,
     draw_preference,
+    first_upset,
     known_chance,
     new_coins,
     reset_coins,
     update_coin,
+    upset_chance,
     wins_draw,
 )
 from fastduel.policies.contenders import (
@@ -32,9 +35,23 @@ from fastduel.policies.contenders import (
     reset_contenders,
     update_contenders,
 )
-from fastduel.policies.rule import CAP, Menu, Rule, Vote, choose, notice, reset_rule
+from fastduel.policies.rule import (
+    CAP,
+    SKIP,
+    Lull,
+    Menu,
+    Rule,
+    Vote,
+    choose,
+    idle_rounds,
+    notice,
+    reset_rule,
+    rounds_before,
+)
 from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.sizes import Sizes
+
+_TOO_BUSY = 0.9  # so few rounds are surely idle that looking for them does not pay
 
 
 class Dts(NamedTuple):
@@ -45,6 +62,7 @@ class Dts(NamedTuple):
     drawn_in: Ints  # by pair: the last draw that included it; the last entry counts the draws
     hopefuls: Ints
     values: Floats
+    forced_rival: Ints  # in the next round it is the first to beat the favourite, or −1
 
 
 def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Dts:
@@ -56,6 +74,7 @@ def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Dts:
         drawn_in=buffer(sizes.pairs + 1, np.int64),
         hopefuls=buffer(sizes.arms, np.int64),
         values=buffer(padded(sizes.arms)),
+        forced_rival=buffer(1, np.int64),
     )
 
 
@@ -92,41 +111,38 @@ def _best_rival(
     rule: Dts, estimates: Estimates, menu: Menu, champion: int, scale: float, stream: Stream
 ) -> int:
     """A draw below ½ cannot win, so coins sift the arms; a lone hopeful needs no draw."""
-    count, release = 0, rule.contenders.release[champion]
+    release, forced = rule.contenders.release[champion], rule.forced_rival[0]
+    rival, most, count = champion, -1.0 if menu.distinct else 0.5, 0
     for offered in menu.arms:
         arm = known_index(offered)
-        if arm != champion and release[arm] <= scale:
-            chance = _sifting_chance(rule.coins, menu, arm, champion)
-            rule.hopefuls[count] = arm
-            count += chance < 0.0 or uniform(stream) < chance
-    rival, most = champion, -1.0 if menu.distinct else 0.5
-    for place in range(count):
-        arm = rule.hopefuls[place]
-        sifted = _sifting_chance(rule.coins, menu, arm, champion) >= 0.0
-        if sifted and count == 1:
-            return arm
-        draw = draw_preference(estimates, arm, champion, stream)
-        while sifted and draw <= 0.5:
+        if arm != champion and release[arm] <= scale and arm >= forced:
+            chance = 1.0 if arm == forced else known_chance(rule.coins, estimates, arm, champion)
+            if chance > -0.5 and not menu.distinct:
+                rule.hopefuls[count] = arm
+                count += uniform(stream) < chance
+            else:
+                draw = draw_preference(estimates, arm, champion, stream)
+                if draw > most:
+                    rival, most = arm, draw
+    if count == 1 and rival == champion:
+        return rule.hopefuls[0]
+    # An arm needs 1/ε tries, but is here with chance ε.
+    for arm in rule.hopefuls[:count]:
+        draw = 0.0
+        while draw <= 0.5:
             draw = draw_preference(estimates, arm, champion, stream)
         if draw > most:
             rival, most = arm, draw
-    if menu.distinct and count == 0:
+    if menu.distinct and rival == champion:
         return pick_other(stream, menu.arms, menu.arms.size, champion)
     return rival
-
-
-@inlined
-def _sifting_chance(coins: Coins, menu: Menu, arm: int, champion: int) -> float:
-    """The chance of a draw above ½, or −1 if unknown or too small to redraw until it holds."""
-    chance = known_chance(coins, arm, champion)
-    return chance if chance > 1e-6 and not menu.distinct else -1.0
 
 
 @implements(reset_rule, Dts)
 def _reset(rule: Dts, estimates: Estimates, stream: Stream) -> None:
     reset_contenders(rule.contenders)
     reset_coins(rule.coins, estimates)
-    rule.favourite[0] = -1
+    rule.favourite[0] = rule.forced_rival[0] = -1
 
 
 @implements(choose, Dts)
@@ -135,10 +151,49 @@ def _choose(
 ) -> tuple[int, int]:
     contenders, scale = rule.contenders, scale_at(estimates, t)
     count = list_contenders(contenders, estimates, menu, scale)
-    champion = contenders.arms[0]
-    if count > 1:
+    champion = rule.favourite[0] if rule.forced_rival[0] >= 0 else contenders.arms[0]
+    if count > 1 and rule.forced_rival[0] < 0:
         champion = _best_in_draw(rule, estimates, menu, count, stream)
-    return champion, _best_rival(rule, estimates, menu, champion, scale, stream)
+    rival = _best_rival(rule, estimates, menu, champion, scale, stream)
+    rule.forced_rival[0] = rule.coins.upset[0]["champion"] = -1
+    return champion, rival
+
+
+@implements(idle_rounds, Dts)
+def _idle(rule: Dts, estimates: Estimates, menu: Menu, lull: Lull, stream: Stream) -> int:
+    """Until a bound crosses ½, a round is idle if a contender wins all its coins in both draws."""
+    contenders, coins, arm, scale = (
+        rule.contenders,
+        rule.coins,
+        lull.arm,
+        scale_at(estimates, lull.t + 1),
+    )
+    count, status = list_contenders(contenders, estimates, menu, scale), contenders.status[0]
+    if contenders.losses[arm] > status["fewest"]:
+        return -1
+    in_first = any_upset(coins, estimates, arm) if count > 1 else 0.0
+    in_second, second_upsets = 0.0, rule.values[: estimates.arms]
+    for other in range(estimates.arms):
+        second_upsets[other] = 0.0
+        if other != arm and contenders.release[arm, other] <= scale:
+            is_known = count > 1
+            second_upsets[other] = (
+                coins.upsets[other] if is_known else upset_chance(coins, estimates, other, arm)
+            )
+            in_second += (1.0 - in_second) * second_upsets[other]
+    chance = in_first + (1.0 - in_first) * in_second
+    if chance > _TOO_BUSY:
+        return -1
+    rounds, wait = rounds_before(lull, status["earliest"] ** 2), failures(stream, chance)
+    if wait >= rounds:
+        return rounds
+    rule.favourite[0] = arm
+    if chance * uniform(stream) < in_first:
+        coins.upset[0]["champion"] = arm
+        coins.upset[0]["arm"] = first_upset(coins.upsets, in_first * uniform(stream))
+    else:
+        rule.forced_rival[0] = first_upset(second_upsets, in_second * uniform(stream))
+    return int(wait)
 
 
 @implements(notice, Dts)
@@ -147,4 +202,6 @@ def _notice(rule: Dts, estimates: Estimates, vote: Vote, changed: int) -> None:
     update_coin(rule.coins, estimates, vote)
 
 
-RULE = Rule(_build, (CAP,), (*COINS_SAVED, "favourite"), nanoseconds=(0, 40), reads_evidence=True)
+RULE = Rule(
+    _build, (CAP, SKIP), (*COINS_SAVED, "favourite"), nanoseconds=(0, 40), reads_evidence=True
+)

@@ -11,17 +11,36 @@ from fastduel.estimators.estimates import Estimates, scale_at
 from fastduel.kernels.choice import fill, pick_best
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import padded
-from fastduel.kernels.random import Stream
+from fastduel.kernels.random import Stream, failures, uniform
 from fastduel.policies.coins import (
     COINS_SAVED,
     Coins,
+    any_upset,
+    first_upset,
     new_coins,
     reset_coins,
     update_coin,
     wins_draw,
 )
-from fastduel.policies.opponents import Opponents, new_opponents, pick_opponent, update_opponents
-from fastduel.policies.rule import CAP, Menu, Rule, Vote, choose, notice, reset_rule
+from fastduel.policies.opponents import (
+    Opponents,
+    new_opponents,
+    pick_opponent,
+    rounds_unopposed,
+    update_opponents,
+)
+from fastduel.policies.rule import (
+    CAP,
+    SKIP,
+    Lull,
+    Menu,
+    Rule,
+    Vote,
+    choose,
+    idle_rounds,
+    notice,
+    reset_rule,
+)
 from fastduel.support.arrays import Floats, buffer
 from fastduel.support.sizes import Sizes
 
@@ -65,6 +84,7 @@ def _choose(
     rule: Rcs, estimates: Estimates, menu: Menu, evaluator: int, t: int, stream: Stream
 ) -> tuple[int, int]:
     champion = _winner_of_draw(rule.coins, estimates, menu, stream)
+    rule.coins.upset[0]["champion"] = -1
     if champion < 0:
         champion = pick_best(rule.rested, menu.penalty, stream)
     rule.rested[champion] -= 1.0
@@ -78,4 +98,21 @@ def _notice(rule: Rcs, estimates: Estimates, vote: Vote, changed: int) -> None:
     update_opponents(rule.opponents, estimates, vote, changed)
 
 
-RULE = Rule(_build, (CAP,), (*COINS_SAVED, "rested"), nanoseconds=(50, 10), reads_evidence=True)
+@implements(idle_rounds, Rcs)
+def _idle(rule: Rcs, estimates: Estimates, menu: Menu, lull: Lull, stream: Stream) -> int:
+    """While the arm is its own opponent, a round is idle if it wins all its draws."""
+    rounds, upset = rounds_unopposed(rule.opponents, estimates, lull), rule.coins.upset[0]
+    if rounds <= 0:
+        return rounds
+    chance = any_upset(rule.coins, estimates, lull.arm)
+    wait = failures(stream, chance)
+    if wait < rounds:
+        rounds, upset["champion"] = int(wait), lull.arm
+        upset["arm"] = first_upset(rule.coins.upsets, chance * uniform(stream))
+    rule.rested[lull.arm] -= rounds
+    return rounds
+
+
+RULE = Rule(
+    _build, (CAP, SKIP), (*COINS_SAVED, "rested"), nanoseconds=(50, 10), reads_evidence=True
+)

@@ -17,7 +17,20 @@ from fastduel.kernels.choice import TIE, fill, pick_best, smaller
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.random import Stream
-from fastduel.policies.rule import Menu, Rule, Vote, choose, is_match, notice, on_menu, reset_rule
+from fastduel.policies.rule import (
+    SKIP,
+    Lull,
+    Menu,
+    Rule,
+    Vote,
+    choose,
+    idle_rounds,
+    is_match,
+    notice,
+    on_menu,
+    reset_rule,
+    rounds_before,
+)
 from fastduel.policies.warm_up import (
     WARM_UP_SAVED,
     WarmUp,
@@ -163,8 +176,24 @@ def _notice(rule: Rmed, estimates: Estimates, vote: Vote, changed: int) -> None:
         _end_turn(rule)
 
 
+@implements(idle_rounds, Rmed)
+def _idle(rule: Rmed, estimates: Estimates, menu: Menu, lull: Lull, stream: Stream) -> int:
+    """Alone on the lists and ahead of all, an arm idles until ln t + slack reaches some I[j]."""
+    if rule.match[0] >= 0 or not rule.waiting[lull.arm]:
+        return 0
+    nearest = math.inf
+    for arm in range(estimates.arms):
+        if arm != lull.arm:
+            is_behind = preference(estimates, lull.arm, arm) > 0.5 + TIE
+            if rule.waiting[arm] or rule.listed_next[arm] or not is_behind:
+                return -1
+            nearest = smaller(rule.divergence[arm], nearest)
+    return rounds_before(lull, nearest - rule.slack) if not rule.listed_next[lull.arm] else 0
+
+
 RULE = Rule(
     _build,
+    (SKIP,),
     saved=(*WARM_UP_SAVED, "waiting", "listed_next", "match", "threshold"),
     nanoseconds=(50, 7),
     reads_evidence=True,

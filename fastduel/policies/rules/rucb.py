@@ -20,8 +20,26 @@ from fastduel.policies.contenders import (
     reset_contenders,
     update_contenders,
 )
-from fastduel.policies.opponents import Opponents, new_opponents, pick_opponent, update_opponents
-from fastduel.policies.rule import CAP, Menu, Rule, Vote, choose, notice, on_menu, reset_rule
+from fastduel.policies.opponents import (
+    Opponents,
+    new_opponents,
+    pick_opponent,
+    rounds_unopposed,
+    update_opponents,
+)
+from fastduel.policies.rule import (
+    CAP,
+    SKIP,
+    Lull,
+    Menu,
+    Rule,
+    Vote,
+    choose,
+    idle_rounds,
+    notice,
+    on_menu,
+    reset_rule,
+)
 from fastduel.support.arrays import Ints, buffer
 from fastduel.support.sizes import Sizes
 
@@ -71,4 +89,13 @@ def _notice(rule: Rucb, estimates: Estimates, vote: Vote, changed: int) -> None:
     update_opponents(rule.opponents, estimates, vote, changed)
 
 
-RULE = Rule(_build, (CAP,), saved=("remembered",), nanoseconds=(45, 2))
+@implements(idle_rounds, Rucb)
+def _idle(rule: Rucb, estimates: Estimates, menu: Menu, lull: Lull, stream: Stream) -> int:
+    """An arm that no other may beat is the lone candidate, too."""
+    rounds = rounds_unopposed(rule.opponents, estimates, lull)
+    if rounds > 0:
+        rule.remembered[0] = lull.arm
+    return rounds
+
+
+RULE = Rule(_build, (CAP, SKIP), saved=("remembered",), nanoseconds=(45, 2))

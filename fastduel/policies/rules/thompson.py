@@ -2,11 +2,17 @@
 
 Draws are narrowed by κ = min(1, u[m]·Σ a·u / Σ a·u²), over each evaluator's arrivals a, so that
 exploring falls to good evaluators. With chance Φ(−|z|), a duel tests the crowd's sign instead.
+
+Arrivals are counted in a sample of the rounds, 128 each time that t doubles, so that the others
+can be skipped. With κ = 1, the sign's risk plus each rival's chance of a positive draw bounds the
+chance of a duel. Rounds are proposed at that rate, and thinned to the true one.
 """
 
 import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from fastduel.estimators.estimates import ALL_PAIRS, Estimates
 from fastduel.estimators.posterior import (
@@ -27,8 +33,19 @@ from fastduel.kernels.gaussian import add_multiple, normal_cdf
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.pairs import pair_index
-from fastduel.kernels.random import Stream, normal, uniform
-from fastduel.policies.rule import Menu, Rule, Vote, choose, notice, rate_arms, reset_rule
+from fastduel.kernels.random import Stream, failures, normal, normal_above, scramble, uniform
+from fastduel.policies.rule import (
+    SKIP,
+    Lull,
+    Menu,
+    Rule,
+    Vote,
+    choose,
+    idle_rounds,
+    notice,
+    rate_arms,
+    reset_rule,
+)
 from fastduel.support.arrays import Floats, Record, buffer, record
 from fastduel.support.sizes import Sizes
 
@@ -39,6 +56,8 @@ class Thompson(NamedTuple):
     drawn: Floats  # scores
     values: Floats
     status: Record
+    covariance: Floats  # of the scores, below the diagonal
+    upsets: Floats  # by arm: its chance of a positive draw against the leader, with κ = 1
 
 
 def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Thompson:
@@ -47,13 +66,35 @@ def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Thompson
         arrivals=buffer(padded(sizes.evaluators)),
         drawn=buffer(padded(sizes.arms)),
         values=buffer(padded(sizes.arms)),
-        status=record(power=float, square=float, sign_risk=float, fresh=bool),
+        status=record(
+            power=float,
+            square=float,
+            sign_risk=float,
+            fresh=bool,
+            leader=int,
+            bound=float,
+            proposed=bool,
+            counted_round=int,
+        ),
+        covariance=estimator.covariance,
+        upsets=buffer(sizes.arms),
     )
 
 
 @inlined
-def _narrowing(rule: Thompson, evaluator: int) -> float:
-    """Count the arrival, and give κ."""
+def _next_counted(t: int) -> tuple[int, int]:
+    """The first round from t on whose arrival is counted, and how many rounds it stands for."""
+    while True:
+        stride = 1 << max(0, math.frexp(float(t))[1] - 8)
+        start = t & -stride
+        counted = start + int(np.int64(scramble(np.uint64(start)) & np.uint64(stride - 1)))
+        if counted >= t:
+            return counted, stride
+        t = start + stride
+
+
+@inlined
+def _refresh(rule: Thompson) -> None:
     status, power = rule.status[0], rule.posterior.evaluators[POWER]
     if not status["fresh"]:
         status["power"] = status["square"] = 0.0
@@ -61,11 +102,21 @@ def _narrowing(rule: Thompson, evaluator: int) -> float:
             status["power"] += rule.arrivals[m] * power[m]
             status["square"] += rule.arrivals[m] * power[m] * power[m]
         status["sign_risk"] = normal_cdf(-rule.posterior.crowd[SIGN_EVIDENCE])
-        status["fresh"] = True
-    rule.arrivals[evaluator] += 1.0
-    status["power"] += power[evaluator]
-    status["square"] += power[evaluator] * power[evaluator]
-    return smaller(power[evaluator] * status["power"] / status["square"], 1.0)
+        status["fresh"], status["leader"] = True, -1
+
+
+@inlined
+def _narrowing(rule: Thompson, evaluator: int, t: int) -> float:
+    """Count the arrival, if it is in the sample, and give κ."""
+    status, power = rule.status[0], rule.posterior.evaluators[POWER, evaluator]
+    if t >= status["counted_round"] or status["square"] == 0.0:
+        counted, stride = _next_counted(t)
+        weight = stride * (counted == t or status["square"] == 0.0)
+        status["counted_round"] = counted
+        rule.arrivals[evaluator] += weight
+        status["power"] += weight * power
+        status["square"] += weight * power * power
+    return smaller(power * status["power"] / status["square"], 1.0)
 
 
 @inlined
@@ -93,6 +144,20 @@ def _lead(pairs: Floats, i: int, j: int) -> float:
 
 
 @inlined
+def _upset_chance(pairs: Floats, i: int, j: int, narrowing: float) -> float:
+    """That i's drawn lead over j is positive."""
+    return normal_cdf(
+        _lead(pairs, i, j) / (narrowing * math.sqrt(pairs[VARIANCE, pair_index(i, j)]))
+    )
+
+
+@inlined
+def _is_settled(posterior: Posterior, i: int, j: int) -> bool:
+    spread = math.sqrt(posterior.pairs[VARIANCE, pair_index(i, j)])
+    return _lead(posterior.pairs, i, j) > posterior.crowd[SURE] * spread
+
+
+@inlined
 def _copeland_winner(rule: Thompson, menu: Menu, narrowing: float, stream: Stream) -> int:
     _draw_scores(rule.posterior, narrowing, rule.drawn, stream)
     fill_lanes(rule.values, 0.0)
@@ -104,27 +169,74 @@ def _copeland_winner(rule: Thompson, menu: Menu, narrowing: float, stream: Strea
     return pick_best(rule.values, menu.penalty, stream)
 
 
+@inlined
+def _first_above(weights: Floats, point: float) -> int:
+    """A place in proportion to its weight, from a point that is uniform below their sum."""
+    found = 0
+    for place in range(weights.size):
+        found = place if weights[place] > 0.0 and point >= 0.0 else found
+        point -= weights[place]
+    return found
+
+
+@inlined
+def _covariance(rule: Thompson, i: int, j: int) -> float:
+    return rule.covariance[max(i, j), min(i, j)]
+
+
+@inlined
+def _lift(rule: Thompson, leader: int, rival: int, narrowing: float, stream: Stream) -> int:
+    """Turn the drawn leads into a draw given that the rival's is positive, and count such leads."""
+    pairs, values, pair = rule.posterior.pairs, rule.values, pair_index(rival, leader)
+    mean, sd = _lead(pairs, rival, leader), narrowing * math.sqrt(pairs[VARIANCE, pair])
+    lead = mean + sd * normal_above(stream, -mean / sd)
+    slope = (lead - values[rival]) * pairs[SHRINKAGE, pair] / pairs[VARIANCE, pair]
+    common = _covariance(rule, leader, leader) - _covariance(rule, leader, rival)
+    values[rival], positive = lead, 1
+    for arm in range(rule.upsets.size):
+        if arm != leader and arm != rival:
+            shared = common + _covariance(rule, arm, rival) - _covariance(rule, arm, leader)
+            values[arm] += slope * shared * pairs[SHRINKAGE, pair_index(arm, leader)]
+            positive += values[arm] > 0.0
+    return positive
+
+
 @implements(reset_rule, Thompson)
 def _reset(rule: Thompson, estimates: Estimates, stream: Stream) -> None:
     fill_lanes(rule.arrivals, 0.0)
-    rule.status[0]["fresh"] = False
+    status = rule.status[0]
+    status["fresh"], status["proposed"], status["counted_round"] = False, False, 0
 
 
 @implements(choose, Thompson)
 def _choose(
     rule: Thompson, estimates: Estimates, menu: Menu, evaluator: int, t: int, stream: Stream
 ) -> tuple[int, int]:
-    posterior, pairs, values = rule.posterior, rule.posterior.pairs, rule.values
-    narrowing = _narrowing(rule, evaluator)
+    posterior, pairs, values, status = (
+        rule.posterior,
+        rule.posterior.pairs,
+        rule.values,
+        rule.status[0],
+    )
+    _refresh(rule)
+    narrowing, risk, forced = _narrowing(rule, evaluator, t), status["sign_risk"], -1
     if posterior.cyclic[0]:
         leader = _copeland_winner(rule, menu, narrowing, stream)
     else:
         leader = pick_best(posterior.merit, menu.penalty, stream)
     # An evaluator whom we already know well can say little more about the crowd's sign.
-    news = smaller(
-        posterior.evaluators[DOUBT, evaluator] / (posterior.crowd[MEAN_DOUBT] + 1e-300), 1.0
-    )
-    tests_sign = uniform(stream) < rule.status[0]["sign_risk"] * news
+    doubt = posterior.evaluators[DOUBT, evaluator] / (posterior.crowd[MEAN_DOUBT] + 1e-300)
+    sign_chance, point = risk * smaller(doubt, 1.0), uniform(stream)
+    if status["proposed"]:
+        status["proposed"], point = False, point * status["bound"]
+        if sign_chance <= point < risk:
+            return leader, leader
+        if point >= risk:
+            forced = _first_above(rule.upsets, point - risk)
+            kept = (1.0 - sign_chance) * _upset_chance(pairs, forced, leader, narrowing)
+            if uniform(stream) * rule.upsets[forced] >= kept:
+                return leader, leader
+    tests_sign = point < sign_chance
     if not tests_sign:
         _draw_scores(posterior, narrowing, rule.drawn, stream)
     for arm in menu.arms:
@@ -134,11 +246,37 @@ def _choose(
             values[arm] = _lead(pairs, leader, arm)
         else:
             values[arm] = _draw_lead(pairs, rule.drawn, arm, leader, narrowing, stream)
-            if posterior.cyclic[0] and _lead(pairs, arm, leader) > posterior.crowd[
-                SURE
-            ] * math.sqrt(pairs[VARIANCE, pair_index(arm, leader)]):
+            if posterior.cyclic[0] and _is_settled(posterior, arm, leader):
                 values[arm] -= 1e6  # a settled loss teaches nothing
+    # A draw with n positive leads could have been proposed in n ways.
+    if forced >= 0 and uniform(stream) * _lift(rule, leader, forced, narrowing, stream) >= 1.0:
+        return leader, leader
     return leader, pick_best(values, menu.penalty, stream)
+
+
+@implements(idle_rounds, Thompson)
+def _idle(rule: Thompson, estimates: Estimates, menu: Menu, lull: Lull, stream: Stream) -> int:
+    posterior, status, leader = rule.posterior, rule.status[0], lull.arm
+    _refresh(rule)
+    if status["leader"] != leader:
+        bound = status["sign_risk"] + posterior.cyclic[0]
+        rule.upsets[leader] = 0.0
+        for arm in range(estimates.arms):
+            if arm != leader:
+                rule.upsets[arm] = _upset_chance(posterior.pairs, arm, leader, 1.0)
+                may_lead = posterior.merit[arm] > posterior.merit[leader] - 1e-6
+                bound += rule.upsets[arm] + (may_lead or rule.upsets[arm] >= 0.5)
+        status["leader"], status["bound"] = leader, bound
+    if status["bound"] >= 1.0:
+        return -1
+    if status["counted_round"] <= lull.t:
+        status["counted_round"] = _next_counted(lull.t + 1)[0]
+    rounds, wait = (
+        min(lull.most, status["counted_round"] - lull.t - 1),
+        failures(stream, status["bound"]),
+    )
+    status["proposed"] = wait < rounds
+    return int(wait) if wait < rounds else rounds
 
 
 @implements(notice, Thompson)
@@ -153,4 +291,4 @@ def _rate(rule: Thompson, estimates: Estimates, merit: Floats) -> None:
         merit[arm] = rule.posterior.merit[arm]
 
 
-RULE = Rule(_build, saved=("arrivals",), nanoseconds=(50, 25), needs_estimator="scores")
+RULE = Rule(_build, (SKIP,), saved=("arrivals",), nanoseconds=(50, 25), needs_estimator="scores")

@@ -20,16 +20,19 @@ from fastduel.estimators.estimates import (
     refit,
     reset_estimator,
 )
-from fastduel.kernels.choice import fill
+from fastduel.kernels.choice import fill, smaller
 from fastduel.kernels.jit import implements, inlined, user_jit
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import ESTIMATOR_START, RULE_START, Stream, new_stream
 from fastduel.policies.rule import (
+    SKIP,
+    Lull,
     Menu,
     Rule,
     Vote,
     choose,
     count_raw,
+    idle_rounds,
     nearest_on_menu,
     notice,
     rate_arms,
@@ -37,7 +40,7 @@ from fastduel.policies.rule import (
 )
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError, shown
-from fastduel.support.settings import Setting
+from fastduel.support.settings import Setting, by_name
 from fastduel.support.sizes import PLANNED_HORIZON, Sizes
 from fastduel.user_code.function import UserFunction
 from fastduel.user_code.source import SourceHash
@@ -72,6 +75,7 @@ class RuleCode(NamedTuple):
     observe: Any
     recommend: Any
     ask: Any
+    idle: Any
     records: dict[str, Any]
 
 
@@ -111,6 +115,8 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
     recorders = {
         key: UserFunction(f, owner, ("estimates", "state")) for key, f in code.records.items()
     }
+    idler = code.idle and UserFunction(code.idle, owner, ("estimates", "state", "arm", "t", "rng"))
+    call_idle: Any = idler and idler.compiled
     rule_class = state_class("state", "backup")
     call_select = selector.compiled
     call_observe: Any = observer and observer.compiled
@@ -143,6 +149,16 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
         fill(merit, 0.0)
         call_rate(estimates, rule.state, merit[: estimates.arms])
 
+    def idle(rule: Any, estimates: Estimates, menu: Menu, lull: Lull, stream: Stream) -> int:
+        rounds = (
+            1.0 * call_idle(estimates, rule.state, lull.arm, lull.t, stream)
+            if lull.repeats
+            else -1.0
+        )
+        return int(smaller(rounds, 1.0 * lull.most)) if rounds >= 0.0 else -1
+
+    if idler:
+        implements(idle_rounds, rule_class)(idle)
     implements(count_raw, rule_class)(_count_raw)
     if observer:
         implements(notice, rule_class)(hear)
@@ -157,6 +173,8 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
             rater.compile(estimates, state, np.zeros(2))
         if asker:
             asker.compile_to_number(estimates, state, 1, new_stream(), whole=True)
+        if idler:
+            idler.compile_to_number(estimates, state, 0, 1, new_stream())
         for recorder in recorders.values():
             recorder.compile_to_number(estimates, state)
         kind = selector.compile(estimates, state, 0, 1, new_stream())
@@ -166,7 +184,7 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
 
     return Rule(
         build,
-        _options_of(begin),
+        tuple(by_name(*[SKIP] * bool(idler), *_options_of(begin)).values()),
         saved=("state",),
         reads_evidence=True,
         source=source,
