@@ -154,7 +154,7 @@ def plan_sweep(
     n_jobs: int = JOBS.default,
     redo: Iterable[str] | str = (),
 ) -> SweepPlan:
-    """Check a spec, and estimate what `sweep` would take. Nothing is run or written."""
+    """Check a spec, and estimate what `sweep` would take. Nothing is written."""
     grid = read_grid(open_source(spec), replicates, redo, Replay)
     return SweepPlan(grid, None if out is None else as_path(out), worker_count(n_jobs))
 

@@ -132,6 +132,7 @@ class Stepper:
         calls, asking = Calls(), Asking(record(t=int), np.array(offered, np.int64), self.asks)
         asking.now[0]["t"] = t
         prepare_ask(self.policy, self.estimator, self.rule, asking, calls, handle := new_handles())
+        calls.link()
         with blaming(calls.culprit):
             return int(_call(handle))
 

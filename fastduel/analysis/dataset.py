@@ -61,6 +61,11 @@ class Dataset:
             f"{len(self.missing()):,} of {len(self.every):,} series (see .missing)."
         )
 
+    def engines(self) -> str:
+        """The versions that made its runs, in words."""
+        versions = {chunk.engine_version for series in self.series for chunk in series.chunks}
+        return " and ".join(map(str, sorted(versions or [self.settings["engine_version"]])))
+
     def heading(self) -> list[str]:
         def if_shared(name: str, text: str) -> str:
             values = {series.settings[name] for series in self.every}

@@ -24,7 +24,9 @@ def run_results(curves: pa.Table, settings: dict[str, Any], folder: Path | None 
     def series(index: int, policy: dict[str, Any]) -> Series:
         table = curves.slice(index * rows, rows)
         keys = {"policy": policy["label"]}
-        return Series(keys, settings, policy, count, [Chunk(0, count, table)])
+        return Series(
+            keys, settings, policy, count, [Chunk(0, count, table, 0, settings["engine_version"])]
+        )
 
     group = [series(*item) for item in enumerate(settings["policies"])]
     return Results(Dataset(group, settings, pa.schema({"policy": pa.string()}), folder))
@@ -32,8 +34,8 @@ def run_results(curves: pa.Table, settings: dict[str, Any], folder: Path | None 
 
 def sweep_results(folder: Path) -> Results:
     manifest = read_manifest(folder)
-    inventory = take_inventory(folder.absolute(), manifest["engine_version"])
-    axes = axis_table(manifest)
+    inventory = take_inventory(folder.absolute())
+    axes, manifest["engine_versions"] = axis_table(manifest), sorted(inventory.engines())
     rounds = functools.cache(
         lambda horizon: rounds_to_record(manifest["checkpoints"], horizon).tolist()
     )

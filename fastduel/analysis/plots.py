@@ -1,5 +1,6 @@
 """Plots of regret over time and over runs, and of estimated reliabilities."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -72,12 +73,16 @@ def _learns(estimator: str) -> bool:
     return estimator not in ESTIMATORS or ESTIMATORS[estimator]().learns
 
 
-def plot_reliability(group: Sequence[Series], replicates: int, engine_version: int) -> Figure:
+def plot_reliability(group: Sequence[Series], replicates: int) -> Figure:
     learners = [s for s in group if _learns(s.policy["estimator"])]
     if not learners:
         raise InputError("none of these policies estimates reliabilities; add one such as bs-un")
-    if engine_version != ENGINE_VERSION:
-        raise InputError(f"runs of engine version {engine_version} cannot be replayed; run again")
+    for older in {chunk.engine_version for s in learners for chunk in s.chunks} - {ENGINE_VERSION}:
+        warnings.warn(
+            f"these results are from engine {older}, and are played again by engine "
+            f"{ENGINE_VERSION}: the instances are the same, but the votes differ",
+            stacklevel=3,
+        )
     facets = panels_of(learners, ["policy", *varying_axes(learners)])
     figure, panels = panel_grid(len(facets), 3.6, 3.8)
     for panel, (title, (series, *_)) in zip(panels, facets.items(), strict=True):

@@ -20,6 +20,7 @@ from fastduel.support import page
 from fastduel.support.checks import InputError
 from fastduel.support.files import write_text
 from fastduel.support.style import save_figure
+from fastduel.versions import ENGINE_VERSION
 
 TABLE_SUFFIXES = {"markdown": "md", "csv": "csv", "latex": "tex"}
 _MOST_ROWS = 2000
@@ -125,9 +126,14 @@ def _blocks(data: Dataset) -> Iterator[str]:
     yield page.table(_policies(data))
     yield page.paragraph(
         f"Made by fastduel {settings['fastduel_version']}, engine version "
-        f"{settings['engine_version']}, for the CPU target {settings['cpu_target']}."
+        f"{data.engines()}, for the CPU target {settings['cpu_target']}."
     )
     yield page.heading("To repeat it")
+    if data.engines() != str(ENGINE_VERSION):
+        yield page.paragraph(
+            f"This release has engine {ENGINE_VERSION}, which gives the same instances and other "
+            "random votes."
+        )
     yield from _how_to_repeat(data)
 
 

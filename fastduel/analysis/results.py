@@ -165,7 +165,7 @@ class Results:
 
         group = (self if policy is None else self.filter(policy=policy))._plottable()
         replicates = whole("replicates", replicates, 1, 10_000)
-        return plot_reliability(group, replicates, self._data.settings["engine_version"])
+        return plot_reliability(group, replicates)
 
     def report(self, path: PathLike) -> None:
         """Write one self-contained HTML page."""

@@ -107,6 +107,12 @@ def _add_policies(parser: argparse.ArgumentParser) -> None:
     _add_format(parser)
 
 
+def _add_compile(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="POLICY", help="by default, all built-in ones")
+    parser.add_argument("--policy", action="append", default=[], metavar="P", help="the same")
+    _add_settings(parser, JOBS)
+
+
 def _add_sweep(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     presets = sorted(path.stem for path in Path(__file__).parent.parent.rglob("presets/*.toml"))
@@ -211,6 +217,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("sweep", "run a grid of problems, saving as it goes", _add_sweep),
         ("report", "write an HTML report on a run or a sweep", _add_report),
         ("fit", "rank the arms and judge the evaluators of a vote log", _add_fit),
+        ("compile", "compile policies now, for a new machine or a cluster's image", _add_compile),
         ("policies", "list the policies and their options", _add_policies),
         ("reproduce", "run the paper's experiments, beside its published figures", _add_reproduce),
     ):

@@ -11,10 +11,13 @@ from fastduel.analysis.results import Results, dataset_of
 from fastduel.analysis.saved_run import check_destination
 from fastduel.cli.arguments import COLUMN_OPTIONS, DEFAULT_POLICIES, LABEL_OPTIONS, flag_of, given
 from fastduel.cli.listing import print_policies
-from fastduel.engine.settings import RUN_SETTINGS
+from fastduel.engine.compiling import compile_policies
+from fastduel.engine.settings import JOBS, RUN_SETTINGS
+from fastduel.engine.workers import worker_count
 from fastduel.estimators.options import TRUSTED
 from fastduel.fitting.api import Replay
 from fastduel.fitting.result import fit_heading
+from fastduel.policies.catalogue import BUILT_IN
 from fastduel.policies.policy import Policy, as_policies, estimator_of, trusted_by, trusting
 from fastduel.problems.building import Builder
 from fastduel.problems.problem import Problem
@@ -164,3 +167,11 @@ def reproduce(arguments: Namespace) -> None:
 def policies(arguments: Namespace) -> None:
     _load_plugins(arguments)
     print_policies(arguments.format)
+
+
+def compile(arguments: Namespace) -> None:
+    chosen = as_policies(dict.fromkeys(arguments.names + arguments.policy) or BUILT_IN)
+    compile_policies(
+        chosen, worker_count(JOBS.default if arguments.n_jobs is None else arguments.n_jobs)
+    )
+    print(f"Compiled: {', '.join(policy.label for policy in chosen)}")

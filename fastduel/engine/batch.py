@@ -1,6 +1,7 @@
 """Some replicates of one job, played by one call of the compiled loop."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -89,12 +90,18 @@ class Batch:
         now = self.world.now[0]
         return self.job.seconds * float(now["slot"] + now["t"] / self.job.experiment.horizon)
 
+    def _states(self) -> tuple[Any, ...]:
+        return self.world, self.estimator, self.rule, self.gauges, self.rounds
+
+    def compile_loop(self) -> None:
+        play(*self._states(), 0, what=self.job.policy.name)
+
     def run(self, stages: int | None = None) -> None:
         """Play to the end, or through the next `stages` checkpoints."""
         remaining = self.gauges.values[0].size - int(self.rounds.done[0]["stages"])
-        states = self.world, self.estimator, self.rule, self.gauges, self.rounds
+        self.calls.link()
         with blaming(lambda: self.calls.culprit() or owner_of(self.job.policy)):
-            play(*states, min(stages or remaining, remaining), what=self.job.policy.name)
+            play(*self._states(), min(stages or remaining, remaining), what=self.job.policy.name)
 
 
 def batches(job: Job, replicates: range, stop: Flags) -> Iterator[tuple[range, Batch]]:

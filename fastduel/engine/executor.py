@@ -11,6 +11,7 @@ import numpy as np
 
 from fastduel.engine.batch import batches
 from fastduel.engine.checks import check_jobs
+from fastduel.engine.compiling import Compiler
 from fastduel.engine.experiment import Job, Task
 from fastduel.engine.schedule import Schedule, total_seconds
 from fastduel.engine.workers import Supervisor, spread
@@ -96,10 +97,21 @@ def execute(
             sink.add(task, values, cpu)
 
     def run(own: list[Task], count: int) -> None:
-        count = count if total_seconds(own) > _SECONDS_WORTH_SHARING else 1
-        spread(
-            lambda task: finish(task, *compute(task, supervisor)), tasks(own, lambda: count), count
-        )
+        """Compiling comes first in the queue, and then the work whose loop is ready soonest."""
+        compiler = Compiler(task.job for task in own if count > 1)
+        stack.callback(compiler.close)
+
+        def do(task: Task | None) -> None:
+            if task is None:
+                compiler.compile_next()
+            else:
+                compiler.wait_for(task.job)
+                finish(task, *compute(task, supervisor))
+
+        if total_seconds(own) < _SECONDS_WORTH_SHARING and len(compiler) < 2:
+            count = 1
+        own = sorted(own, key=lambda task: compiler.turn_of(task.job))
+        spread(do, itertools.chain([None] * len(compiler), tasks(own, lambda: count)), count)
 
     def run_all() -> None:
         if cluster:
@@ -109,7 +121,8 @@ def execute(
             # A plain class holds the GIL, and may wrap a library that is not safe for threads.
             run([task for task in work if rule_of(task.job.policy).in_python], 1)
 
-    with explaining_exhaustion(), sink.open() as work:
+    with explaining_exhaustion(), sink.open() as lacking, contextlib.ExitStack() as stack:
+        work = sorted(lacking, key=lambda task: task.job.seconds, reverse=True)  # slowest first
         supervisor = Supervisor(total_seconds(work), progress)
         if work:
             supervisor.supervise(run_all)

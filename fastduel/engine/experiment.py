@@ -1,6 +1,7 @@
 """What to simulate."""
 
 import functools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,7 +16,15 @@ from fastduel.engine.settings import (
     check_checkpoints,
     rounds_to_record,
 )
-from fastduel.policies.policy import Policy, estimator_of, fitted_to_crowd, rule_of, sizes_for
+from fastduel.policies.policy import (
+    Policy,
+    estimator_of,
+    estimator_options,
+    fitted_to_crowd,
+    may_skip,
+    rule_of,
+    sizes_for,
+)
 from fastduel.problems.problem import AnyProblem, Problem, check_gap, members
 from fastduel.problems.stored import decode_problem, encode_problem
 from fastduel.support.arrays import Ints
@@ -88,13 +97,21 @@ class Job:
 
     @functools.cached_property
     def seconds(self) -> float:
-        """A rough time for one replicate, from the policy's cost model."""
-        experiment, (fixed, per_arm) = self.experiment, rule_of(self.policy).nanoseconds
-        sizes = experiment.sizes(members(experiment.problem)[0])
-        per_round = fixed + per_arm * sizes.arms
-        per_round += estimator_of(self.policy).nanoseconds(sizes, self.policy.options)
-        recording = (100 + sizes.pairs + sizes.evaluators) * (20 + len(experiment.checkpoints))
-        return (per_round * experiment.horizon + recording) * 1e-9
+        """A rough time for one replicate, which orders work and weighs progress."""
+        experiment = self.experiment
+        sizes, duels = experiment.sizes(members(experiment.problem)[0]), experiment.horizon
+        if may_skip(self.policy):
+            duels = min(duels, round(100 * sizes.arms * math.log(duels + 1)))
+        return self.seconds_for(sizes, duels, len(experiment.checkpoints))
+
+    def seconds_for(self, sizes: Sizes, duels: float, checkpoints: float) -> float:
+        """By the policy's cost model."""
+        fixed, per_arm = rule_of(self.policy).nanoseconds
+        per_vote = estimator_of(self.policy).nanoseconds(
+            sizes, estimator_options(self.policy), duels
+        )
+        recording = (100 + sizes.pairs + sizes.evaluators) * (20 + checkpoints)
+        return ((fixed + per_arm * sizes.arms + per_vote) * duels + recording) * 1e-9
 
 
 class Task(NamedTuple):

@@ -23,13 +23,17 @@ class Schedule:
         self._seconds[task.job] = seconds / len(task.replicates)
 
     def tasks(self, work: Sequence[Task], workers: Callable[[], int]) -> Iterator[Task]:
-        """The slowest come first, and tasks shrink near the end, so that no core is left alone."""
+        """Tasks shrink near the end, so that no core is left alone."""
         remaining = total_seconds(work)
-        for job, left in sorted(work, key=lambda task: task.job.seconds, reverse=True):
+        for job, left in work:
             most = _MOST_TASK_ROWS // len(job.experiment.checkpoints)
             while left:
                 seconds = self._seconds.get(job) or 4 * job.seconds
-                share = remaining / (4 * workers()) if workers() > 1 else math.inf
+                share = (
+                    remaining * min(1.0, seconds / job.seconds) / (4 * workers())
+                    if workers() > 1
+                    else math.inf
+                )
                 size = max(1, min(most, int(min(_TASK_SECONDS, max(0.02, share)) / seconds)))
                 remaining -= job.seconds * len(left[:size])
                 yield Task(job, left[:size])

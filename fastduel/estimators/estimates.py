@@ -51,8 +51,8 @@ class Estimator:
     options: tuple[Setting, ...] = ()
     # The arrays that counting the votes again would not bring back, which an agent saves.
     saved: tuple[str, ...] = ()
-    # A rough time per round, for ordering work and for a sweep's dry run.
-    nanoseconds: Callable[[Sizes, Mapping[str, Any]], float] = lambda sizes, options: 15.0
+    # A rough mean time per vote, over the first so many of a run.
+    nanoseconds: Callable[[Sizes, Mapping[str, Any], float], float] = lambda *_: 15.0
     has_cells: bool = True  # it keeps counts for each evaluator and pair
     is_told: bool = False  # the true reliabilities
     learns: bool = False  # the reliabilities

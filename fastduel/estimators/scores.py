@@ -345,6 +345,13 @@ def ask_by_draw(estimator: Scores, asking: Asking) -> float:
     return best_value(estimator.estimates, asking, posterior.evaluators[POWER], 1.0)
 
 
+def _nanoseconds(sizes: Sizes, options: Mapping[str, Any], votes: float) -> float:
+    refits = 1 + math.log1p(votes * (GROWTH - 1) * ARMS_PER_VOTE / sizes.arms) / (GROWTH - 1)
+    cells = min(sizes.evaluators * sizes.pairs, votes / 5)
+    each = 50 * sizes.pairs + sizes.arms**3 / 16 + 10 * cells + 50 * min(sizes.evaluators, votes)
+    return 15 + refits * each / votes
+
+
 def _uncertainty(estimator: Scores) -> tuple[dict[str, Floats], Floats]:
     posterior, estimates = estimator.posterior, estimator.estimates
     variance = posterior.evaluators[POWER] - estimates.weight**2
@@ -355,7 +362,7 @@ ESTIMATOR = Estimator(
     _build,
     (ALPHA, TRUSTED),
     saved=(*PUBLISHED, *(f"posterior.{name}" for name in Posterior._fields)),
-    nanoseconds=lambda sizes, _: 300 * (60 * sizes.pairs + sizes.arms**3 / 4) / sizes.votes,
+    nanoseconds=_nanoseconds,
     learns=True,
     assumes_honest="evaluators",
     asks={"best": ask_best_estimated, "thompson": ask_by_draw},

@@ -9,6 +9,7 @@ vote the descent takes that step from the plain shares, then alternates q and w 
 trusted evaluators then disagree with q, every sign flips, and so do the plain shares from then on.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from fastduel.estimators.cells import (
     add_votes,
     clear_cells,
     fastest_cells,
+    is_sparse,
     locate,
     sum_by_group,
 )
@@ -237,9 +239,13 @@ def _refit(estimator: Unknown) -> int:
     return ALL_PAIRS
 
 
-def _nanoseconds(sizes: Sizes, options: Mapping[str, Any]) -> float:
-    cells = min(0.8 * sizes.evaluators * sizes.pairs, 5 * sizes.votes)
-    return 30 + (cells + 2 * sizes.pairs + 3 * sizes.evaluators) / options["refit_every"]
+def _nanoseconds(sizes: Sizes, options: Mapping[str, Any], votes: float) -> float:
+    possible = sizes.evaluators * sizes.pairs
+    cells = 15 * min(possible, votes / 2) if is_sparse(sizes) else 0.8 * possible
+    descents = votes / options["refit_every"]
+    if growth := options["refit_growth"]:
+        descents = min(descents, (1 + math.log1p(votes * growth)) / math.log1p(growth))
+    return 30 + (cells + 6 * sizes.pairs + 4 * sizes.evaluators) * descents / votes
 
 
 def _caution(sizes: Sizes, options: Mapping[str, Any]) -> str | None:

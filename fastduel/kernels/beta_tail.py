@@ -1,9 +1,10 @@
-"""The chance that a Beta draw is above ½."""
+"""The part of a Beta distribution that lies above ½."""
 
 import math
 
 from fastduel.kernels.choice import larger, smaller
 from fastduel.kernels.jit import inlined
+from fastduel.kernels.random import Stream, beta, uniform
 
 
 @inlined
@@ -21,3 +22,27 @@ def chance_above_half(a: float, b: float) -> float:
     log_front = math.lgamma(both) - math.lgamma(small) - math.lgamma(large + 1.0)
     tail = math.exp(log_front - both * math.log(2.0)) * series
     return tail if a < b else 1.0 - tail
+
+
+@inlined
+def beta_above_half(stream: Stream, a: float, b: float) -> float:
+    """A Beta(a ≥ 1, b ≥ 1) draw, given that it is above ½.
+
+    In a tail, the log-density lies below its tangent, which gives an exponential envelope.
+    """
+    up, down = a - 1.0, b - 1.0
+    if down - up < 0.5 * math.sqrt(a + b):
+        x = 0.0
+        while x <= 0.5:
+            x = beta(stream, a, b)
+        return x
+    mode, variance = up / (up + down), 0.25 / (a + b)
+    touch = 0.5 * (0.5 + mode + math.sqrt((0.5 - mode) ** 2 + 4.0 * variance))
+    slope = up / touch - down / (1.0 - touch)
+    while True:
+        step = 0.5 + math.log(1.0 - uniform(stream)) / slope - touch
+        if step + touch < 1.0:
+            rise = up * math.log1p(step / touch) + down * math.log1p(-step / (1.0 - touch))
+            shortfall, u = rise - slope * step, uniform(stream)
+            if u < 1.0 + shortfall or u < math.exp(shortfall):
+                return touch + step

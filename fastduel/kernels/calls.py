@@ -41,6 +41,7 @@ class Calls:
 
     def __init__(self) -> None:
         self._prepared: list[tuple[Ints, str | None, Any]] = []
+        self._unlinked: list[tuple[Any, ...]] = []
         self._flat: dict[int, tuple[object, list[int]]] = {}  # many calls share an argument
 
     def prepare(
@@ -53,13 +54,19 @@ class Calls:
                 self._flat[id(arg)] = _TYPES.setdefault(flatten(arg, own), object()), own
         key = function, *(self._flat[id(arg)][0] for arg in args)
         words = [word for arg in args for word in self._flat[id(arg)][1]]
-        if JIT_ENABLED and key not in _COMPILED:
-            with _LOCK:
-                _COMPILED[key] = _COMPILED.get(key) or _compile(function, args, owner is None)
         memory, as_python = np.array(words, np.int64), functools.partial(function, *args)
-        handle[_CODE], handle[_ARGUMENTS] = _COMPILED.get(key, [0])[0], memory.ctypes.data
-        _AS_PYTHON[memory.ctypes.data] = as_python
+        handle[_ARGUMENTS], _AS_PYTHON[memory.ctypes.data] = memory.ctypes.data, as_python
         self._prepared.append((handle, owner, (memory, as_python)))
+        self._unlinked.append((handle, key, args, owner))
+
+    def link(self) -> None:
+        """Compile what is new. It must come before any call."""
+        while JIT_ENABLED and self._unlinked:
+            handle, key, args, owner = self._unlinked.pop()
+            if key not in _COMPILED:
+                with _LOCK:
+                    _COMPILED[key] = _COMPILED.get(key) or _compile(key[0], args, owner is None)
+            handle[_CODE] = _COMPILED[key][0]
 
     def culprit(self) -> str | None:
         """After an error: the owner of the call that raised it, if it was one."""

@@ -12,6 +12,7 @@ import hashlib
 import logging
 import os
 import struct
+import sys
 import threading
 import types
 from collections.abc import Callable, Iterator
@@ -28,6 +29,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 JIT_ENABLED = not numba.config.DISABLE_JIT
 COMPILE_LOG = logging.getLogger("fastduel.compile")
+COMPILING = "Compiling %s; this takes a few seconds."
 
 # Without reference counting (the private `_nrt`), passing a state costs nothing and a kernel
 # cannot allocate. NumPy's error model drops the check before each division.
@@ -51,6 +53,7 @@ _KERNEL_FOLDERS = (
     "user_code",
 )
 _IMPLEMENTATIONS: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
+_STATE_CLASSES: set[type] = set()
 
 
 def inlined(function: Function) -> Function:
@@ -82,6 +85,7 @@ def implements(operation: Callable[..., Any], *classes: type) -> Callable[[Funct
     """Give the code of a `method` for states of these NamedTuple classes."""
 
     def register(function: Function) -> Function:
+        _STATE_CLASSES.update(classes)
         _IMPLEMENTATIONS[operation].update(dict.fromkeys(classes, function))
         return function
 
@@ -122,6 +126,9 @@ def _source_hash() -> str:
 
 
 _HASH_AT_IMPORT = _source_hash()
+_TARGET = hashlib.sha256(
+    repr((cpu_target(), OWN_PIPELINES, numba.__version__, sys.version)).encode()
+).hexdigest()[:6]
 
 
 def _state_classes(value: Any) -> list[type]:
@@ -138,7 +145,7 @@ class _Announcer(event.Listener):
 
     def on_start(self, _: Any) -> None:
         if self.what:
-            COMPILE_LOG.info("Compiling %s; this takes a few seconds.", self.what)
+            COMPILE_LOG.info(COMPILING, self.what)
         self.what = None
 
     def on_end(self, _: Any) -> None:
@@ -167,6 +174,18 @@ class Kernel:
         compiled = list(getattr(dispatcher, "overloads", {}).values())
         return compiled[0].entry_point if compiled else dispatcher
 
+    def name_for(self, args: tuple[Any, ...]) -> str:
+        """By the states' classes, so that its cache can be found without building all arguments."""
+        names = sorted({cls.__name__ for cls in _state_classes(args) if cls in _STATE_CLASSES})
+        return f"{self.function.__name__}_{'_'.join(names)}_"
+
+    def is_missing_from_cache(self, states: tuple[Any, ...]) -> bool:
+        """Whether another process could usefully compile it for states of these classes."""
+        if not JIT_ENABLED or not (folder := _cache_folder(self.function)):
+            return False
+        name = f"*.{self.name_for(states)}_*{_TARGET}_src{_HASH_AT_IMPORT}*.nbc"
+        return not any(Path(folder).glob(name)) and _source_hash() == _HASH_AT_IMPORT
+
     def _dispatcher(self, args: tuple[Any, ...], what: str | None) -> Any:
         classes = tuple(_state_classes(args)[1:])
         if not JIT_ENABLED or PythonObject in classes:
@@ -177,9 +196,16 @@ class Kernel:
         with self._lock:
             if key not in self._dispatchers:
                 function, signature = self.function, tuple(numba.typeof(arg) for arg in args)
-                source = function.__code__, function.__globals__, function.__name__
+                source = function.__code__, function.__globals__, self.name_for(args)
                 self._dispatchers[key] = build(*source, signature, not is_users, what)
             return self._dispatchers[key]
+
+
+@functools.cache
+def _cache_folder(function: Callable[..., Any]) -> str | None:
+    with contextlib.suppress(RuntimeError):  # no folder is writable
+        return numba.njit(cache=True)(function).stats.cache_path
+    return None
 
 
 def flatten(value: Any, words: list[int]) -> Any:
@@ -207,8 +233,8 @@ def build(
     returns: Any = None,
 ) -> Any:
     """A dispatcher for this one signature, with cache files of its own."""
-    variant = hashlib.sha256(repr((signature, cpu_target(), OWN_PIPELINES)).encode())
-    name = f"{name}_{variant.hexdigest()[:10]}_src{_HASH_AT_IMPORT}"
+    variant = hashlib.sha256(repr(signature).encode())
+    name = f"{name}_{variant.hexdigest()[:10]}{_TARGET}_src{_HASH_AT_IMPORT}"
     twin = types.FunctionType(code, names)
     twin.__qualname__ = name
     options = {**_ENTRY, "no_cpython_wrapper": returns is not None}

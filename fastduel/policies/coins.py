@@ -66,20 +66,27 @@ def draw_preference(estimates: Estimates, i: int, j: int, stream: Stream) -> flo
 def known_chance(coins: Coins, estimates: Estimates, i: int, j: int) -> float:
     """The chance that i beats j in a draw, or −1 where that is slow to find."""
     pair = pair_index(i, j)
-    if coins.step[pair] > 0.0:
-        return 0.5 + (coins.chance[pair] - 0.5) * (1.0 if i < j else -1.0)
-    return 0.5 if estimates.evidence[pair] == 0.0 else -1.0
+    chance = 0.5 + (coins.chance[pair] - 0.5) * (1.0 if i < j else -1.0)
+    is_unvoted = estimates.evidence[pair] == 0.0
+    return chance if coins.step[pair] > 0.0 else 1.5 * is_unvoted - 1.0
+
+
+@inlined
+def coin_chance(coins: Coins, estimates: Estimates, i: int, j: int) -> float:
+    """`known_chance` in this round, given any upset."""
+    upset = coins.upset[0]
+    if upset["champion"] >= 0:
+        if upset["champion"] == i and j <= upset["arm"]:
+            return 1.0 * (j < upset["arm"])
+        if upset["champion"] == j and i <= upset["arm"]:
+            return 1.0 * (i == upset["arm"])
+    return known_chance(coins, estimates, i, j)
 
 
 @inlined
 def wins_draw(coins: Coins, estimates: Estimates, i: int, j: int, stream: Stream) -> bool:
     """Whether i beats j in a fresh draw."""
-    upset = coins.upset[0]
-    if upset["champion"] == i and j <= upset["arm"]:
-        return j < upset["arm"]
-    if upset["champion"] == j and i <= upset["arm"]:
-        return i == upset["arm"]
-    chance = known_chance(coins, estimates, i, j)
+    chance = coin_chance(coins, estimates, i, j)
     if chance > -0.5:
         return uniform(stream) < chance
     return draw_preference(estimates, i, j, stream) > 0.5

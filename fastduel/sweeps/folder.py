@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from fastduel.engine.curves import provenance
 from fastduel.engine.experiment import Job, Task
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError
@@ -42,7 +43,7 @@ class FolderSink:
         folder = self._folder
         with _sole_use(folder):
             manifest, wanted, replaces = merge(folder, self._grid)
-            inventory = take_inventory(folder, ENGINE_VERSION)
+            inventory = take_inventory(folder)
             for path in inventory.damaged:
                 (aside := folder / _DAMAGED_FOLDER).mkdir(exist_ok=True)
                 warnings.warn(
@@ -50,6 +51,15 @@ class FolderSink:
                     stacklevel=5,
                 )
                 path.replace(aside / path.name)
+            work, engines = outstanding(wanted, inventory), inventory.engines()
+            if work and engines and ENGINE_VERSION not in engines:
+                warnings.warn(
+                    f"{folder} holds runs of engine {max(engines)}, which are kept. The rest are "
+                    f"computed by engine {ENGINE_VERSION}, which has the same instances and other "
+                    f"random votes.",
+                    stacklevel=5,
+                )
+            manifest |= provenance() if work else {}
             remove_leftovers(folder / PARTS_FOLDER)
             # Stored series keep their place until those that replace them are whole.
             if not replaces:
@@ -57,7 +67,7 @@ class FolderSink:
             self._writer: PartWriter = PartWriter(folder, manifest["metrics"])
             try:
                 with self._writer:
-                    yield outstanding(wanted, inventory)
+                    yield work
                 if replaces:
                     write_manifest(folder, manifest)
             except OSError as error:

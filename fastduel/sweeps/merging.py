@@ -69,9 +69,12 @@ def merge(folder: Path | None, grid: Grid) -> Merged:
     if folder is None or not (folder / MANIFEST_FILE).exists():
         return Merged(fresh, dict.fromkeys(grid.jobs, grid.replicates), False)
     old = read_manifest(folder)
-    for name in ("engine_version", "seed", "checkpoints"):
+    if old["engine_version"] > fresh["engine_version"]:
+        versions = old["engine_version"], fresh["engine_version"]
+        raise _conflict(folder, "engine version", *versions, "upgrade fastduel")
+    for name in ("seed", "checkpoints"):
         if old[name] != fresh[name]:
-            raise _conflict(folder, name.replace("_", " "), old[name], fresh[name])
+            raise _conflict(folder, name, old[name], fresh[name])
     axes = list(dict.fromkeys([*old["axes"], *grid.axes]))
     _bring_up_to_date(folder, old, grid)
     _check_same_problems(folder, old, fresh, axes)

@@ -35,11 +35,15 @@ class Chunk(NamedTuple):
     stop: int
     source: Any  # a part's path, or a table in memory
     row_group: int = 0
+    engine_version: int = 0
 
 
 class Inventory(NamedTuple):
     chunks: dict[str, list[Chunk]]  # by series key, in order and without overlap
     damaged: list[Path]
+
+    def engines(self) -> set[int]:
+        return {chunk.engine_version for chunks in self.chunks.values() for chunk in chunks}
 
     def missing(self, key: str, replicates: int) -> list[range]:
         chunks = self.chunks.get(key, [])
@@ -59,7 +63,7 @@ def _header(path: Path, size: str, checksum: str) -> Any:
     return header_of(open_parquet(pa.BufferReader(content)))
 
 
-def take_inventory(folder: Path, engine_version: int) -> Inventory:
+def take_inventory(folder: Path) -> Inventory:
     found: dict[str, list[Chunk]] = {}
     damaged = []
     for path in sorted((folder / PARTS_FOLDER).glob("*.parquet")):
@@ -69,14 +73,9 @@ def take_inventory(folder: Path, engine_version: int) -> Inventory:
             damaged.append(path)
             continue
         check_format(header, "sweep part", SWEEP_FORMAT, path)
-        if header["engine_version"] != engine_version:
-            raise InputError(
-                f"{path} is from engine version {header['engine_version']}, not "
-                f"{engine_version}; move it out, or use another folder"
-            )
         for group, chunk in enumerate(header["chunks"]):
             found.setdefault(chunk["series"], []).append(
-                Chunk(chunk["start"], chunk["stop"], path, group)
+                Chunk(chunk["start"], chunk["stop"], path, group, header["engine_version"])
             )
     return Inventory(
         {key: list(_without_overlap(chunks)) for key, chunks in found.items()}, damaged

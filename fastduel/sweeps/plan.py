@@ -1,17 +1,18 @@
 """What a sweep would do, and roughly what it would take."""
 
+import functools
 from pathlib import Path
 
 import pyarrow as pa
 
+from fastduel.engine.compiling import compile_loops
 from fastduel.engine.executor import working_bytes
-from fastduel.engine.schedule import total_seconds
+from fastduel.engine.timing import estimate_seconds
 from fastduel.support.tables import format_table
 from fastduel.sweeps.folder import outstanding
 from fastduel.sweeps.grid import Grid
 from fastduel.sweeps.merging import merge
 from fastduel.sweeps.parts import Inventory, take_inventory
-from fastduel.versions import ENGINE_VERSION
 
 _PROCESS_BYTES, _STORED_BYTES_PER_ROW, _STORED_BYTES_PER_SERIES = 350e6, 28, 2500
 
@@ -20,7 +21,7 @@ class SweepPlan:
     """`points` is a table of the grid. `seconds`, `memory_bytes` and `disk_bytes` are estimates."""
 
     def __init__(self, grid: Grid, folder: Path | None, workers: int) -> None:
-        inventory = take_inventory(folder, ENGINE_VERSION) if folder else Inventory({}, [])
+        inventory = take_inventory(folder) if folder else Inventory({}, [])
         work = outstanding(merge(folder, grid).wanted, inventory)
         values = (entry["values"] for entry in grid.jobs.values())
         places = dict.fromkeys(
@@ -34,15 +35,21 @@ class SweepPlan:
         )
         self.runs = sum(len(gap) for _, gap in work)
         self.rounds = sum(job.experiment.horizon * len(gap) for job, gap in work)
-        self.seconds = total_seconds(work) / workers
+        self._work, self._workers = work, max(1, min(workers, self.runs))
         self.memory_bytes = _PROCESS_BYTES + workers * working_bytes(list(grid.jobs))
         rows = sum(len(job.experiment.checkpoints) * len(gap) for job, gap in work)
         self.disk_bytes = rows * _STORED_BYTES_PER_ROW + len(work) * _STORED_BYTES_PER_SERIES
         labels = ", ".join(map(repr, dict.fromkeys(job.policy.label for job in grid.jobs)))
-        self._about = f"{grid.replicates:,} replicates of {labels}", workers
+        self._about = f"{grid.replicates:,} replicates of {labels}"
+
+    @functools.cached_property
+    def seconds(self) -> float:
+        """From a short trial of each policy and size, for which the policies are compiled."""
+        compile_loops([task.job for task in self._work], self._workers)
+        return estimate_seconds(self._work) / self._workers
 
     def __repr__(self) -> str:
-        what, workers = self._about
+        what, workers = self._about, self._workers
         units = (
             (172_800, 86_400, "days"),
             (7200, 3600, "hours"),
@@ -57,6 +64,6 @@ class SweepPlan:
         return (
             f"{format_table(self.points)}\n\nAt each point: {what}.\n"
             f"To compute: {self.runs:,} runs, {self.rounds:,} rounds.\n"
-            f"Rough estimates: time {time} on {workers} workers, plus any compiling; "
+            f"Rough estimates: time {time} on {workers} workers; "
             f"memory {self.memory_bytes / 1e6:,.0f} MB; disk {self.disk_bytes / 1e6:,.1f} MB."
         )

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.estimators.estimates import Estimates, scale_at
+from fastduel.estimators.estimates import Estimates, evidence, preference, scale_at
+from fastduel.kernels.beta_tail import beta_above_half
 from fastduel.kernels.choice import SHUT, fill, fill_lanes, pick_best, pick_other
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import known_index, padded
@@ -19,6 +20,7 @@ from fastduel.policies.coins import (
     COINS_SAVED,
     Coins,
     any_upset,
+    coin_chance,
     draw_preference,
     first_upset,
     known_chance,
@@ -26,7 +28,6 @@ from fastduel.policies.coins import (
     reset_coins,
     update_coin,
     upset_chance,
-    wins_draw,
 )
 from fastduel.policies.contenders import (
     Contenders,
@@ -51,7 +52,7 @@ from fastduel.policies.rule import (
 from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.sizes import Sizes
 
-_TOO_BUSY = 0.9  # so few rounds are surely idle that looking for them does not pay
+_TOO_BUSY = 0.6  # so few rounds are surely idle that looking for them does not pay
 
 
 class Dts(NamedTuple):
@@ -90,16 +91,30 @@ def _best_in_draw(rule: Dts, estimates: Estimates, menu: Menu, count: int, strea
         start += place * (contenders[place] == rule.favourite[0])
     for step in range(start, start + count):
         arm = known_index(contenders[step if step < count else step - count])
-        lost = losses[arm]
+        lost, slow = losses[arm], 0
+        if lost > fewest:
+            continue
+        # Without branches, which coins would defeat. Pairs that need a real draw wait.
         for offered in menu.arms:
+            other = known_index(offered)
+            if other == arm:
+                continue
+            pair = pair_index(arm, other)
+            is_new = drawn_in[pair] != draw
+            chance = coin_chance(rule.coins, estimates, arm, other)
+            is_coin, won = is_new & (chance > -0.5), uniform(stream) < chance
+            losses[other] += is_coin & won
+            lost += is_coin & (not won)
+            drawn_in[pair] += is_coin * (draw - drawn_in[pair])
+            rule.hopefuls[slow] = other
+            slow += is_new & (not is_coin)
+        for other in rule.hopefuls[:slow]:
             if lost > fewest:
                 break
-            other = known_index(offered)
-            if other != arm and drawn_in[pair_index(arm, other)] != draw:
-                drawn_in[pair_index(arm, other)] = draw
-                won = wins_draw(rule.coins, estimates, arm, other, stream)
-                losses[other] += won
-                lost += not won
+            drawn_in[pair_index(arm, other)] = draw
+            won = draw_preference(estimates, arm, other, stream) > 0.5
+            losses[other] += won
+            lost += not won
         fewest = lost if lost < fewest else fewest
         rule.values[arm] = -lost
     rule.favourite[0] = pick_best(rule.values, menu.penalty, stream)
@@ -126,11 +141,9 @@ def _best_rival(
                     rival, most = arm, draw
     if count == 1 and rival == champion:
         return rule.hopefuls[0]
-    # An arm needs 1/ε tries, but is here with chance ε.
     for arm in rule.hopefuls[:count]:
-        draw = 0.0
-        while draw <= 0.5:
-            draw = draw_preference(estimates, arm, champion, stream)
+        p, votes = preference(estimates, arm, champion), evidence(estimates, arm, champion)
+        draw = beta_above_half(stream, 1.0 + p * votes, 1.0 + (1.0 - p) * votes)
         if draw > most:
             rival, most = arm, draw
     if menu.distinct and rival == champion:

@@ -1,0 +1,96 @@
+"""How long work will take: short timed trials, stretched to full length by the cost model."""
+
+import math
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastduel.engine.batch import Batch
+from fastduel.engine.experiment import Job, Task
+from fastduel.engine.schedule import total_seconds
+from fastduel.policies.policy import estimator_of, may_skip
+from fastduel.problems.generated import UnevenError
+from fastduel.problems.problem import Phase, draw, member_for, members
+from fastduel.support.arrays import Floats, buffer
+
+_TRIAL_SECONDS, _MOST_TRIALS = 0.4, 60
+_SAMPLE_NUMBERS, _MOST_SAMPLES = 1_000_000, 100
+
+
+def _expected_duels(job: Job, phase: Phase, rounds: float) -> Floats:
+    """For each drawn instance. A rule that skips settles an arm in about ln t / (2·(w·Δ)²) duels.
+
+    Δ is the arm's margin of defeat by the winner, and w the crowd's mean weight.
+    """
+    chances = phase.preferences
+    if not may_skip(job.policy):
+        return np.full(len(chances), rounds)
+    winner = chances[np.arange(len(chances)), chances.min(axis=2).argmax(axis=1)]
+    weight = np.abs(2 * phase.reliability - 1).mean(axis=1, keepdims=True)
+    if not estimator_of(job.policy).has_cells:
+        weight = np.abs((2 * phase.reliability - 1).mean(axis=1, keepdims=True))
+    margins = np.sort(winner - 0.5, axis=1)[:, 1:].clip(0)  # less its own place
+    margins[winner.min(axis=1) < 0.5] = 0  # with no Condorcet winner, it may never idle
+    each = math.log(rounds + 1) / (2 * (weight * margins) ** 2 + 1e-30)
+    return np.minimum(rounds, 1 + each.sum(axis=1))
+
+
+def _modelled(job: Job, replicates: range, rounds: float) -> float:
+    """Mean seconds for the first rounds of these replicates."""
+    experiment = job.experiment
+    member = member_for(experiment.problem, replicates[0])
+    try:
+        phase = draw(member, experiment.seed, np.array(replicates))[0]
+    except UnevenError:
+        phase = draw(member, experiment.seed, np.array(replicates[:1]))[0]
+    sizes, share = experiment.sizes(phase.problem), rounds / experiment.horizon
+    duels = _expected_duels(job, phase, rounds)
+    return float(
+        np.mean([job.seconds_for(sizes, n, share * len(experiment.checkpoints)) for n in duels])
+    )
+
+
+def _slowness(job: Job, replicates: range) -> float:
+    """Measured over modelled time, in a trial that is cut off after a moment."""
+    stop = buffer(1, bool)
+    first = Batch(job, replicates[:1], stop)
+    first.calls.link()
+    first.compile_loop()
+    timer, measured, modelled = threading.Timer(_TRIAL_SECONDS, stop.fill, [True]), 0.0, 0.0
+    timer.start()
+    try:
+        for replicate in replicates[:_MOST_SAMPLES]:
+            batch, began = (
+                Batch(job, own := range(replicate, replicate + 1), stop),
+                time.thread_time(),
+            )
+            batch.run()
+            measured += time.thread_time() - began
+            modelled += _modelled(job, own, max(1, batch.world.now[0]["t"]))
+            if stop[0]:
+                break
+    finally:
+        timer.cancel()
+    return measured / modelled
+
+
+def estimate_seconds(work: Sequence[Task]) -> float:
+    """On one core. Only the largest jobs get a trial, and others borrow that of their policy."""
+    by_size = sorted(work, key=lambda task: total_seconds([task]), reverse=True)
+    trials: dict[Any, float] = {}
+    latest: dict[str, float] = {}
+    seconds = 0.0
+    for job, replicates in by_size:
+        experiment, label = job.experiment, job.policy.label
+        member = members(experiment.problem)[0]
+        kind = job.policy.text, experiment.sizes(member)
+        if kind not in trials and (len(trials) < _MOST_TRIALS or label not in latest):
+            trials[kind] = latest[label] = _slowness(job, replicates)
+        count = min(_MOST_SAMPLES, _SAMPLE_NUMBERS // (member.arms**2 + member.evaluators) + 1)
+        sample = replicates[: count if may_skip(job.policy) and len(work) < 1000 else 1]
+        each = _modelled(job, sample, experiment.horizon) * trials.get(kind, latest[label])
+        seconds += each * len(replicates)
+    return seconds
