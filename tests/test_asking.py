@@ -36,7 +36,7 @@ def test_a_learner_comes_to_ask_the_best_value(policy, cost, best):
 
 def test_an_agent_asks_as_the_simulator_does_and_after_loading(tmp_path):
     problem = chosen([0.9, 0.6, 0.8], cost=[3, 1, 2])
-    agent = fd.Agent("bs-ts:ask=thompson", 4, 3, cost=problem.cost)
+    agent = fd.Agent("bs-ts:ask=thompson,skip=false", 4, 3, cost=problem.cost)
     for row in fd.trace(problem, agent.policy, 90).to_pylist():
         if row["round"] == 50:
             agent.save(tmp_path / "agent")

@@ -115,3 +115,8 @@ def test_every_setting_has_a_flag_and_help(cli):
     for setting in (*SETTINGS.values(), *RUN_SETTINGS.values()):
         assert f"{flag_of(setting.name)} " in text
         assert setting.help.replace("-", "") in text.replace("- ", "").replace("-", "")
+
+
+def test_compile_takes_names(cli):
+    assert cli("compile", "uniform")[:2] == (0, "Compiled: uniform\n")
+    assert "Did you mean 'dts'" in cli("compile", "dst")[2]

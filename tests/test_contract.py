@@ -39,6 +39,7 @@ def test_a_run_leaves_nothing_behind_for_the_next(policy):
 
 
 def test_an_agent_plays_the_same_pairs_as_the_simulator(policy):
+    policy += ":skip=false" * ("skip" in fd.Policy(policy).options)
     problem = instance_of(fd.BradleyTerry(4, 3), 1, 0)
     agent = fd.Agent(policy, 4, 3, seed=5, reliability=problem.reliability)
     for row in fd.trace(problem, policy, 120, seed=5).to_pylist():

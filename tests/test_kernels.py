@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numba.core.errors import TypingError
+from numpy.testing import assert_allclose
 from scipy import stats
 
 import fastduel
 from fastduel.kernels import lanes, random
 from fastduel.kernels.choice import pick_best, pick_best_two
+from fastduel.kernels.gaussian import half_tanh, invert
 from fastduel.kernels.jit import JIT_ENABLED, Kernel, interpreted
 from fastduel.policies.rule import new_menu
 
@@ -183,3 +185,36 @@ import fastduel.kernels.jit
 print("fastduel.kernels.pipelines" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+@Kernel
+def factor_and_squash(precision, root, covariance, values):
+    invert(precision, root, covariance)
+    lanes.store(values, 0, half_tanh(lanes.load(values, 0)))
+
+
+@pytest.mark.parametrize("size", [2, 16, 37])
+def test_the_blocked_inverse_and_the_vector_tanh(size):
+    rng = np.random.default_rng(size)
+    matrix, values = (
+        np.cov(rng.normal(size=(size, 99))),
+        rng.normal(size=16) * np.geomspace(1e-9, 99, 16),
+    )
+    precision, root, covariance = np.zeros((3, size, lanes.padded(size)))
+    precision[:, :size], wanted = np.triu(matrix), np.tanh(values / 2)
+    factor_and_squash(precision, root, covariance, values)
+    assert_allclose(root[:, :size].T @ root[:, :size], np.linalg.inv(matrix), atol=1e-12)
+    assert_allclose(np.tril(covariance[:, :size]), np.tril(np.linalg.inv(matrix)), atol=1e-12)
+    assert_allclose(values, wanted, rtol=1e-13)
+
+
+@pytest.mark.compiled
+def test_loops_that_other_processes_compiled_are_found_in_the_cache(tmp_path):
+    def run(*words):
+        command = [sys.executable, "-m", "fastduel", "run", "--horizon", "9", "--replicates", "2"]
+        environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
+        command += ["--policy", "uniform", "--policy", "mbtw", *words]
+        return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+
+    cold, warm = run("--jobs", "2"), run("--jobs", "1")
+    assert (cold.stderr.count("Compiling"), warm.stderr, warm.stdout) == (2, "", cold.stdout)

@@ -5,10 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from numpy.testing import assert_allclose
 
 import fastduel as fd
 from tests.test_sweep import rows
@@ -30,8 +33,10 @@ def run_python(folder, *arguments):
 def assert_resumed(folder):
     found, wanted = rows(fd.load(folder / "out")), json.loads((folder / "rows.json").read_text())
     assert found.keys() >= wanted.keys()
-    for name, values in wanted.items():
-        assert found[name] == pytest.approx(values, abs=1e-9)
+    for name in ("policy", "gamma", "replicate", "round", "mean_reliability"):
+        assert found[name] == pytest.approx(wanted[name], abs=1e-9)
+    kept = np.equal(found["preference_error"], wanted["preference_error"])
+    assert kept.sum() == 2 * (32 - 22)  # the runs that engine 1 had finished
     parts = folder.glob("out/parts/*.parquet")
     assert sum(pq.read_metadata(part).num_rows for part in parts) == len(wanted["round"])
 
@@ -44,8 +49,23 @@ def test_every_sweep_format_opens(name):
 def test_an_unfinished_sweep_of_the_first_release_resumes(stored):
     folder = stored / "unfinished-1"
     assert fd.plan_sweep(folder / "spec.toml", folder / "out").runs == 22
-    fd.sweep(folder / "spec.toml", folder / "out")
+    with pytest.warns(UserWarning, match="holds runs of engine 1, which are kept") as caught:
+        results = fd.sweep(folder / "spec.toml", folder / "out")
+    assert (len(caught), results.settings["engine_versions"]) == (1, [1, 2])
     assert_resumed(folder)
+    with warnings.catch_warnings(action="error"):
+        fd.sweep(folder / "spec.toml", folder / "out", replicates=5)
+    with pytest.warns(UserWarning, match="from engine 1, and are played again by engine 2"):
+        results.filter(gamma=10).plot_reliability("bs-un", 1)
+
+
+def test_instances_and_crowds_are_those_of_the_first_engine():
+    stored = fd.load(STORED / "run-1")
+    settings = {
+        name: stored.settings[name] for name in ("replicates", "seed", "checkpoints", "horizon")
+    }
+    again = fd.simulate(stored.problem, "ucb", **settings).curves["mean_reliability"]
+    assert_allclose(again, stored.curves["mean_reliability"][: len(again)], atol=1e-12)
 
 
 def test_a_new_option_metric_and_setting_break_nothing(stored, tmp_path):

@@ -129,10 +129,10 @@ def test_matrix_files_are_found_beside_the_spec_and_may_not_change(tmp_path):
         fd.sweep(tmp_path / "spec.toml", tmp_path / "out")
 
 
-def test_another_engine_version_loads_but_does_not_resume(tmp_path, monkeypatch):
+def test_a_later_engine_version_loads_but_does_not_resume(tmp_path, monkeypatch):
     before = rows(fd.sweep(SPEC, tmp_path))
-    monkeypatch.setattr("fastduel.engine.curves.ENGINE_VERSION", 99)
-    with pytest.raises(ValueError, match=r"engine version is \d+, not 99"):
+    monkeypatch.setattr("fastduel.engine.curves.ENGINE_VERSION", 1)
+    with pytest.raises(ValueError, match=r"engine version is \d+, not 1; upgrade"):
         fd.sweep(SPEC, tmp_path)
     assert rows(fd.load(tmp_path)) == before
 
@@ -235,8 +235,9 @@ def test_an_option_may_not_shadow_a_setting(tmp_path):
 
 
 def test_a_dry_run_counts_what_is_left_and_writes_nothing(tmp_path, cli):
-    status, out, _ = cli("sweep", "paper-printed", "--dry-run", "--out", tmp_path / "new")
-    assert (status, "9,000 runs" in out, "beta(3,1)" in out) == (0, True, True)
+    (tmp_path / "spec.toml").write_text('policies = ["dts"]\n[problem]\narms = [3, 77]')
+    status, out, _ = cli("sweep", tmp_path / "spec.toml", "--dry-run", "--out", tmp_path / "new")
+    assert (status, "2,000 runs" in out, "77" in out, "time" in out) == (0, True, True, True)
     assert not (tmp_path / "new").exists()
     fd.sweep(SPEC, tmp_path)
     assert fd.plan_sweep(changed(replicates=5), tmp_path).runs == 8
