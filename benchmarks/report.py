@@ -1,6 +1,6 @@
-"""Print a benchmark run's figures, and draw the scaling plot.
+"""Print a benchmark run's figures, and draw its plots.
 
-python -m benchmarks.report RUN.json [PLOT.png]
+python -m benchmarks.report RUN.json [SCALING.png [HORIZONS.png]]
 """
 
 import json
@@ -8,6 +8,9 @@ import sys
 from pathlib import Path
 
 from fastduel.support.style import line_style, new_figure
+
+# Seconds for 10⁴ and 10⁷ rounds of the faster C++ code; see docs/performance.md.
+PEERS = {}
 
 
 def plot_scaling(records, path):
@@ -26,13 +29,36 @@ def plot_scaling(records, path):
     figure.savefig(path, dpi=100)
 
 
-def main(run, plot=None):
+def plot_horizons(records, path):
+    figure, panels = new_figure(1, 1, 5.5)
+    panel, own = panels[0, 0], [record for record in records if "test_long[" in record["name"]]
+    policies = list(dict.fromkeys(record["params"]["policy"] for record in own))
+    for index, policy in enumerate(policies):
+        line = [record for record in own if record["params"]["policy"] == policy]
+        line.sort(key=lambda record: record["params"]["horizon"])
+        horizons = [record["params"]["horizon"] for record in line]
+        seconds = [
+            record["extra_info"]["ns per round"] * 1e-9 * record["params"]["horizon"]
+            for record in line
+        ]
+        panel.loglog(horizons, seconds, marker="o", label=policy, **line_style(index))
+        if policy in PEERS:
+            style = line_style(index) | {"linestyle": "--", "marker": "s", "fillstyle": "none"}
+            panel.loglog((1e4, 1e7), PEERS[policy], label=f"{policy}, C++", **style)
+    panel.set(xlabel="rounds", ylabel="seconds for one run")
+    figure.legend(frameon=False, loc="outside right center")
+    figure.savefig(path, dpi=100)
+
+
+def main(run, plot=None, horizons_plot=None):
     records = json.loads(Path(run).read_text())["benchmarks"]
     for record in records:
         extras = "".join(f", {value:,.3f} {name}" for name, value in record["extra_info"].items())
         print(f"{record['name']}: {record['stats']['min']:.3f} s{extras}")
     if plot:
         plot_scaling(records, plot)
+    if horizons_plot:
+        plot_horizons(records, horizons_plot)
 
 
 if __name__ == "__main__":

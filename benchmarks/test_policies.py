@@ -63,3 +63,24 @@ def test_refit_every(benchmark, simulated, sized, every):
     policy = f"bs-un-pooled:refit_every={every}"
     regret = simulated(fd.table1_instance(), policy, sized(10_000, 20), sized(1000, 1), repeats=1)
     benchmark.extra_info["regret"] = regret
+
+
+@pytest.mark.parametrize("horizon", [10**4, 10**5, 10**6, 10**7, 10**8, 10**10])
+@pytest.mark.parametrize("policy", ["rucb", "rcs", "rmed1", "dts", "dts-b", "bs-ts"])
+def test_long(simulated, sized, policy, horizon):
+    problem = fd.Instance(fd.table1_instance().preferences, 1)
+    simulated(problem, policy, sized(horizon, 100), sized(20, 1), repeats=2)
+
+
+@pytest.mark.filterwarnings("ignore:.*often ends on a wrong arm")
+@pytest.mark.parametrize("policy", list(POLICIES))
+def test_large(simulated, sized, policy):
+    simulated(instance(sized(100, 4), sized(1000, 4)), policy, sized(10_000, 20), 1, repeats=1)
+
+
+@pytest.mark.parametrize("growth", [0, 0.001, 0.01, 0.1])
+def test_refit_growth(benchmark, simulated, sized, growth):
+    problem, policy = fd.BradleyTerry(10, sized(100, 5)), f"dts-b:prior=1,refit_growth={growth}"
+    benchmark.extra_info["regret"] = simulated(
+        problem, policy, sized(10_000, 20), sized(300, 1), repeats=1
+    )

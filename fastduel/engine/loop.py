@@ -12,6 +12,7 @@ from fastduel.policies.rule import (
     Lull,
     Menu,
     Vote,
+    can_idle,
     choose,
     count_raw,
     idle_rounds,
@@ -54,10 +55,10 @@ def take_vote(
 def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: int) -> None:
     """Up to round `stop`, unless told to stop before. An idle stretch may reach past it."""
     done, now, estimates = rounds.done[0], world.now[0], estimator.estimates
-    t = now["t"]
+    t, skips = now["t"], can_idle(rule) and rounds.skips
     while t < stop and not is_raised(rounds.stop):
         t += 1
-        evaluator, is_idle = begin_round(world, t), rounds.skips and t <= done["idle_until"]
+        evaluator, is_idle = begin_round(world, t), skips and t <= done["idle_until"]
         if is_idle and not rounds.visits_idle:
             last = min(done["idle_until"], stop, now["next_change"] - 1)
             add_plays(world, done["idle_arm"], done["idle_arm"], last - t + 1)
@@ -71,7 +72,7 @@ def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: 
         first, second = known_index(first), known_index(second)
         add_plays(world, first, second, 1)
         count, outcome = end_round(world, evaluator, first, second, t)
-        if rounds.skips and first == second:
+        if skips and first == second:
             done["idle_arm"] = first
         repeats = first == second and count == 0
         for index in range(count):
@@ -80,7 +81,7 @@ def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: 
                 evaluator, outcome = known_index(vote["evaluator"]), vote["outcome"]
                 first, second = known_index(vote["first"]), known_index(vote["second"])
             take_vote(estimator, rule, evaluator, first, second, outcome)
-        if rounds.skips and not is_idle and done["idle_arm"] >= 0:
+        if skips and not is_idle and done["idle_arm"] >= 0:
             # A delayed vote may change the rule's mind, so its round is played.
             lull = Lull(known_index(done["idle_arm"]), t, now["next_due"] - 1 - t, repeats)
             idle = idle_rounds(rule, estimates, rounds.menu, lull, rounds.choices)

@@ -92,6 +92,20 @@ def implements(operation: Callable[..., Any], *classes: type) -> Callable[[Funct
     return register
 
 
+def is_implemented(operation: Callable[..., Any]) -> Callable[[Any], bool]:
+    """Whether a state has code of its own for a `method`. That is known while compiling."""
+    by_class = _IMPLEMENTATIONS[operation]
+
+    def check(state: Any) -> bool:
+        return type(state) in by_class
+
+    def constant(state: Any) -> Callable[[Any], bool]:
+        return (lambda state: True) if state.instance_class in by_class else (lambda state: False)
+
+    overload(check, jit_options=_INLINED, strict=False)(constant)
+    return check
+
+
 def user_jit(function: Function) -> Function:
     """Compile a user's function: it may allocate, its indices are checked, and it is not cached."""
     options = {**_OPTIONS, "_nrt": True, "boundscheck": True, "forceinline": True}

@@ -9,6 +9,8 @@ Other counts take real draws. A rule that skips conditions one round on a rare c
 
 from typing import NamedTuple
 
+import numpy as np
+
 from fastduel.estimators.estimates import Estimates, evidence, preference
 from fastduel.kernels.beta_tail import chance_above_half
 from fastduel.kernels.choice import fill, larger
@@ -63,6 +65,15 @@ def draw_preference(estimates: Estimates, i: int, j: int, stream: Stream) -> flo
 
 
 @inlined
+def wins_real_draw(estimates: Estimates, i: int, j: int, stream: Stream) -> bool:
+    """Among many arms most pairs are one-sided, and Beta(1, b) is above ½ with chance 2^−b."""
+    p = preference(estimates, i, j)
+    if p * (1.0 - p) == 0.0:
+        return (uniform(stream) < np.exp2(-1.0 - evidence(estimates, i, j))) == (p == 0.0)
+    return draw_preference(estimates, i, j, stream) > 0.5
+
+
+@inlined
 def known_chance(coins: Coins, estimates: Estimates, i: int, j: int) -> float:
     """The chance that i beats j in a draw, or −1 where that is slow to find."""
     pair = pair_index(i, j)
@@ -89,7 +100,7 @@ def wins_draw(coins: Coins, estimates: Estimates, i: int, j: int, stream: Stream
     chance = coin_chance(coins, estimates, i, j)
     if chance > -0.5:
         return uniform(stream) < chance
-    return draw_preference(estimates, i, j, stream) > 0.5
+    return wins_real_draw(estimates, i, j, stream)
 
 
 @inlined

@@ -12,6 +12,18 @@ import numpy as np
 from fastduel.estimators.estimates import ALL_PAIRS, Estimates, preference, width
 from fastduel.kernels.choice import smaller
 from fastduel.kernels.jit import inlined
+from fastduel.kernels.lanes import (
+    LANES,
+    add,
+    if_greater,
+    largest,
+    load,
+    minimum,
+    multiply,
+    padded,
+    splat,
+    total,
+)
 from fastduel.policies.rule import Menu
 from fastduel.support.arrays import Floats, Ints, Record, buffer, record
 from fastduel.support.sizes import Sizes
@@ -27,7 +39,7 @@ class Contenders(NamedTuple):
 
 def new_contenders(sizes: Sizes) -> Contenders:
     return Contenders(
-        buffer((sizes.arms, sizes.arms)),
+        buffer((sizes.arms, padded(sizes.arms))),
         buffer(sizes.arms, np.int64),
         buffer(sizes.arms),
         buffer(sizes.arms, np.int64),
@@ -72,12 +84,13 @@ def update_contenders(
 
 @inlined
 def _count_losses(contenders: Contenders, menu: Menu, c: int, scale: float) -> None:
-    losses, earliest = 0, math.inf
-    for j in menu.arms:
-        release = contenders.release[c, j]
-        losses += release > scale
-        earliest = smaller(release if release > scale else math.inf, earliest)
-    contenders.losses[c], contenders.earliest[c] = losses, earliest
+    losses, earliest = splat(0.0), splat(math.inf)
+    for start in range(0, menu.penalty.size, LANES):
+        release = add(load(contenders.release[c], start), load(menu.penalty, start))
+        losses = add(losses, if_greater(release, splat(scale), splat(1.0), splat(0.0)))
+        earliest = minimum(if_greater(release, splat(scale), release, splat(math.inf)), earliest)
+    contenders.losses[c] = total(losses)
+    contenders.earliest[c] = -largest(multiply(earliest, splat(-1.0)))
 
 
 @inlined

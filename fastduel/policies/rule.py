@@ -13,7 +13,7 @@ import numpy as np
 
 from fastduel.estimators.estimates import FOR_HIGH, Estimates, sum_by_arm
 from fastduel.kernels.choice import pick_other, smaller
-from fastduel.kernels.jit import inlined, method
+from fastduel.kernels.jit import inlined, is_implemented, method
 from fastduel.kernels.lanes import LANES, add, if_greater, load, multiply, padded, splat, store
 from fastduel.kernels.random import Stream, below
 from fastduel.support.arrays import Floats, Ints, buffer
@@ -115,6 +115,9 @@ def idle_rounds(rule: Any, estimates: Estimates, menu: Menu, lull: Lull, stream:
     rule with the option `SKIP` is asked at all.
     """
     return -1
+
+
+can_idle = is_implemented(idle_rounds)
 
 
 @inlined

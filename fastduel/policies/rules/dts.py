@@ -28,6 +28,7 @@ from fastduel.policies.coins import (
     reset_coins,
     update_coin,
     upset_chance,
+    wins_real_draw,
 )
 from fastduel.policies.contenders import (
     Contenders,
@@ -112,7 +113,7 @@ def _best_in_draw(rule: Dts, estimates: Estimates, menu: Menu, count: int, strea
             if lost > fewest:
                 break
             drawn_in[pair_index(arm, other)] = draw
-            won = draw_preference(estimates, arm, other, stream) > 0.5
+            won = wins_real_draw(estimates, arm, other, stream)
             losses[other] += won
             lost += not won
         fewest = lost if lost < fewest else fewest
