@@ -13,7 +13,7 @@ from fastduel.policies.catalogue import BUILT_IN
 
 # Arms, evaluators, horizon and replicates. The long ones are for policies that skip.
 CASES = [(10, 10, 10_000, 200), (100, 1000, 10_000, 1), (500, 10_000, 1500, 1)]
-LONG_CASES = [(10, 10, 10**7, 10), (30, 10, 10**6, 3)]
+LONG_CASES = [(10, 10, 10**7, 10), (30, 10, 10**6, 3), (100, 100, 300_000, 1)]
 
 
 def main(*policies):

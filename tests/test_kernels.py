@@ -87,9 +87,7 @@ def every_vector_operation(data, out):
     high, low = lanes.maximum(x, y), lanes.minimum(x, y)
     mixed = lanes.multiply_add(x, y, lanes.divide(high, lanes.square_root(low)))
     lanes.store(out, 0, lanes.if_greater(x, y, mixed, lanes.multiply(x, lanes.splat(3.0))))
-    lanes.add_products(
-        out, 16, x, lanes.if_nonzero(lanes.if_greater(x, y, x, lanes.splat(0.0)), lanes.add(x, y))
-    )
+    lanes.add_products(out, 16, x, lanes.add(x, y))
     bits = lanes.at_least(x, y)
     out[20], out[21], out[22] = lanes.total(x), lanes.largest(y), lanes.runner_up(high, low)
     out[23], out[24] = bits, lanes.count_bits(bits)

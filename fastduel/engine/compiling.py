@@ -1,13 +1,16 @@
 """Compiling policies' loops side by side. The compiler holds the GIL, so that takes processes."""
 
-import collections
 import contextlib
+import functools
+import itertools
 import json
+import operator
 import subprocess
 import sys
 import threading
 from collections.abc import Iterable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,109 +26,140 @@ from fastduel.problems.problem import Instance, members
 from fastduel.problems.random_arms import BradleyTerry
 from fastduel.support.arrays import buffer
 from fastduel.support.memory import memory_limit
+from fastduel.support.sizes import Sizes
 
 _PROCESS_BYTES = 500e6
 # The search path is passed on, so that the child imports this copy of fastduel.
 _CHILD = f"""
-import json, sys
-sys.path[:], *order = json.load(sys.stdin)
-from {__name__} import compile_here
-compile_here(*order)
+import json, os, sys
+sys.path[:], orders = json.load(sys.stdin)
+from {__name__} import batch_for
+for order in orders:
+    batch_for(*order).compile_loop()
+    print(flush=True)
+os._exit(0)
 """
 
 
+class _Loop(NamedTuple):
+    order: tuple[str, int, int, int]  # for `batch_for`
+    rule: type
+    ready: threading.Event
+
+
+def batch_for(text: str, arms: int, evaluators: int, horizon: int) -> Batch:
+    """Sizes decide only between the layouts of an estimator's cells."""
+    problem = Instance(np.full((arms, arms), 0.5), 1.0, evaluators=evaluators)
+    job = Job(checked_experiment(problem, horizon, 0, GAP.default, 1), Policy(text))
+    return Batch(job, range(1), buffer(1, bool))
+
+
+class Compiler:
+    """Finds the loops that the cache lacks. Each of its `chores` compiles some, on any thread."""
+
+    def __init__(self, jobs: Iterable[Job], workers: int) -> None:
+        self._loops: dict[Job, _Loop | None] = {}
+        self._by_name: dict[str, _Loop | None] = {}
+        loop_for = functools.cache(self._loop_for)
+        for job in (job for job in jobs if workers > 1 and not hashes_of(job.policy)):
+            sizes = job.experiment.sizes(members(job.experiment.problem)[0])
+            self._loops[job] = loop_for(
+                f"{job.policy.name}:estimator={job.policy.estimator}", *sizes[:3]
+            )
+        missing = [loop for loop in self._by_name.values() if loop]
+        # Loops of one rule share much of their code, so one process is quicker at all of them.
+        groups: dict[Any, list[_Loop]] = {}
+        for loop in missing:
+            groups.setdefault(loop.rule if len(missing) > workers else loop, []).append(loop)
+        self._turns = {
+            loop: turn for group in groups.values() for turn, loop in enumerate(group, 1)
+        }
+        self.chores = [
+            partial(self._compile, group)
+            for group in sorted(groups.values(), key=len, reverse=True)
+        ]
+        self._here, self._children, self._closed = threading.Lock(), list[Any](), False
+        self._room = threading.Semaphore(
+            max(1, int(memory_limit() / 2 / _PROCESS_BYTES)) if missing else 1
+        )
+
+    def _loop_for(self, text: str, arms: int, evaluators: int, horizon: int) -> _Loop | None:
+        states = build_states(Policy(text), Sizes(arms, evaluators, horizon))
+        if (name := play.name_for(states)) not in self._by_name:
+            loop = _Loop((text, arms, evaluators, horizon), type(states[1]), threading.Event())
+            self._by_name[name] = loop if play.is_missing_from_cache(states) else None
+        return self._by_name[name]
+
+    def turn_of(self, job: Job) -> int:
+        """0 if it needs no compiling, and else its place among the loops of its process."""
+        loop = self._loops.get(job)
+        return self._turns[loop] if loop else 0
+
+    def wait_for(self, job: Job) -> None:
+        if loop := self._loops.get(job):
+            loop.ready.wait()
+
+    def _compile(self, loops: list[_Loop]) -> None:
+        """Here if no other thread is compiling, since a process takes a second to start."""
+        with contextlib.ExitStack() as stack:
+            for loop in loops:
+                stack.callback(loop.ready.set)
+            if not self._here.acquire(blocking=False):
+                self._compile_in_child(loops)
+                return
+            stack.callback(self._here.release)
+            for loop in itertools.takewhile(lambda _: not self._closed, loops):
+                (batch := batch_for(*loop.order)).calls.link()
+                batch.compile_loop()
+                loop.ready.set()
+
+    def _compile_in_child(self, loops: list[_Loop]) -> None:
+        """If that fails, the first run compiles the loop, and shows why."""
+        command, pipe = [sys.executable, "-P", "-c", _CHILD], subprocess.PIPE
+        with self._room, contextlib.suppress(OSError):
+            if self._closed:
+                return
+            child: Any = subprocess.Popen(
+                command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+            )
+            self._children.append(child)
+            with child:
+                with child.stdin:
+                    orders = [loop.order for loop in loops]
+                    child.stdin.write(json.dumps([list(map(str, sys.path)), orders]).encode())
+                for loop in loops:
+                    COMPILE_LOG.info(COMPILING, loop.order[0].partition(":")[0])
+                    child.stdout.readline()
+                    loop.ready.set()
+
+    def close(self) -> None:
+        self._closed = True
+        for child in self._children:
+            child.kill()
+        for loop in self._turns:
+            loop.ready.set()
+
+
 def compile_loops(jobs: Sequence[Job], workers: int) -> None:
-    with contextlib.closing(Compiler(jobs)) as compiler:
-        spread(lambda _: compiler.compile_next(), range(len(compiler)), workers)
+    with contextlib.closing(Compiler(jobs, workers)) as compiler:
+        spread(operator.call, compiler.chores, workers)
 
 
 def compile_policies(policies: Sequence[Policy], workers: int) -> None:
     """Fill the cache with all that runs of these policies may need."""
-    rare: Any = {"delay": 1, "arrivals": "chosen"}
-    problems = BradleyTerry(), BradleyTerry(2, 5000, tie_rate=0.5), BradleyTerry(**rare)
+    problems = [
+        BradleyTerry(),
+        BradleyTerry(2, 5000, tie_rate=0.5),
+        BradleyTerry(delay=1, arrivals="chosen"),
+    ]
     metrics = [*METRICS, "top_1_recall"]
+    experiments = [checked_experiment(one, 1, 0, GAP.default, 1, metrics) for one in problems]
     jobs = [
-        Job(
-            checked_experiment(problem, 1, 0, GAP.default, 1, metrics),
-            with_options(policy, ask=way),
-        )
+        Job(experiment, with_options(policy, ask=way))
         for policy in policies
-        for problem in problems
+        for experiment in experiments
         for way in ("uniform", *estimator_of(policy).asks)
     ]
     compile_loops(jobs, workers)
     for job in jobs:
         Batch(job, range(1), buffer(1, bool)).run()
-
-
-def compile_here(text: str, arms: int, evaluators: int, horizon: int) -> None:
-    """Sizes decide only between the layouts of an estimator's cells."""
-    problem = Instance(np.full((arms, arms), 0.5), 1.0, evaluators=evaluators)
-    job = Job(checked_experiment(problem, horizon, 0, GAP.default, 1), Policy(text))
-    Batch(job, range(1), buffer(1, bool)).compile_loop()
-
-
-class Compiler:
-    """Finds the loops that the cache lacks. Each call of `compile_next` compiles one of them."""
-
-    def __init__(self, jobs: Iterable[Job]) -> None:
-        self._ready: dict[Job, threading.Event] = {}
-        self._waiting: collections.deque[tuple[Any, threading.Event]] = collections.deque()
-        self._here, self._children = threading.Lock(), set[subprocess.Popen[bytes]]()
-        self._room = threading.Semaphore(max(1, int(memory_limit() / 2 / _PROCESS_BYTES)))
-        by_classes: dict[Any, threading.Event | None] = {}
-        by_order: dict[Any, threading.Event | None] = {}
-        for job in (job for job in jobs if not hashes_of(job.policy)):
-            policy, sizes = job.policy, job.experiment.sizes(members(job.experiment.problem)[0])
-            order = f"{policy.name}:estimator={policy.estimator}", *sizes[:3]
-            if order not in by_order:
-                states = build_states(Policy(order[0]), sizes)
-                if (name := play.name_for(states)) not in by_classes:
-                    by_classes[name] = (
-                        threading.Event() if play.is_missing_from_cache(states) else None
-                    )
-                    self._waiting += [(order, ready) for ready in [by_classes[name]] if ready]
-                by_order[order] = by_classes[name]
-            if ready := by_order[order]:
-                self._ready[job] = ready
-
-    def __len__(self) -> int:
-        return len(self._waiting)
-
-    def turn_of(self, job: Job) -> int:
-        """0 if it needs no compiling, and else its place in the queue."""
-        queue = [None, *(ready for _, ready in self._waiting)]
-        return queue.index(self._ready.get(job))
-
-    def compile_next(self) -> None:
-        """Here if no other thread is compiling, since a process takes seconds to start."""
-        order, ready = self._waiting.popleft()
-        try:
-            if self._here.acquire(blocking=False):
-                with contextlib.ExitStack() as stack:
-                    stack.callback(self._here.release)
-                    compile_here(*order)
-            else:
-                self._compile_in_child(order)
-        finally:
-            ready.set()
-
-    def _compile_in_child(self, order: tuple[Any, ...]) -> None:
-        """If that fails, the first run compiles the loop, and shows why."""
-        COMPILE_LOG.info(COMPILING, order[0].partition(":")[0])
-        command, quiet = [sys.executable, "-P", "-c", _CHILD], subprocess.DEVNULL
-        with self._room, contextlib.suppress(OSError):
-            child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
-            self._children.add(child)
-            child.communicate(json.dumps([list(map(str, sys.path)), *order]).encode())
-
-    def wait_for(self, job: Job) -> None:
-        if job in self._ready:
-            self._ready[job].wait()
-
-    def close(self) -> None:
-        for _, ready in self._waiting.copy():
-            ready.set()
-        self._waiting.clear()
-        for child in list(self._children):
-            child.kill()

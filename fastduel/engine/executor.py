@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import operator
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -98,20 +99,18 @@ def execute(
 
     def run(own: list[Task], count: int) -> None:
         """Compiling comes first in the queue, and then the work whose loop is ready soonest."""
-        compiler = Compiler(task.job for task in own if count > 1)
+        compiler = Compiler((task.job for task in own), count)
         stack.callback(compiler.close)
 
-        def do(task: Task | None) -> None:
-            if task is None:
-                compiler.compile_next()
-            else:
-                compiler.wait_for(task.job)
-                finish(task, *compute(task, supervisor))
+        def do(task: Task) -> None:
+            compiler.wait_for(task.job)
+            finish(task, *compute(task, supervisor))
 
-        if total_seconds(own) < _SECONDS_WORTH_SHARING and len(compiler) < 2:
+        if total_seconds(own) < _SECONDS_WORTH_SHARING and len(compiler.chores) < 2:
             count = 1
         own = sorted(own, key=lambda task: compiler.turn_of(task.job))
-        spread(do, itertools.chain([None] * len(compiler), tasks(own, lambda: count)), count)
+        playing = (partial(do, task) for task in tasks(own, lambda: count))
+        spread(operator.call, itertools.chain(compiler.chores, playing), count)
 
     def run_all() -> None:
         if cluster:

@@ -70,7 +70,7 @@ def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: 
         if not is_idle:
             first, second = choose(rule, estimates, rounds.menu, evaluator, t, rounds.choices)
         first, second = known_index(first), known_index(second)
-        add_plays(world, first, second, 1)
+        played = first, second
         count, outcome = end_round(world, evaluator, first, second, t)
         if skips and first == second:
             done["idle_arm"] = first
@@ -81,6 +81,7 @@ def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: 
                 evaluator, outcome = known_index(vote["evaluator"]), vote["outcome"]
                 first, second = known_index(vote["first"]), known_index(vote["second"])
             take_vote(estimator, rule, evaluator, first, second, outcome)
+        add_plays(world, played[0], played[1], 1)  # here, where no load waits on its addresses
         if skips and not is_idle and done["idle_arm"] >= 0:
             # A delayed vote may change the rule's mind, so its round is played.
             lull = Lull(known_index(done["idle_arm"]), t, now["next_due"] - 1 - t, repeats)

@@ -28,7 +28,7 @@ class Schedule:
         for job, left in work:
             most = _MOST_TASK_ROWS // len(job.experiment.checkpoints)
             while left:
-                seconds = self._seconds.get(job) or 4 * job.seconds
+                seconds = self._seconds.get(job) or 2 * job.seconds
                 share = (
                     remaining * min(1.0, seconds / job.seconds) / (4 * workers())
                     if workers() > 1

@@ -11,12 +11,13 @@ import numpy as np
 from fastduel.engine.batch import Batch
 from fastduel.engine.experiment import Job, Task
 from fastduel.engine.schedule import total_seconds
-from fastduel.policies.policy import estimator_of, may_skip
+from fastduel.policies.policy import estimator_of, estimator_options, may_skip
 from fastduel.problems.generated import UnevenError
 from fastduel.problems.problem import Phase, draw, member_for, members
 from fastduel.support.arrays import Floats, buffer
 
 _TRIAL_SECONDS, _MOST_TRIALS = 0.4, 60
+_SECONDS_TO_START = 0.02
 _SAMPLE_NUMBERS, _MOST_SAMPLES = 1_000_000, 100
 
 
@@ -32,6 +33,8 @@ def _expected_duels(job: Job, phase: Phase, rounds: float) -> Floats:
     weight = np.abs(2 * phase.reliability - 1).mean(axis=1, keepdims=True)
     if not estimator_of(job.policy).has_cells:
         weight = np.abs((2 * phase.reliability - 1).mean(axis=1, keepdims=True))
+    elif estimator_options(job.policy).get("radius") == "pooled":
+        weight = np.ones_like(weight)  # its margins are scaled up, and its radius is not
     margins = np.sort(winner - 0.5, axis=1)[:, 1:].clip(0)  # less its own place
     margins[winner.min(axis=1) < 0.5] = 0  # with no Condorcet winner, it may never idle
     each = math.log(rounds + 1) / (2 * (weight * margins) ** 2 + 1e-30)
@@ -82,7 +85,7 @@ def estimate_seconds(work: Sequence[Task]) -> float:
     by_size = sorted(work, key=lambda task: total_seconds([task]), reverse=True)
     trials: dict[Any, float] = {}
     latest: dict[str, float] = {}
-    seconds = 0.0
+    seconds = _SECONDS_TO_START * bool(work)
     for job, replicates in by_size:
         experiment, label = job.experiment, job.policy.label
         member = members(experiment.problem)[0]

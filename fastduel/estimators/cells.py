@@ -13,9 +13,7 @@ from fastduel.kernels.choice import fill, fill_lanes
 from fastduel.kernels.jit import implements, inlined, method
 from fastduel.kernels.lanes import (
     LANES,
-    add,
     add_products,
-    if_nonzero,
     known_index,
     load,
     multiply,
@@ -24,7 +22,6 @@ from fastduel.kernels.lanes import (
     splat,
     store,
     take_four,
-    total,
 )
 from fastduel.kernels.random import scramble
 from fastduel.support.arrays import Floats, Ints, buffer
@@ -33,8 +30,6 @@ from fastduel.support.sizes import Sizes
 # The planes of a cell: n, wins − losses, d = 2p̄ − 1, 1 if n > 0, and n^(−½).
 VOTES, LEAD, MARGIN, SEEN, WIDTH = range(5)
 _PLANES = 5
-# A cell with votes has a margin of at least this size, so that one plane can stand in for SEEN.
-_TRACE = 1e-100
 # Rows of sums by group: Σ q·d and Σ q².
 AGREEMENT, INFORMATION = range(2)
 
@@ -42,10 +37,8 @@ AGREEMENT, INFORMATION = range(2)
 class DenseCells(NamedTuple):
     planes: Floats  # [plane, (block of LANES pairs, group, lane)]
     partial: Floats  # [group, (a, b), 4]: `sum_by_group` before its last sum
-    unseen: Ints  # by block: its cells that have no vote
     groups: int
     pairs: int  # padded
-    true_pairs: int
 
 
 class SparseCells(NamedTuple):
@@ -60,12 +53,7 @@ class SparseCells(NamedTuple):
 
 def dense_cells(sizes: Sizes) -> DenseCells:
     groups, pairs = sizes.evaluators, padded(sizes.pairs)
-    planes, partial = buffer((_PLANES, groups * pairs)), buffer(padded(8 * groups))
-    cells = DenseCells(
-        planes, partial, buffer(pairs // LANES, np.int64), groups, pairs, sizes.pairs
-    )
-    cells.unseen[:] = groups * np.minimum(LANES, sizes.pairs - np.arange(0, pairs, LANES))
-    return cells
+    return DenseCells(buffer((_PLANES, groups * pairs)), buffer(padded(8 * groups)), groups, pairs)
 
 
 def sparse_cells(sizes: Sizes) -> SparseCells:
@@ -99,7 +87,7 @@ def clear_cells(cells: Any) -> None:
 
 @method
 def locate(cells: Any, group: int, pair: int) -> int:
-    """A cell's place in the planes, making the cell if it is new. It must then get a vote."""
+    """A cell's place in the planes, making the cell if it is new."""
     raise NotImplementedError
 
 
@@ -131,7 +119,7 @@ def add_votes(planes: Floats, cell: int, votes: float, lead: float) -> tuple[flo
     votes += planes[VOTES, cell]
     lead += planes[LEAD, cell]
     inverse = 1.0 / votes  # the one division need not wait for the outcome, nor for the root
-    margin, width = lead * inverse + _TRACE, math.sqrt(votes) * inverse
+    margin, width = lead * inverse, math.sqrt(votes) * inverse
     changes = margin - planes[MARGIN, cell], width - planes[WIDTH, cell]
     planes[VOTES, cell], planes[LEAD, cell], planes[SEEN, cell] = votes, lead, 1.0
     planes[MARGIN, cell], planes[WIDTH, cell] = margin, width
@@ -141,80 +129,39 @@ def add_votes(planes: Floats, cell: int, votes: float, lead: float) -> tuple[flo
 @implements(clear_cells, DenseCells)
 def _clear_dense(cells: DenseCells) -> None:
     fill_lanes(cells.planes, 0.0)
-    for block in range(cells.unseen.size):
-        cells.unseen[block] = cells.groups * min(LANES, cells.true_pairs - block * LANES)
-
-
-@inlined
-def _dense_place(cells: DenseCells, group: int, pair: int) -> int:
-    return known_index((pair & -LANES) * cells.groups + group * LANES + (pair & (LANES - 1)))
 
 
 @implements(locate, DenseCells)
 def _locate_dense(cells: DenseCells, group: int, pair: int) -> int:
-    cell = _dense_place(cells, group, pair)
-    cells.unseen[known_index(pair >> 4)] -= cells.planes[SEEN, cell] == 0.0
-    return cell
-
-
-@inlined
-def _is_complete(cells: DenseCells, start: int) -> bool:
-    return cells.unseen[known_index(start >> 4)] == 0
+    return known_index((pair & -LANES) * cells.groups + group * LANES + (pair & (LANES - 1)))
 
 
 @inlined
 def sum_block(
-    cells: DenseCells, plane_a: int, x: Floats, plane_b: int, y: Floats, start: int
+    a: Floats, x: Floats, b: Floats, y: Floats, start: int, groups: int
 ) -> tuple[Floats, Floats]:
-    """`sum_by_pair` for one block. SEEN is never read: it is 1 where the other plane is not 0."""
-    a, b, first = cells.planes[plane_a], cells.planes[plane_b], start * cells.groups
     sum_a = sum_b = splat(0.0)
-    if plane_b != SEEN:
-        for group in range(cells.groups):
-            sum_a = multiply_add(splat(x[group]), load(a, first + group * LANES), sum_a)
-            sum_b = multiply_add(splat(y[group]), load(b, first + group * LANES), sum_b)
-    elif _is_complete(cells, start):
-        everyone = 0.0
-        for group in range(cells.groups):
-            sum_a = multiply_add(splat(x[group]), load(a, first + group * LANES), sum_a)
-            everyone += y[group]
-        sum_b = splat(everyone)
-    else:
-        for group in range(cells.groups):
-            own = load(a, first + group * LANES)
-            sum_a = multiply_add(splat(x[group]), own, sum_a)
-            sum_b = add(if_nonzero(own, splat(y[group])), sum_b)
+    for group in range(groups):
+        offset = start * groups + group * LANES
+        sum_a = multiply_add(splat(x[group]), load(a, offset), sum_a)
+        sum_b = multiply_add(splat(y[group]), load(b, offset), sum_b)
     return sum_a, sum_b
 
 
 @inlined
-def spread_block(cells: DenseCells, plane_a: int, plane_b: int, q: Floats, start: int) -> Floats:
-    """Add one block to each group's partial sums. Gives what all their Σ q²·b still lack."""
-    a, b, first = cells.planes[plane_a], cells.planes[plane_b], start * cells.groups
-    squares, partial = multiply(q, q), cells.partial
-    if plane_b != SEEN:
-        for group in range(cells.groups):
-            add_products(partial, 8 * group, q, load(a, first + group * LANES))
-            add_products(partial, 8 * group + 4, squares, load(b, first + group * LANES))
-    elif _is_complete(cells, start):
-        for group in range(cells.groups):
-            add_products(partial, 8 * group, q, load(a, first + group * LANES))
-        return squares
-    else:
-        for group in range(cells.groups):
-            own = load(a, first + group * LANES)
-            add_products(partial, 8 * group, q, own)
-            add_products(partial, 8 * group + 4, if_nonzero(own, squares), splat(1.0))
-    return splat(0.0)
+def spread_block(a: Floats, b: Floats, q: Floats, start: int, groups: int, partial: Floats) -> None:
+    squares = multiply(q, q)
+    for group in range(groups):
+        offset = start * groups + group * LANES
+        add_products(partial, 8 * group, q, load(a, offset))
+        add_products(partial, 8 * group + 4, squares, load(b, offset))
 
 
 @inlined
-def collect_groups(
-    partial: Floats, groups: int, shared: float, out_a: Floats, out_b: Floats
-) -> None:
+def collect_groups(partial: Floats, groups: int, out_a: Floats, out_b: Floats) -> None:
     for group in range(groups):
         out_a[group] = take_four(partial, 8 * group)
-        out_b[group] = take_four(partial, 8 * group + 4) + shared
+        out_b[group] = take_four(partial, 8 * group + 4)
 
 
 @implements(sum_by_pair, DenseCells)
@@ -227,8 +174,9 @@ def _sum_dense_by_pair(
     y: Floats,
     out_b: Floats,
 ) -> None:
+    a, b = cells.planes[plane_a], cells.planes[plane_b]
     for start in range(0, cells.pairs, LANES):
-        sum_a, sum_b = sum_block(cells, plane_a, x, plane_b, y, start)
+        sum_a, sum_b = sum_block(a, x, b, y, start, cells.groups)
         store(out_a, start, sum_a)
         store(out_b, start, sum_b)
 
@@ -237,17 +185,17 @@ def _sum_dense_by_pair(
 def _sum_dense_by_group(
     cells: DenseCells, plane_a: int, plane_b: int, q: Floats, out_a: Floats, out_b: Floats
 ) -> None:
-    shared = splat(0.0)
+    a, b = cells.planes[plane_a], cells.planes[plane_b]
     for start in range(0, cells.pairs, LANES):
-        shared = add(shared, spread_block(cells, plane_a, plane_b, load(q, start), start))
-    collect_groups(cells.partial, cells.groups, total(shared), out_a, out_b)
+        spread_block(a, b, load(q, start), start, cells.groups, cells.partial)
+    collect_groups(cells.partial, cells.groups, out_a, out_b)
 
 
 @implements(add_pair_terms, DenseCells)
 def _add_dense_pair_terms(
     cells: DenseCells, plane_a: int, plane_b: int, pair: int, q: float, sign: float, out: Floats
 ) -> bool:
-    a, b, first = cells.planes[plane_a], cells.planes[plane_b], _dense_place(cells, 0, pair)
+    a, b, first = cells.planes[plane_a], cells.planes[plane_b], locate(cells, 0, pair)
     for group in range(cells.groups):
         cell = known_index(first + group * LANES)
         out[AGREEMENT, group] += sign * q * a[cell]

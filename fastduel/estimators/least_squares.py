@@ -34,7 +34,6 @@ from fastduel.kernels.choice import larger, smaller
 from fastduel.kernels.jit import implements, inlined, method
 from fastduel.kernels.lanes import (
     LANES,
-    add,
     divide,
     if_greater,
     load,
@@ -45,7 +44,6 @@ from fastduel.kernels.lanes import (
     splat,
     square_root,
     store,
-    total,
 )
 from fastduel.support.arrays import Floats, buffer
 from fastduel.support.sizes import Sizes
@@ -157,17 +155,15 @@ def _sweep_fused(
     cells: DenseCells, fit: LeastSquares, weight: Floats, margin: Floats, sums: Floats
 ) -> None:
     """A block is read again while it is still in the cache, one step late to hide the division."""
-    squares, shared = fit.powers[SQUARE], splat(0.0)
+    a, b, squares = cells.planes[fit.signal], cells.planes[fit.mass], fit.powers[SQUARE]
     for start in range(0, cells.pairs + LANES, LANES):
         if start < cells.pairs:
-            top, bottom = sum_block(cells, fit.signal, weight, fit.mass, squares, start)
+            top, bottom = sum_block(a, weight, b, squares, start, cells.groups)
             store(margin, start, _margins(top, bottom, fit.limit))
         if start > 0:
             done = start - LANES
-            shared = add(
-                shared, spread_block(cells, fit.signal, fit.mass, load(margin, done), done)
-            )
-    collect_groups(cells.partial, cells.groups, total(shared), sums[AGREEMENT], sums[INFORMATION])
+            spread_block(a, b, load(margin, done), done, cells.groups, cells.partial)
+    collect_groups(cells.partial, cells.groups, sums[AGREEMENT], sums[INFORMATION])
 
 
 @inlined

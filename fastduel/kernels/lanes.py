@@ -17,7 +17,6 @@ from fastduel.support.arrays import Flags, Floats
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-_ZEROS = _VECTOR([0.0] * LANES)
 _FOUR = ir.VectorType(ir.DoubleType(), 4)
 _TAG = 2047
 _INDEX = ir.IntType(32)
@@ -200,11 +199,6 @@ def multiply_add(x: Floats, y: Floats, addend: Floats) -> Floats:
 @_lowered(_LANES, lambda b, x, y, yes, no: b.select(b.fcmp_ordered(">", x, y), yes, no))
 def if_greater(x: Floats, y: Floats, yes: Floats, no: Floats) -> Floats:
     return np.where(x > y, yes, no)
-
-
-@_lowered(_LANES, lambda b, x, y: b.select(b.fcmp_unordered("!=", x, _ZEROS), y, _ZEROS))
-def if_nonzero(x: Floats, y: Floats) -> Floats:
-    return np.where(x != 0, y, 0.0)
 
 
 @_lowered(_LANES, _emit_add)

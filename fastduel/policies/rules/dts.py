@@ -15,7 +15,7 @@ from fastduel.kernels.choice import SHUT, fill, fill_lanes, pick_best, pick_othe
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import known_index, padded
 from fastduel.kernels.pairs import pair_index
-from fastduel.kernels.random import Stream, failures, uniform
+from fastduel.kernels.random import Stream, as_share, bits_at, failures, next_bits, uniform
 from fastduel.policies.coins import (
     COINS_SAVED,
     Coins,
@@ -53,7 +53,7 @@ from fastduel.policies.rule import (
 from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.sizes import Sizes
 
-_TOO_BUSY = 0.6  # so few rounds are surely idle that looking for them does not pay
+_TOO_BUSY = 0.5  # so few rounds are surely idle that looking for them does not pay
 
 
 class Dts(NamedTuple):
@@ -86,6 +86,7 @@ def _best_in_draw(rule: Dts, estimates: Estimates, menu: Menu, count: int, strea
     contenders, losses, drawn_in = rule.contenders.arms, rule.losses, rule.drawn_in
     drawn_in[-1] += 1
     draw, fewest, start = drawn_in[-1], estimates.arms, 0
+    key = next_bits(stream)  # a coin's luck is a hash, so that none waits for the one before
     fill(losses, 0)
     fill_lanes(rule.values, SHUT)
     for place in range(count):
@@ -103,7 +104,7 @@ def _best_in_draw(rule: Dts, estimates: Estimates, menu: Menu, count: int, strea
             pair = pair_index(arm, other)
             is_new = drawn_in[pair] != draw
             chance = coin_chance(rule.coins, estimates, arm, other)
-            is_coin, won = is_new & (chance > -0.5), uniform(stream) < chance
+            is_coin, won = is_new & (chance > -0.5), as_share(bits_at(key, pair)) < chance
             losses[other] += is_coin & won
             lost += is_coin & (not won)
             drawn_in[pair] += is_coin * (draw - drawn_in[pair])
@@ -186,6 +187,8 @@ def _idle(rule: Dts, estimates: Estimates, menu: Menu, lull: Lull, stream: Strea
     if contenders.losses[arm] > status["fewest"]:
         return -1
     in_first = any_upset(coins, estimates, arm) if count > 1 else 0.0
+    if in_first > _TOO_BUSY:
+        return -1
     in_second, second_upsets = 0.0, rule.values[: estimates.arms]
     for other in range(estimates.arms):
         second_upsets[other] = 0.0
