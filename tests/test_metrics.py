@@ -92,3 +92,9 @@ def test_logarithmic_checkpoints(checkpoints):
 def test_bad_metrics_are_refused(metrics, message):
     with pytest.raises(ValueError, match=message):
         fd.simulate(fd.BradleyTerry(3), "ucb", metrics=metrics)
+
+
+def test_a_users_metric_sees_estimates_that_the_rule_does_not_read():
+    plugin.metric("worth")(lambda e, merit, p, eta, t: plugin.wins(e, 0, 1) + plugin.wins(e, 1, 0))
+    curves = fd.simulate(fd.BradleyTerry(2, 1), "bs-un", 1, 1, metrics="worth").curves
+    assert curves["worth"].to_pylist() == [pytest.approx(1)]

@@ -334,3 +334,10 @@ def test_redo_replaces_one_policy_once_its_new_results_are_whole(examples, tmp_p
     assert done == ["stay"] * 3
     assert before != after == rows(fd.sweep(spec, tmp_path / "fresh"))
     assert rows(fd.sweep(spec, tmp_path / "out")) == after
+
+
+def test_a_users_option_keeps_its_axis_from_a_later_built_in_one(tmp_path):
+    plugin.rule("mine", start=lambda k, m, prior=1: prior)(lambda e, s, m, t, r: (0, 1))
+    spec = {"policies": ["mine", "dts-b"], "horizon": 3, "replicates": 1}
+    results = fd.sweep(spec | {"options": {"prior": [2, 3]}}, tmp_path)
+    assert [one["policy"]["options"]["prior"] for one in results.settings["series"]] == [2, 3, None]

@@ -11,6 +11,7 @@ from scipy import stats
 import fastduel as fd
 from fastduel import plugin
 from fastduel.kernels.jit import JIT_ENABLED
+from fastduel.problems.building import Builder
 from fastduel.problems.gaps import logistic
 from fastduel.problems.generated import PROBLEMS, SEEN_CODE
 from fastduel.problems.phases import instance_of
@@ -170,3 +171,28 @@ def test_a_voters_draws_are_independent_and_its_fast_path_gives_the_traces_votes
     share = np.where(rounds["first"] == 0, rounds.outcome, 1 - rounds.outcome)[:50].mean()
     error = fd.simulate(problem, "uniform", 50, 1).curves["preference_error"][-1].as_py()
     assert error == pytest.approx(abs(share - instance_of(problem, 0, 0).preferences[0, 1]))
+
+
+def test_a_generated_problem_keeps_its_crowds_size_and_its_options_name_its_rows(
+    examples, tmp_path
+):
+    assert fd.Generated("ring", reliability=0.7).evaluators == 5
+    spec = SPEC | {"policies": ["ucb"], "problem": {"kind": "ring:lead=0.3"}}
+    fd.sweep(spec, tmp_path / "out")
+    spec["problem"]["lead"] = [0.1, 0.3]
+    assert fd.sweep(spec, tmp_path / "out").summary()["lead"].to_pylist() == [0.3, 0.1]
+    changes = Builder(fd.read_matrix, fd.Replay).build({"voter": "near", "phases": "9:blur=0.4"})
+    assert changes.phases[9]["voter"].options == {"blur": 0.4}
+
+
+def test_a_voter_inside_a_python_problem_is_guarded_and_can_be_redone(examples, tmp_path):
+    def draw(rng):
+        return fd.BradleyTerry(3, voter="near")
+
+    before = rows(fd.sweep(SPEC | {"problem": fd.Generated(draw)}, tmp_path / "out"))
+    examples.write_text(examples.read_text().replace("1 - np.exp", "0 * np.exp"))
+    plugin.load(examples)
+    spec = SPEC | {"problem": fd.Generated(draw)}
+    with pytest.raises(ValueError, match="--redo every policy"):
+        fd.sweep(spec, tmp_path / "out")
+    assert rows(fd.sweep(spec, tmp_path / "out", redo=SPEC["policies"])) != before

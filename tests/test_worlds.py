@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import fastduel as fd
+from fastduel.problems.building import Builder
 from fastduel.problems.phases import instance_of
 from fastduel.problems.stored import decode_problem, encode_problem
 from tests.test_pinned import CYCLE
@@ -221,3 +222,27 @@ def test_the_command_line_and_sweeps_build_the_same_worlds(cli, tmp_path):
 def test_bad_worlds_are_refused(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+def test_a_phase_changes_only_what_it_names():
+    base = fd.BradleyTerry(3, reliability=0.9, change_at=20, reliability_after=0.1)
+    played = instance_of(fd.Phases({1: base, 10: {"tie_rate": 0.2}}), 0, 0).phases
+    found = {t: (one.reliability[0], one.tie_rate[0]) for t, one in played.items()}
+    assert found == {1: (0.9, 0), 10: (0.9, 0.2), 20: (0.1, 0.2)}
+    phases = "5:reliability=0.6 5:tie_rate=0.1 9: 12:kind=mallows"
+    built = Builder(fd.read_matrix, fd.Replay).build(
+        {"arms": 4, "reliability": [1, 1], "phases": phases}
+    )
+    last = built.phases[12]
+    assert (last.arms, last.reliability.tolist(), last.tie_rate[0]) == (4, [0.6, 0.6], 0.1)
+
+
+def test_new_options_and_kinds_can_be_swept_against_their_baselines(tmp_path):
+    spec = {"policies": ["dts", "dts-b"], "horizon": 5, "replicates": 1}
+    problem = {"arms": 3, "arrivals": "chosen"}
+    fd.sweep(spec | {"problem": problem}, tmp_path)
+    problem |= {"kind": ["bradley-terry", "mallows"], "spread": [0.5, 0.9]}
+    options = {"ask": ["uniform", "best"], "prior": ["none", 1]}
+    results = fd.sweep(spec | {"problem": problem, "options": options}, tmp_path)
+    assert len(results.filter(kind="mallows").summary()) == 2 * (1 + 4)
+    assert len(results.filter(kind="bradley-terry").summary()) == 1 + 4

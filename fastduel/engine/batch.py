@@ -47,7 +47,9 @@ class Batch:
         problem, checkpoints = self.phases[0].problem, experiment.checkpoints
         sizes = experiment.sizes(problem)._replace(replicate=replicates[0])
         self.job, self.calls, self.trace = job, Calls(), trace or Trace(buffer(0, VOTE), False)
-        self.estimator, self.rule = build_states(policy, sizes)
+        self.estimator, self.rule = build_states(
+            policy, sizes, watched=any(experiment.metrics.values())
+        )
         estimates = self.estimator.estimates
         self.world = build_world(
             self.phases, sizes, indices, experiment.gap, self.calls, estimates.cost, self.trace

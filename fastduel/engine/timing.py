@@ -11,7 +11,7 @@ import numpy as np
 from fastduel.engine.batch import Batch
 from fastduel.engine.experiment import Job, Task
 from fastduel.engine.schedule import total_seconds
-from fastduel.policies.policy import estimator_of, estimator_options, may_skip
+from fastduel.policies.policy import estimator_of, estimator_options, may_skip, rule_of
 from fastduel.problems.generated import UnevenError
 from fastduel.problems.problem import Phase, draw, member_for, members
 from fastduel.support.arrays import Floats, buffer
@@ -22,9 +22,9 @@ _SAMPLE_NUMBERS, _MOST_SAMPLES = 1_000_000, 100
 
 
 def _expected_duels(job: Job, phase: Phase, rounds: float) -> Floats:
-    """For each drawn instance. A rule that skips settles an arm in about ln t / (2·(w·Δ)²) duels.
+    """For each drawn instance. A rule that skips needs about ln t·(a·Σ 1/(2Δ²) + b·K²)/w² duels.
 
-    Δ is the arm's margin of defeat by the winner, and w the crowd's mean weight.
+    Δ is an arm's margin of defeat by the winner, and w the crowd's mean weight.
     """
     chances = phase.preferences
     if not may_skip(job.policy):
@@ -34,11 +34,12 @@ def _expected_duels(job: Job, phase: Phase, rounds: float) -> Floats:
     if not estimator_of(job.policy).has_cells:
         weight = np.abs((2 * phase.reliability - 1).mean(axis=1, keepdims=True))
     elif estimator_options(job.policy).get("radius") == "pooled":
-        weight = np.ones_like(weight)  # its margins are scaled up, and its radius is not
+        weight = weight**0.75  # its margins are scaled up, and its radius is not
     margins = np.sort(winner - 0.5, axis=1)[:, 1:].clip(0)  # less its own place
     margins[winner.min(axis=1) < 0.5] = 0  # with no Condorcet winner, it may never idle
-    each = math.log(rounds + 1) / (2 * (weight * margins) ** 2 + 1e-30)
-    return np.minimum(rounds, 1 + each.sum(axis=1))
+    a, b = rule_of(job.policy).duels
+    each = (a / (2 * margins**2 + 1e-30) + b * chances.shape[1]) / (weight**2 + 1e-30)
+    return np.minimum(rounds, 1 + math.log(rounds + 1) * each.sum(axis=1))
 
 
 def _modelled(job: Job, replicates: range, rounds: float) -> float:

@@ -96,9 +96,17 @@ def options_of(policy: Policy) -> dict[str, Setting]:
     return policy._valid
 
 
+def _ways(rule: Rule, estimator: Estimator) -> tuple[str, ...]:
+    return ("own",) * bool(rule.ask) + ("uniform", *estimator.asks)
+
+
+def ways_to_ask(policy: Policy) -> tuple[str, ...]:
+    return _ways(policy._rule, policy._estimator)
+
+
 def _valid_options(rule: Rule, estimator: Estimator) -> dict[str, Setting]:
     """An estimator's option whose name the rule has taken is called `estimator.NAME`."""
-    ways = ("own",) * bool(rule.ask) + ("uniform", *estimator.asks)
+    ways = _ways(rule, estimator)
     ask = dataclasses.replace(ASK, default=ways[0], check=choice(*ways))
     valid, taken = {}, by_name(*rule.options)
     for name, option in by_name(ask, *estimator.options).items():
@@ -202,10 +210,11 @@ def sizes_for(policy: Policy, sizes: Sizes) -> Sizes:
     return sizes._replace(with_evidence=policy._rule.reads_evidence, raw_planes=int(planes))
 
 
-def build_states(policy: Policy, sizes: Sizes) -> tuple[Any, Any]:
-    """A new estimator and rule."""
+def build_states(policy: Policy, sizes: Sizes, *, watched: bool = False) -> tuple[Any, Any]:
+    """A new estimator and rule. If a user's metric has them `watched`, all estimates are kept."""
     fitted_to_crowd(policy, sizes.evaluators)
     sizes = sizes_for(policy, sizes)
+    sizes = sizes._replace(with_evidence=sizes.with_evidence or watched)
     estimator = policy._estimator.build(sizes, estimator_options(policy))
     return estimator, policy._rule.build(sizes, policy.options, estimator)
 

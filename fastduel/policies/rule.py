@@ -42,6 +42,7 @@ class Rule:
     # Integers in them are arms.
     saved: tuple[str, ...] = ()
     nanoseconds: tuple[float, float] = (0, 20)  # roughly, for a round and for each arm in it
+    duels: tuple[float, float] = (1, 0)  # if it skips: a and b of `engine/timing.py`, roughly
     reads_evidence: bool = False
     needs_estimator: str | None = None
     in_python: bool = False

@@ -4,15 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from fastduel.problems.generated import PROBLEMS, Generated
 from fastduel.problems.phases import Phases
 from fastduel.problems.problem import Instance, Problem
 from fastduel.problems.random_arms import BradleyTerry, Intransitive, Mallows, Submatrix
 from fastduel.problems.settings import CONDITIONS, FROM_LOG, SETTINGS
 from fastduel.problems.table1 import table1_instance
+from fastduel.problems.voters import as_voter
 from fastduel.readers.matrix import Matrix
 from fastduel.support.checks import InputError, one_of
-from fastduel.support.option_text import parse_options
+from fastduel.support.option_text import parse_options, read_value
 from fastduel.support.settings import Setting, by_name
 
 _KINDS = ("bradley-terry", "intransitive", "mallows", "submatrix")
@@ -22,6 +25,22 @@ def own_settings(kind: str | None) -> dict[str, Setting]:
     """The keywords of a user's problem."""
     name = parse_options(kind or "")[0]
     return by_name(*PROBLEMS[name]().options) if name in PROBLEMS else {}
+
+
+def _sizes_like(first: Problem, settings: Mapping[str, Any]) -> dict[str, int]:
+    """Those that a later phase with these settings can be given."""
+    if settings.keys() & {"votes", "table1"}:
+        return {}
+    kind = parse_options(settings.get("kind") or "")[0]
+    takes_arms = "arms" in own_settings(kind) if kind in PROBLEMS else "matrix" not in settings
+    return {"evaluators": first.evaluators} | ({"arms": first.arms} if takes_arms else {})
+
+
+def _as_option(value: Any) -> Any:
+    """A flag or a phase may have read it as the built-in setting of the same name."""
+    if isinstance(value, np.ndarray) and not value.ndim:
+        return value.item()
+    return read_value(value) if isinstance(value, str) else value
 
 
 @dataclass(frozen=True)
@@ -35,12 +54,21 @@ class Builder:
         settings = dict(given)
         changes = SETTINGS["phases"](settings.pop("phases", None)) or {}
         phases: dict[int, Any] = {1: self._one(dict(settings))}
-        for start, changed in sorted(changes.items()):
+        for start, given_changes in sorted(changes.items()):
+            changed = dict(given_changes)
             if changed.keys() & {"kind", "matrix", "votes", "table1"}:
                 settings = {name: settings[name] for name in settings if name in CONDITIONS}
+            own = own_settings((settings | changed).get("kind"))
+            voter = SETTINGS["voter"]((settings | changed).get("voter"))
+            for name in list(changed):
+                option = name.removeprefix("voter.")
+                if voter and option in voter.options and name not in {**SETTINGS, **own}:
+                    voter = changed["voter"] = as_voter(voter, **{option: changed.pop(name)})
             settings |= changed
-            keeps_arms = changed and changed.keys() <= CONDITIONS.keys()
-            phases[start] = changed if keeps_arms else self._one(dict(settings))
+            if changed and changed.keys() <= CONDITIONS.keys() - own.keys():
+                phases[start] = changed
+            else:
+                phases[start] = self._one(_sizes_like(phases[1], settings) | settings)
         return Phases(phases) if changes else phases[1]
 
     def _one(self, settings: dict[str, Any]) -> Problem:
@@ -51,7 +79,10 @@ class Builder:
         kind = settings.pop("kind", None)
         if kind and (name := parse_options(kind)[0]) in PROBLEMS:
             allow_only(f"problem {name!r}", *own_settings(kind), *CONDITIONS)
-            return Generated(kind, **settings)
+            shared = own_settings(kind).keys() & SETTINGS.keys() & settings.keys()
+            return Generated(
+                kind, **settings | {name: _as_option(settings[name]) for name in shared}
+            )
         if kind:
             one_of("kind of problem", kind, (*_KINDS, *PROBLEMS))
         if kind == "submatrix" and "matrix" not in settings:

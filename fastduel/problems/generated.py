@@ -121,6 +121,7 @@ class Generated(Problem):
             "source_hash": self._code.source.full,
             "options": self.options,
             "conditions": self._given,
+            "sources": {owner: code.full for owner, code in sources_of(self._sample).items()},
         }
 
     def _sources(self) -> dict[str, SourceHash]:
@@ -156,9 +157,18 @@ def _can_share(one: Phase, other: Phase) -> bool:
 
 
 def generated_from(
-    name: str, source_hash: str, options: dict[str, Any], conditions: dict[str, Any]
+    name: str,
+    source_hash: str,
+    options: dict[str, Any],
+    conditions: dict[str, Any],
+    sources: dict[str, str],
 ) -> Problem:
     code = SEEN_CODE.get(source_hash) or (PROBLEMS[name]() if name in PROBLEMS else None)
     if not code or code.source.full != source_hash:
         raise MissingCodeError(f"problem {name!r}")
-    return with_conditions(Generated(code, **options), conditions)
+    problem = with_conditions(Generated(code, **options), conditions)
+    for owner, _ in sources.items() - {
+        (owner, one.full) for owner, one in sources_of(problem).items()
+    }:
+        raise MissingCodeError(owner)
+    return problem

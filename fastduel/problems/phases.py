@@ -74,7 +74,8 @@ class Phases(Problem):
     def _draw(self, seed: int, replicates: Ints) -> list[Phase]:
         found: list[Phase] = []
         for number, (start, item) in enumerate(self.phases.items()):
-            found = [phase for phase in found if phase.start < start]
+            pending = [phase for phase in found if phase.start >= start]
+            found = found[: len(found) - len(pending)]
             own_seed = (
                 int(python_generator(seed, number, DRAWS + PURPOSES).integers(MAX_SEED))
                 if number
@@ -85,10 +86,12 @@ class Phases(Problem):
                     p._replace(start=max(p.start, start)) for p in draw(item, own_seed, replicates)
                 ]
                 continue
-            last, problem = found[-1], _changed(found[-1].problem, item)
-            anew = (name for name in DRAWN if name in item or not getattr(last, name).size)
-            drawn = {name: draw_part(problem, name, own_seed, replicates) for name in anew}
-            found.append(last._replace(start=start, problem=problem, **drawn))
+            # Changes that were already due, such as a change_at, still come.
+            for phase in (found[-1]._replace(start=start), *pending):
+                problem, named = _changed(phase.problem, item), item if phase.start == start else ()
+                anew = (name for name in DRAWN if name in named or not getattr(phase, name).size)
+                drawn = {name: draw_part(problem, name, own_seed, replicates) for name in anew}
+                found.append(phase._replace(problem=problem, **drawn))
         return found
 
     def _arguments(self) -> dict[str, Any]:

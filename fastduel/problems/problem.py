@@ -82,8 +82,15 @@ class Problem:
         return PAPER_EVALUATORS
 
     def _with(self, conditions: Mapping[str, Any]) -> "Problem":
-        changed = copy.copy(self)
-        Problem.__init__(changed, self.arms, **{**self._given, **conditions})
+        """The crowd keeps its size, unless the conditions give another."""
+        changed, checked = copy.copy(self), with_defaults(conditions, CONDITIONS)
+        is_listed = any(isinstance(value, np.ndarray) and value.ndim for value in checked.values())
+        size = (
+            {}
+            if is_listed or checked["arrivals"].kind == "weights"
+            else {"evaluators": self.evaluators}
+        )
+        Problem.__init__(changed, self.arms, **{**self._given, **size, **conditions})
         return changed
 
     def _draw(self, seed: int, replicates: Ints) -> list[Phase]:

@@ -71,7 +71,9 @@ def _phases(name: str, value: Any) -> dict[int, dict[str, Any]]:
     """From a table of tables, or from text: "2001:reliability=beta(1,2),tie_rate=0.1; 4001:"."""
     if isinstance(value, str):
         texts = re.split(r"[;\s]+(?=\d+:)", value.strip("; "))
-        value = dict(_phase(text) for text in texts if text not in ("", "none"))
+        value = {}
+        for start, changes in (_phase(text) for text in texts if text not in ("", "none")):
+            value[start] = value.get(start, {}) | changes
     if not isinstance(value, Mapping) or not all(
         isinstance(one, Mapping) for one in value.values()
     ):

@@ -30,7 +30,9 @@ class Setting:
     is_users: bool = False
 
     def __call__(self, value: Any) -> Any:
-        return None if value is None and self.default is None else self.check(self.name, value)
+        says_none = self.takes is float and isinstance(value, str) and value.lower() == "none"
+        is_unset = self.default is None and (value is None or says_none)
+        return None if is_unset else self.check(self.name, value)
 
     def describe(self) -> str:
         silent = self.default in (None, ()) or self.takes is bool

@@ -22,6 +22,7 @@ from fastduel.engine.settings import (
     check_checkpoints,
     rounds_to_record,
 )
+from fastduel.estimators.options import ASK
 from fastduel.policies.catalogue import ESTIMATORS
 from fastduel.policies.policy import (
     Policy,
@@ -32,6 +33,7 @@ from fastduel.policies.policy import (
     options_of,
     record_of,
     rule_of,
+    ways_to_ask,
     with_options,
 )
 from fastduel.problems.building import Builder, own_settings
@@ -42,12 +44,16 @@ from fastduel.readers.matrix import Matrix
 from fastduel.readers.matrix_file import read_matrix
 from fastduel.readers.votes.any_votes import as_votes
 from fastduel.support.checks import InputError, one_of
-from fastduel.support.settings import Setting, choice
+from fastduel.support.option_text import parse_options
+from fastduel.support.settings import Setting, choice, with_defaults
 from fastduel.sweeps.keys import PROBLEM_KEYS, Entry, digest, file_source, plain_value, series_key
 from fastduel.sweeps.source import Source
 from fastduel.sweeps.spec import TOP_KEYS, SpecReader, check_size, combinations
+from fastduel.versions import FIRST_OPTIONS
 
 Variant = tuple[dict[str, Any], Policy]  # the options that an axis set, and the policy with them
+_SCORED = ("bradley-terry", "intransitive")
+_ONLY_FOR = {"spread": ("mallows",), "score_variance": _SCORED, "pair_variance": _SCORED}
 _TOP_AXES = (HORIZON, GAP)
 
 
@@ -70,6 +76,16 @@ def _refuse_clash(source: Source, policy: Policy, names: Iterable[str]) -> None:
             raise InputError(f"policy {policy.label!r} also sets {name}; keep one of the two")
 
 
+def _values_for(policy: Policy, name: str, values: Iterable[Any], axis: Setting) -> list[Any]:
+    """Those of an option's values that this policy runs with."""
+    option = options_of(policy).get(option_key(policy, name))
+    # A user's option keeps its name to itself, if ours came after 0.1.0.
+    if not option or (axis.is_users and not option.is_users and name not in FIRST_OPTIONS):
+        return []
+    is_ask = option.help == ASK.help
+    return [value for value in values if not is_ask or value in ways_to_ask(policy)]
+
+
 def _variants(
     reader: SpecReader, policies: list[Policy]
 ) -> tuple[dict[str, int], Iterator[Variant]]:
@@ -78,7 +94,7 @@ def _variants(
     bases: list[Variant] = [({}, policy) for policy in policies]
     sizes = {}
     if "estimator" in given:  # it decides which other options apply
-        setting = Setting("estimator", None, choice(*ESTIMATORS), "")
+        setting = Setting("estimator", "", choice(*ESTIMATORS), "")
         names = list(reader.values("options", setting, given["estimator"]))
         sizes["estimator"], bases = len(names), []
         for policy in policies:
@@ -92,11 +108,21 @@ def _variants(
     for _, policy in sorted(bases, key=lambda base: bool(hashes_of(base[1]))):
         known = options_of(policy)
         aliases = (name for name in given if option_key(policy, str(name)) in known)
-        valid |= known | {name: known[option_key(policy, name)] for name in aliases}
+        known = known | {name: known[option_key(policy, name)] for name in aliases}
+        valid |= {n: one for n, one in known.items() if not (n in valid and valid[n].is_users)}
+    if "ask" in valid and not valid["ask"].is_users:
+        ways = (way for _, policy in bases for way in ways_to_ask(policy))
+        valid["ask"] = dataclasses.replace(ASK, check=choice(*dict.fromkeys(ways)))
     options, taken = {}, {"arms", "evaluators", *reader.tables["problem"]}
     for name, values in reader.table("options", [*valid, "estimator"]).items():
         with source.at("options", name):
-            if name in (*TOP_KEYS, *taken, *KEY_COLUMNS, *DEFAULT_METRICS, "series"):
+            if name != "metrics" and name in (
+                *TOP_KEYS,
+                *taken,
+                *KEY_COLUMNS,
+                *DEFAULT_METRICS,
+                "series",
+            ):
                 raise InputError(f"a sweep has another use for the name {name}; rename the option")
         if name != "estimator":
             options[name] = reader.values(
@@ -105,11 +131,10 @@ def _variants(
 
     def expand() -> Iterator[Variant]:
         for base, policy in bases:
-            own = {
-                name: values
-                for name, values in options.items()
-                if option_key(policy, name) in policy.options
+            listed = {
+                name: _values_for(policy, name, options[name], valid[name]) for name in options
             }
+            own = {name: values for name, values in listed.items() if values}
             _refuse_clash(source, policy, own)
             for chosen in combinations(own):
                 yield base | chosen, with_options(policy, **chosen)
@@ -227,6 +252,9 @@ def _problem_points(table: dict[str, dict[Any, Any]]) -> Iterator[tuple[Entry, d
                 voter = settings["voter"] = as_voter(voter, **{option: value})
             else:
                 del place[name]
+        for name, kinds in _ONLY_FOR.items() if len(table.get("kind", ())) > 1 else ():
+            if name in place and name not in own and settings["kind"] not in kinds:
+                del place[name], settings[name]
         if (text := repr(place)) not in seen:
             seen.add(text)
             yield place, settings
@@ -234,9 +262,11 @@ def _problem_points(table: dict[str, dict[Any, Any]]) -> Iterator[tuple[Entry, d
 
 def _in_force(problem: Problem, settings: Mapping[str, Any]) -> dict[str, Any]:
     """Values that follow from the others, in case one becomes an axis later."""
-    found = {"arms": problem.arms, "evaluators": problem.evaluators}
+    found: dict[str, Any] = {"arms": problem.arms, "evaluators": problem.evaluators}
+    if not settings.keys() & {"problem", "matrix", "votes", "table1"}:
+        found["kind"] = "mallows" if "spread" in settings else "bradley-terry"
     for name, value in settings["voter"].options.items() if settings.get("voter") else ():
         found |= {f"voter.{name}": value} | ({} if name in PROBLEM_KEYS else {name: value})
-    return found | {
-        name: option.default for name, option in own_settings(settings.get("kind")).items()
-    }
+    if own := own_settings(settings.get("kind")):
+        found |= with_defaults(parse_options(settings["kind"])[1], own)
+    return found

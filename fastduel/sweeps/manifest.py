@@ -107,6 +107,7 @@ def value_of(entry: Entry, name: str) -> Any:
     policy = entry["policy"]
     if name in entry["values"] or name in policy["options"]:
         value = entry["values"].get(name, policy["options"].get(name))
+        value = "none" if value is None else value
     elif name in entry["sizes"]:
         value = entry["sizes"][name]
     elif name in SETTINGS:

@@ -77,8 +77,9 @@ def merge(folder: Path | None, grid: Grid) -> Merged:
             raise _conflict(folder, name, old[name], fresh[name])
     axes = list(dict.fromkeys([*old["axes"], *grid.axes]))
     _bring_up_to_date(folder, old, grid)
-    _check_same_problems(folder, old, fresh, axes)
     kept = [entry for entry in old["series"] if entry["policy"]["label"] not in grid.redo]
+    # A problem from Python is named by its hash, which an edit of its code moves.
+    _check_same_problems(folder, old, fresh, axes + ["problem"] * (not kept))
     _check_same_policies(folder, kept, fresh["series"], axes)
     _check_same_sources(folder, kept, fresh["series"])
 
@@ -209,7 +210,8 @@ def _check_same_problems(folder: Path, old: Manifest, new: Manifest, axes: list[
             if name in PROBLEM_KEYS and (before is None) != (now is None):
                 raise _conflict(folder, name, before, now)
             if name not in axes and before != now:
-                raise _conflict(folder, name, before, now, "list both values to make it an axis")
+                cure = _REDO_ALL if name == "problem" else "list both values to make it an axis"
+                raise _conflict(folder, name, before, now, cure)
 
 
 def _check_same_policies(folder: Path, old: list[Entry], new: list[Entry], axes: list[str]) -> None:

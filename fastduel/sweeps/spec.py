@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -76,8 +77,11 @@ class SpecReader:
         listed, values = given if is_axis else [given], {}
         with self.source.at(*filter(None, (table, name))):
             check_size(len(listed), [f"{name} {len(listed):,}"])
-            for value in (setting.check(name, value) for value in listed):
-                if (plain := plain_value(name, value)) in values:
+            for value in map(
+                setting if table == "options" else partial(setting.check, name), listed
+            ):
+                plain = plain_value(name, value)
+                if (plain := "none" if plain is None else plain) in values:
                     raise InputError(f"{name} lists {shown(plain)} twice; remove one")
                 values[plain] = value
             if not values:

@@ -220,5 +220,10 @@ def _notice(rule: Dts, estimates: Estimates, vote: Vote, changed: int) -> None:
 
 
 RULE = Rule(
-    _build, (CAP, SKIP), (*COINS_SAVED, "favourite"), nanoseconds=(0, 40), reads_evidence=True
+    _build,
+    (CAP, SKIP),
+    (*COINS_SAVED, "favourite"),
+    nanoseconds=(0, 40),
+    duels=(0.6, 0.05),
+    reads_evidence=True,
 )

@@ -114,5 +114,10 @@ def _idle(rule: Rcs, estimates: Estimates, menu: Menu, lull: Lull, stream: Strea
 
 
 RULE = Rule(
-    _build, (CAP, SKIP), (*COINS_SAVED, "rested"), nanoseconds=(50, 10), reads_evidence=True
+    _build,
+    (CAP, SKIP),
+    (*COINS_SAVED, "rested"),
+    nanoseconds=(50, 10),
+    duels=(1, 0.4),
+    reads_evidence=True,
 )

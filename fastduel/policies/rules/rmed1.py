@@ -196,5 +196,6 @@ RULE = Rule(
     (SKIP,),
     saved=(*WARM_UP_SAVED, "waiting", "listed_next", "match", "threshold"),
     nanoseconds=(50, 7),
+    duels=(1, 0.12),
     reads_evidence=True,
 )

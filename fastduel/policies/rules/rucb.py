@@ -98,4 +98,4 @@ def _idle(rule: Rucb, estimates: Estimates, menu: Menu, lull: Lull, stream: Stre
     return rounds
 
 
-RULE = Rule(_build, (CAP, SKIP), saved=("remembered",), nanoseconds=(45, 2))
+RULE = Rule(_build, (CAP, SKIP), saved=("remembered",), nanoseconds=(45, 2), duels=(1.3, 0.6))

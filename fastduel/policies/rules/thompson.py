@@ -291,4 +291,11 @@ def _rate(rule: Thompson, estimates: Estimates, merit: Floats) -> None:
         merit[arm] = rule.posterior.merit[arm]
 
 
-RULE = Rule(_build, (SKIP,), saved=("arrivals",), nanoseconds=(50, 25), needs_estimator="scores")
+RULE = Rule(
+    _build,
+    (SKIP,),
+    saved=("arrivals",),
+    nanoseconds=(50, 25),
+    duels=(0.25, 0),
+    needs_estimator="scores",
+)
