@@ -108,9 +108,6 @@ class Compiler:
                 self._compile_in_child(loops)
                 return
             stack.callback(self._here.release)
-            # Else a worker waits 5 ms for the GIL after each NumPy call, and hardly gets to play.
-            stack.callback(sys.setswitchinterval, sys.getswitchinterval())
-            sys.setswitchinterval(2e-4)
             for loop in itertools.takewhile(lambda _: not self._closed, loops):
                 (batch := batch_for(*loop.order)).calls.link()
                 batch.compile_loop()
