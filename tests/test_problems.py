@@ -59,6 +59,13 @@ def test_random_arrivals():
     assert stats.chisquare(counts[[0, 2, 3]], [1200, 200, 600]).pvalue > 1e-3
 
 
+@pytest.mark.compiled
+def test_who_arrives_is_independent_of_the_votes_luck():
+    rounds = fd.trace(fd.Instance(np.full((2, 2), 0.5), [1] * 1000), "uniform", 400_000).to_pandas()
+    counts = rounds.groupby(["evaluator", "outcome"]).size()
+    assert stats.chisquare(counts).pvalue > 1e-3
+
+
 def test_votes_follow_the_model():
     rounds = fd.trace(fd.Instance([[0.5, 0.8], [0.2, 0.5]], [1, 0.5, 0.1]), "uniform", horizon=3000)
     evaluator, first, outcome = (rounds[c].to_numpy() for c in ("evaluator", "first", "outcome"))

@@ -53,7 +53,7 @@ def cumulative_weak_regret(world: World, estimates: Estimates, gauges: Gauges) -
 @metric(default=True)
 def recommended_is_best(world: World, estimates: Estimates, gauges: Gauges) -> float:
     """The share of the arms with most merit that are best arms."""
-    return _among_recommended(world, gauges.merit, 1, 0.0)
+    return _mean_over_recommended(gauges.merit, world.gaps)[0]
 
 
 @metric(default=True)
@@ -92,11 +92,7 @@ def cumulative_strong_regret(world: World, estimates: Estimates, gauges: Gauges)
 @metric(default=False)
 def recommended_gap(world: World, estimates: Estimates, gauges: Gauges) -> float:
     """The mean gap of the arms with most merit."""
-    floor, tied, gaps = _kth_largest(gauges.merit, 1.0, estimates.arms, 1) - TIE, 0, 0.0
-    for arm in range(estimates.arms):
-        tied += gauges.merit[arm] >= floor
-        gaps += (gauges.merit[arm] >= floor) * world.gaps[arm]
-    return gaps / tied
+    return _mean_over_recommended(gauges.merit, world.gaps)[1]
 
 
 @metric(default=False)
@@ -131,6 +127,19 @@ def top_recall(world: World, estimates: Estimates, gauges: Gauges, k: int) -> fl
     k = min(k, estimates.arms)
     worst_gap = -_kth_largest(world.gaps, -1.0, estimates.arms, k)
     return _among_recommended(world, gauges.merit, k, worst_gap + 1e-12)
+
+
+@inlined
+def _mean_over_recommended(merit: Floats, gaps: Floats) -> tuple[float, float]:
+    """Of the arms with most merit: the share that are best arms, and their mean gap."""
+    most, tied, best, sum_of_gaps = -math.inf, 0, 0, 0.0
+    for arm in range(gaps.size):
+        most = larger(merit[arm], most)
+    for arm in range(gaps.size):
+        is_top = merit[arm] >= most - TIE
+        tied, best = tied + is_top, best + (is_top & (gaps[arm] == 0.0))
+        sum_of_gaps += is_top * gaps[arm]
+    return best / tied, sum_of_gaps / tied
 
 
 @inlined

@@ -17,7 +17,7 @@ from fastduel.problems.phases import check_alike
 from fastduel.problems.post import Post, new_post
 from fastduel.problems.problem import Phase
 from fastduel.problems.voters import new_voter
-from fastduel.problems.world import BETTER, CAST, ENTER, NEVER, SHOWN, World, regret_so_far
+from fastduel.problems.world import BETTER, CAST, ENTER, NEVER, WORSE, World, regret_so_far
 from fastduel.support.arrays import Floats, Ints, buffer, record
 from fastduel.support.sizes import Sizes
 from fastduel.user_code.state import Backup, restore
@@ -44,7 +44,7 @@ def enter(world: World, stage: Stage, post: Post, cost: Floats) -> float:
     now = world.now[0]
     slot, now["next_change"] = now["slot"], stage.end
     now["earlier_average"], now["earlier_weak"] = regret_so_far(world)
-    fill(world.plays[SHOWN], 0)
+    fill(world.plays[WORSE], 0)
     fill(world.plays[BETTER], 0)
     if now["phase"] == 0:
         now["key"], now["next_due"] = stream_key(stage.seed, stage.replicates[slot], ROUNDS), NEVER

@@ -14,10 +14,12 @@ from fastduel.support.arrays import Floats, Ints, Record
 from fastduel.support.checks import MAX_HORIZON
 
 ENTER, CAST = range(2)  # a phase's prepared calls
-# Rows of `World.plays`: how often an arm was played, and how often as the better of the two.
-SHOWN, BETTER = range(2)
+# Rows of `World.plays`: how often an arm was the better of the two, and how often the worse.
+BETTER, WORSE = range(2)
 # Each round has 16 places in the replicate's stream, so that all policies meet the same luck.
-ARRIVAL, LUCK, DELAY, FIRST_RATE = range(4)
+LUCK, DELAY, FIRST_RATE = range(3)
+# A good congruential multiplier, which gets the arrival from the luck's bits with no second hash.
+_SECOND_DRAW = np.uint64(0xD1342543DE82EF95)
 NEVER = MAX_HORIZON + 1
 
 
@@ -60,15 +62,15 @@ def begin_round(world: World, t: int) -> int:
     while t >= now["next_change"]:
         now["phase"] += 1
         call(world.calls[now["phase"], ENTER])
-    return known_index(arrive(world.arrivals, t, luck_of_round(world, t, ARRIVAL)))
+    point = as_share(bits_of_round(world, t, LUCK) * _SECOND_DRAW)
+    return known_index(arrive(world.arrivals, t, point))
 
 
 @inlined
 def add_plays(world: World, first: int, second: int, rounds: int) -> None:
-    world.plays[SHOWN, first] += rounds
-    world.plays[SHOWN, second] += rounds
-    better = first + (second - first) * (world.gaps[second] < world.gaps[first])
-    world.plays[BETTER, known_index(better)] += rounds
+    shift = (second - first) * (world.gaps[second] < world.gaps[first])
+    world.plays[BETTER, known_index(first + shift)] += rounds
+    world.plays[WORSE, known_index(second - shift)] += rounds
 
 
 @inlined
@@ -76,7 +78,7 @@ def regret_so_far(world: World) -> tuple[float, float]:
     """The average and the weak."""
     average, weak = world.now[0]["earlier_average"], world.now[0]["earlier_weak"]
     for arm in range(world.gaps.size):
-        average += 0.5 * world.plays[SHOWN, arm] * world.gaps[arm]
+        average += 0.5 * (world.plays[BETTER, arm] + world.plays[WORSE, arm]) * world.gaps[arm]
         weak += world.plays[BETTER, arm] * world.gaps[arm]
     return average, weak
 
