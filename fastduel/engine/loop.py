@@ -6,7 +6,7 @@ from fastduel.engine.metrics import Gauges
 from fastduel.estimators.estimates import count_vote, refit, reset_estimator
 from fastduel.kernels.calls import call
 from fastduel.kernels.jit import Kernel, inlined
-from fastduel.kernels.lanes import is_raised, known_index
+from fastduel.kernels.lanes import is_raised, known_index, rarely
 from fastduel.kernels.random import ASKS, POLICY, Stream, seed_stream
 from fastduel.policies.rule import (
     Lull,
@@ -56,7 +56,7 @@ def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: 
     """Up to round `stop`, unless told to stop before. An idle stretch may reach past it."""
     done, now, estimates = rounds.done[0], world.now[0], estimator.estimates
     t, skips = now["t"], can_idle(rule) and rounds.skips
-    while t < stop and not is_raised(rounds.stop):
+    while t < stop and not rarely(is_raised(rounds.stop) != 0):
         t += 1
         evaluator, is_idle = begin_round(world, t), skips and t <= done["idle_until"]
         if is_idle and not rounds.visits_idle:
@@ -64,7 +64,7 @@ def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: 
             add_plays(world, done["idle_arm"], done["idle_arm"], last - t + 1)
             now["t"] = t = last
             continue
-        if rounds.asks:
+        if rarely(rounds.asks):
             evaluator = known_index(int(call(rounds.ask[int(is_idle)])))
         first = second = done["idle_arm"]
         if not is_idle:
@@ -75,12 +75,16 @@ def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: 
         if skips and first == second:
             done["idle_arm"] = first
         repeats = first == second and count == 0
-        for index in range(count):
-            if not world.is_plain:
+        index = 0
+        while index < count:
+            if rarely(not world.is_plain):
                 vote = world.heard[index]
                 evaluator, outcome = known_index(vote["evaluator"]), vote["outcome"]
                 first, second = known_index(vote["first"]), known_index(vote["second"])
             take_vote(estimator, rule, evaluator, first, second, outcome)
+            if world.is_plain:
+                break
+            index += 1
         add_plays(world, played[0], played[1], 1)  # here, where no load waits on its addresses
         if skips and not is_idle and done["idle_arm"] >= 0:
             # A delayed vote may change the rule's mind, so its round is played.

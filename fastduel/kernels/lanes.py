@@ -160,6 +160,12 @@ def _emit_tag_of(builder: Any, value: Any) -> Any:
     return builder.and_(builder.bitcast(value, word), word(_TAG))
 
 
+def _emit_rarely(builder: Any, condition: Any) -> Any:
+    kind = ir.FunctionType(condition.type, [condition.type] * 2)
+    expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
+    return builder.call(expect, [condition, condition.type(0)])
+
+
 def _emit_known_index(builder: Any, index: Any) -> Any:
     builder.assume(builder.icmp_signed(">=", index, index.type(0)))
     return index
@@ -283,3 +289,9 @@ def known_index(index: int) -> int:
 def is_raised(flag: Flags) -> bool:
     """Read a flag that another thread sets. A plain read could be hoisted out of a loop."""
     return flag[0]
+
+
+@_lowered(types.boolean, _emit_rarely)
+def rarely(condition: bool) -> bool:
+    """The condition, with a hint to keep its branch, and what that needs, out of the hot path."""
+    return condition

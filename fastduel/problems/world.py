@@ -6,7 +6,7 @@ import numpy as np
 
 from fastduel.kernels.calls import call
 from fastduel.kernels.jit import inlined
-from fastduel.kernels.lanes import known_index
+from fastduel.kernels.lanes import known_index, rarely
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import as_share, bits_at
 from fastduel.problems.arrival_table import ArrivalTable, arrive
@@ -59,7 +59,7 @@ def begin_round(world: World, t: int) -> int:
     """Gives the evaluator who arrives."""
     now = world.now[0]
     now["t"] = t
-    while t >= now["next_change"]:
+    while rarely(t >= now["next_change"]):
         now["phase"] += 1
         call(world.calls[now["phase"], ENTER])
     point = as_share(bits_of_round(world, t, LUCK) * _SECOND_DRAW)
@@ -98,7 +98,7 @@ def model_vote(world: World, evaluator: int, first: int, second: int, luck: floa
 @inlined
 def end_round(world: World, evaluator: int, first: int, second: int, t: int) -> tuple[int, float]:
     """The number of votes to hear, and the outcome if the world is plain."""
-    if world.is_plain:
+    if not rarely(not world.is_plain):
         luck = luck_of_round(world, t, LUCK)
         return int(first != second), model_vote(world, evaluator, first, second, luck)
     now = world.now[0]
