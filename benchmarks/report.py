@@ -10,7 +10,7 @@ from pathlib import Path
 from fastduel.support.style import line_style, new_figure
 
 # Seconds for 10⁴ and 10⁷ rounds of the faster C++ code; see docs/performance.md.
-PEERS = {}
+PEERS = {"rucb": (0.024, 20), "rcs": (0.09, 107), "rmed1": (0.0105, 12.6), "dts": (0.15, 134)}
 
 
 def plot_scaling(records, path):
