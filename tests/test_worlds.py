@@ -224,6 +224,14 @@ def test_bad_worlds_are_refused(build, message):
         build()
 
 
+def test_unshuffled_seats_survive_storing_when_only_a_later_phase_has_seat_bias():
+    first = fd.BradleyTerry(4, 3, shuffle_sides=False)
+    problem = fd.Phases({1: first, 5: {"position_bias": 0.4}})
+    again = decode_problem(json.loads(json.dumps(encode_problem(problem))))
+    assert not instance_of(again, 0, 0).phases[5].shuffle_sides
+    assert encode_problem(again) == encode_problem(problem)
+
+
 def test_a_phase_changes_only_what_it_names():
     base = fd.BradleyTerry(3, reliability=0.9, change_at=20, reliability_after=0.1)
     played = instance_of(fd.Phases({1: base, 10: {"tie_rate": 0.2}}), 0, 0).phases

@@ -95,7 +95,12 @@ class Phases(Problem):
         return found
 
     def _arguments(self) -> dict[str, Any]:
-        return {"kind": "phases", "starts": list(self.phases), "items": list(self.phases.values())}
+        items = list(self.phases.values())
+        for number, problem in enumerate(self._in_force):
+            # An earlier phase, with no seat bias of its own, does not store this condition.
+            if isinstance(items[number], Mapping) and not problem.shuffle_sides:
+                items[number] = {**items[number], "shuffle_sides": False}
+        return {"kind": "phases", "starts": list(self.phases), "items": items}
 
     def _sources(self) -> dict[str, SourceHash]:
         return sources_of(Instances(self._in_force))

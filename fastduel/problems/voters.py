@@ -125,9 +125,9 @@ def as_voter(voter: Any, **more: Any) -> Voter | None:
     if name == "none" and name not in VOTERS:
         return None
     if name not in VOTERS:
-        hint = suggestion(name, [*VOTERS, "none"])
+        hint = f". {suggestion(name, [*VOTERS, 'none'])}" if VOTERS else ""
         raise InputError(
-            f"unknown voter {shown(name)}; import its file, or add --plugin FILE. {hint}"
+            f"unknown voter {shown(name)}; import its file, or add --plugin FILE{hint}"
         )
     code = VOTERS[name]() if isinstance(voter, str) else voter.code
     options = with_defaults(given | more, by_name(*code.begin.options))

@@ -94,7 +94,7 @@ class SpecReader:
         given = self.source.data.get("problem", {})
         if not isinstance(given, Mapping):
             return {"problem": self.values("", PROBLEM, given)}
-        if isinstance(given, Mapping) and any(isinstance(v, AnyProblem) for v in given.values()):
+        if any(isinstance(v, AnyProblem) for v in given.values()):
             self.axes.append("problem")
             with self.source.at("problem"):
                 return {"problem": {str(name): PROBLEM(one) for name, one in given.items()}}
