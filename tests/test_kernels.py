@@ -16,6 +16,7 @@ from fastduel.kernels import lanes, random
 from fastduel.kernels.choice import pick_best, pick_best_two
 from fastduel.kernels.gaussian import half_tanh, invert
 from fastduel.kernels.jit import JIT_ENABLED, Kernel, interpreted
+from fastduel.kernels.random import scramble
 from fastduel.policies.rule import new_menu
 
 DRAWS = 400_000 if JIT_ENABLED else 3000
@@ -102,6 +103,21 @@ def test_compiled_vector_operations_match_their_python_bodies():
         kernel(data, fast)
         every_vector_operation(data, slow)
         assert fast == pytest.approx(slow, rel=1e-13)
+
+
+@Kernel
+def hash_lanes(words, key, out):
+    for start in range(0, words.size, lanes.LANES):
+        lanes.store(out, start, lanes.hashed(words, start, key))
+
+
+def test_hashed_lanes_are_splitmix_and_uniform():
+    words, out, key = np.arange(4000, dtype=np.uint64), np.zeros(4000), np.uint64(2**64 - 7)
+    hash_lanes(words, key, out)
+    assert out == pytest.approx(
+        scramble(words + key - np.uint64(0x9E3779B97F4A7C15)) / 2**64, abs=1e-9
+    )
+    assert stats.kstest(out, "uniform").pvalue > 1e-3
 
 
 @pytest.mark.compiled

@@ -11,6 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
 from fastduel.kernels.jit import Function
 from fastduel.support.arrays import Flags, Floats
@@ -20,6 +21,8 @@ _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _FOUR = ir.VectorType(ir.DoubleType(), 4)
 _TAG = 2047
 _INDEX = ir.IntType(32)
+_WORDS = ir.VectorType(ir.IntType(64), LANES)
+MIX_A, MIX_B = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)  # of SplitMix64
 
 
 def padded(length: int) -> int:
@@ -79,7 +82,8 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
 
 
 def _emit_splat(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, _INDEX(0))
+    empty = ir.VectorType(value.type, LANES)(ir.Undefined)
+    first = builder.insert_element(empty, value, _INDEX(0))
     return _shuffle(builder, first, [0] * LANES)
 
 
@@ -148,11 +152,20 @@ def _emit_at_least(builder: Any, x: Any, y: Any) -> Any:
 
 
 def _emit_tagged(builder: Any, lanes: Any, start: Any) -> Any:
-    words = ir.VectorType(start.type, LANES)
-    first = builder.insert_element(words(ir.Undefined), start, _INDEX(0))
-    places = builder.or_(_shuffle(builder, first, [0] * LANES), words(list(range(LANES))))
-    kept = builder.and_(builder.bitcast(lanes, words), words([~_TAG] * LANES))
+    places = builder.or_(_emit_splat(builder, start), _WORDS(list(range(LANES))))
+    kept = builder.and_(builder.bitcast(lanes, _WORDS), _WORDS([~_TAG] * LANES))
     return builder.bitcast(builder.or_(kept, places), _VECTOR)
+
+
+def _emit_hashed(builder: Any, data: Any, offset: Any, key: Any) -> Any:
+    words = builder.load(_address(builder, data, offset, _WORDS), align=8)
+    words = builder.add(words, _emit_splat(builder, key))
+    for shift, factor in ((30, MIX_A), (27, MIX_B)):
+        words = builder.xor(words, builder.lshr(words, _WORDS([shift] * LANES)))
+        words = builder.mul(words, _WORDS([int(factor)] * LANES))
+    # The fraction of a double in [1, 2), since only AVX-512 converts 64-bit integers.
+    words = builder.or_(builder.lshr(words, _WORDS([12] * LANES)), _WORDS([1023 << 52] * LANES))
+    return builder.fsub(builder.bitcast(words, _VECTOR), _VECTOR([1.0] * LANES))
 
 
 def _emit_tag_of(builder: Any, value: Any) -> Any:
@@ -272,6 +285,15 @@ def count_bits(bits: int) -> int:
 def tagged(lanes: Floats, start: int) -> Floats:
     """Write each lane's place, below 2,048, into its lowest bits. It moves by under 1 in 10¹²."""
     return (lanes.view(np.int64) & ~_TAG | start + np.arange(LANES)).view(np.float64)
+
+
+@_lowered(_LANES, _emit_hashed)
+def hashed(words: NDArray[np.uint64], offset: int, key: np.uint64) -> Floats:
+    """A uniform number in [0, 1) for each word plus the key."""
+    lanes = words[offset : offset + LANES] + key
+    for shift, factor in ((30, MIX_A), (27, MIX_B)):
+        lanes = (lanes ^ (lanes >> np.uint64(shift))) * factor
+    return (lanes >> np.uint64(12)) * 2.0**-52
 
 
 @_lowered(types.int64, _emit_tag_of)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastduel.kernels.jit import Kernel, inlined
-from fastduel.kernels.lanes import known_index
+from fastduel.kernels.lanes import MIX_A, MIX_B, known_index
 from fastduel.support.arrays import Floats, Ints, buffer
 
 Stream = NDArray[np.uint64]
@@ -20,7 +20,7 @@ FAVOURITES, DRAWS, VOTER_START, RULE_START, ESTIMATOR_START = range(8, 13)
 PURPOSES = 64  # adding a multiple of this gives another stream for the same purpose
 
 _U = np.uint64
-_GOLDEN, _MIX_A, _MIX_B = _U(0x9E3779B97F4A7C15), _U(0xBF58476D1CE4E5B9), _U(0x94D049BB133111EB)
+_GOLDEN = _U(0x9E3779B97F4A7C15)
 _ULP = 2.0**-53
 
 
@@ -32,8 +32,8 @@ def new_stream() -> Stream:
 def scramble(word: np.uint64) -> np.uint64:
     """One step of SplitMix64: a bijection that spreads every bit over the word."""
     word = word + _GOLDEN
-    word = (word ^ (word >> _U(30))) * _MIX_A
-    word = (word ^ (word >> _U(27))) * _MIX_B
+    word = (word ^ (word >> _U(30))) * MIX_A
+    word = (word ^ (word >> _U(27))) * MIX_B
     return word ^ (word >> _U(31))
 
 
@@ -65,8 +65,8 @@ def bits_at(key: np.uint64, place: int) -> np.uint64:
 def spread_into(stream: Stream, bits: np.uint64) -> None:
     """Seed a stream from random bits, for a few draws and at little cost."""
     turned = (bits >> _U(32)) ^ bits
-    stream[0], stream[1] = bits * _GOLDEN, turned * _MIX_A
-    stream[2], stream[3] = bits * _MIX_A + _GOLDEN, turned * _MIX_B
+    stream[0], stream[1] = bits * _GOLDEN, turned * MIX_A
+    stream[2], stream[3] = bits * MIX_A + _GOLDEN, turned * MIX_B
 
 
 @inlined

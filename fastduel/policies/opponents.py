@@ -42,6 +42,11 @@ def new_opponents(sizes: Sizes, cap: float) -> Opponents:
 
 
 @inlined
+def reset_opponents(opponents: Opponents) -> None:
+    opponents.fresh[0] = False
+
+
+@inlined
 def _copy_pair(opponents: Opponents, estimates: Estimates, i: int, j: int) -> None:
     p = preference(estimates, i, j)
     opponents.threat[j, i], opponents.threat[i, j] = p, 1.0 - p

@@ -11,16 +11,14 @@ import numpy as np
 
 from fastduel.estimators.estimates import Estimates, evidence, preference, scale_at
 from fastduel.kernels.beta_tail import beta_above_half
-from fastduel.kernels.choice import SHUT, fill, fill_lanes, pick_best, pick_other
+from fastduel.kernels.choice import pick_best, pick_other
 from fastduel.kernels.jit import implements, inlined
-from fastduel.kernels.lanes import known_index, padded
-from fastduel.kernels.pairs import pair_index
-from fastduel.kernels.random import Stream, as_share, bits_at, failures, next_bits, uniform
+from fastduel.kernels.lanes import known_index
+from fastduel.kernels.random import Stream, failures, uniform
 from fastduel.policies.coins import (
     COINS_SAVED,
     Coins,
     any_upset,
-    coin_chance,
     draw_preference,
     first_upset,
     known_chance,
@@ -28,7 +26,6 @@ from fastduel.policies.coins import (
     reset_coins,
     update_coin,
     upset_chance,
-    wins_real_draw,
 )
 from fastduel.policies.contenders import (
     Contenders,
@@ -50,6 +47,13 @@ from fastduel.policies.rule import (
     reset_rule,
     rounds_before,
 )
+from fastduel.policies.tournament import (
+    Tournament,
+    hold_tournament,
+    new_tournament,
+    reset_tournament,
+    update_tournament,
+)
 from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.sizes import Sizes
 
@@ -60,10 +64,9 @@ class Dts(NamedTuple):
     contenders: Contenders
     coins: Coins
     favourite: Ints  # the last champion
-    losses: Ints
-    drawn_in: Ints  # by pair: the last draw that included it; the last entry counts the draws
+    tournament: Tournament
     hopefuls: Ints
-    values: Floats
+    second_upsets: Floats
     forced_rival: Ints  # in the next round it is the first to beat the favourite, or −1
 
 
@@ -72,55 +75,11 @@ def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Dts:
         contenders=new_contenders(sizes),
         coins=new_coins(sizes),
         favourite=buffer(1, np.int64),
-        losses=buffer(sizes.arms, np.int64),
-        drawn_in=buffer(sizes.pairs + 1, np.int64),
+        tournament=new_tournament(sizes),
         hopefuls=buffer(sizes.arms, np.int64),
-        values=buffer(padded(sizes.arms)),
+        second_upsets=buffer(sizes.arms),
         forced_rival=buffer(1, np.int64),
     )
-
-
-@inlined
-def _best_in_draw(rule: Dts, estimates: Estimates, menu: Menu, count: int, stream: Stream) -> int:
-    """Pairs are drawn on demand, and an arm is dropped once it has lost more than another did."""
-    contenders, losses, drawn_in = rule.contenders.arms, rule.losses, rule.drawn_in
-    drawn_in[-1] += 1
-    draw, fewest, start = drawn_in[-1], estimates.arms, 0
-    key = next_bits(stream)  # a coin's luck is a hash, so that none waits for the one before
-    fill(losses, 0)
-    fill_lanes(rule.values, SHUT)
-    for place in range(count):
-        start += place * (contenders[place] == rule.favourite[0])
-    for step in range(start, start + count):
-        arm = known_index(contenders[step if step < count else step - count])
-        lost, slow = losses[arm], 0
-        if lost > fewest:
-            continue
-        # Without branches, which coins would defeat. Pairs that need a real draw wait.
-        for offered in menu.arms:
-            other = known_index(offered)
-            if other == arm:
-                continue
-            pair = pair_index(arm, other)
-            is_new = drawn_in[pair] != draw
-            chance = coin_chance(rule.coins, estimates, arm, other)
-            is_coin, won = is_new & (chance > -0.5), as_share(bits_at(key, pair)) < chance
-            losses[other] += is_coin & won
-            lost += is_coin & (not won)
-            drawn_in[pair] += is_coin * (draw - drawn_in[pair])
-            rule.hopefuls[slow] = other
-            slow += is_new & (not is_coin)
-        for other in rule.hopefuls[:slow]:
-            if lost > fewest:
-                break
-            drawn_in[pair_index(arm, other)] = draw
-            won = wins_real_draw(estimates, arm, other, stream)
-            losses[other] += won
-            lost += not won
-        fewest = lost if lost < fewest else fewest
-        rule.values[arm] = -lost
-    rule.favourite[0] = pick_best(rule.values, menu.penalty, stream)
-    return rule.favourite[0]
 
 
 @inlined
@@ -157,6 +116,7 @@ def _best_rival(
 def _reset(rule: Dts, estimates: Estimates, stream: Stream) -> None:
     reset_contenders(rule.contenders)
     reset_coins(rule.coins, estimates)
+    reset_tournament(rule.tournament)
     rule.favourite[0] = rule.forced_rival[0] = -1
 
 
@@ -168,7 +128,13 @@ def _choose(
     count = list_contenders(contenders, estimates, menu, scale)
     champion = rule.favourite[0] if rule.forced_rival[0] >= 0 else contenders.arms[0]
     if count > 1 and rule.forced_rival[0] < 0:
-        champion = _best_in_draw(rule, estimates, menu, count, stream)
+        tournament, entrants, favourite = (
+            rule.tournament,
+            contenders.arms[:count],
+            rule.favourite[0],
+        )
+        hold_tournament(tournament, rule.coins, estimates, menu, entrants, favourite, stream)
+        champion = rule.favourite[0] = pick_best(tournament.wins, menu.penalty, stream)
     rival = _best_rival(rule, estimates, menu, champion, scale, stream)
     rule.forced_rival[0] = rule.coins.upset[0]["champion"] = -1
     return champion, rival
@@ -189,7 +155,7 @@ def _idle(rule: Dts, estimates: Estimates, menu: Menu, lull: Lull, stream: Strea
     in_first = any_upset(coins, estimates, arm) if count > 1 else 0.0
     if in_first > _TOO_BUSY:
         return -1
-    in_second, second_upsets = 0.0, rule.values[: estimates.arms]
+    in_second, second_upsets = 0.0, rule.second_upsets
     for other in range(estimates.arms):
         second_upsets[other] = 0.0
         if other != arm and contenders.release[arm, other] <= scale:
@@ -217,6 +183,7 @@ def _idle(rule: Dts, estimates: Estimates, menu: Menu, lull: Lull, stream: Strea
 def _notice(rule: Dts, estimates: Estimates, vote: Vote, changed: int) -> None:
     update_contenders(rule.contenders, estimates, vote.first, vote.second, changed)
     update_coin(rule.coins, estimates, vote)
+    update_tournament(rule.tournament, rule.coins, estimates, vote, changed)
 
 
 RULE = Rule(

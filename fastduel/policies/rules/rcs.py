@@ -26,6 +26,7 @@ from fastduel.policies.opponents import (
     Opponents,
     new_opponents,
     pick_opponent,
+    reset_opponents,
     rounds_unopposed,
     update_opponents,
 )
@@ -76,7 +77,7 @@ def _winner_of_draw(coins: Coins, estimates: Estimates, menu: Menu, stream: Stre
 def _reset(rule: Rcs, estimates: Estimates, stream: Stream) -> None:
     reset_coins(rule.coins, estimates)
     fill(rule.rested, 0.0)
-    rule.opponents.fresh[0] = False
+    reset_opponents(rule.opponents)
 
 
 @implements(choose, Rcs)

@@ -24,6 +24,7 @@ from fastduel.policies.opponents import (
     Opponents,
     new_opponents,
     pick_opponent,
+    reset_opponents,
     rounds_unopposed,
     update_opponents,
 )
@@ -58,7 +59,7 @@ def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Rucb:
 def _reset(rule: Rucb, estimates: Estimates, stream: Stream) -> None:
     reset_contenders(rule.contenders)
     rule.remembered[0] = -1
-    rule.opponents.fresh[0] = False
+    reset_opponents(rule.opponents)
 
 
 @implements(choose, Rucb)
