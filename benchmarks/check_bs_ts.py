@@ -11,10 +11,12 @@ import numpy as np
 
 import fastduel as fd
 from benchmarks.check_references import AUTHORS_CODE, AVERAGE, WEAK, show, written
-from fastduel.policies.catalogue import POLICIES
 from fastduel.problems.phases import instance_of
 
-NOT_TOLD = [name for name, recipe in POLICIES.items() if recipe.estimator != "known"]
+NOT_TOLD = [
+    *("ucb", "bs-un", "bs-un-pooled", "bs-ts", "rucb", "rcs", "dts", "mbtw", "rmed1"),
+    *("rucb-b", "rcs-b", "dts-b", "uniform"),
+]
 
 
 def final(problem, policy, replicates, horizon=10_000, gap="condorcet"):

@@ -18,11 +18,26 @@ from fastduel.sweeps.source import open_source
 
 AVERAGE, WEAK = "cumulative_average_regret", "cumulative_weak_regret"
 CHECKED = ("RC", "RUCB", "MBTW", "UCB", "BS-K", "BS-UN")
-# Measured with Komiyama's duelingbanditlib (rucb, rmed1) and Wu's DuelingBandits (rcs, dts).
-AUTHORS_CODE = {
-    "six_rankers": {"rucb": 401, "rmed1": 198, "rcs": 258, "dts": 102},
-    "cyclic": {"rucb": 82, "rmed1": 52, "rcs": 94, "dts": 36},
-    "arithmetic": {"rucb": 279, "rmed1": 150, "rcs": 193, "dts": 75},
+MATRICES = ("six_rankers", "arithmetic", "cyclic", "mslr5_non_condorcet")
+# Average regret at T = 10,000 on each matrix, and its standard error where that is known. They were
+# measured with Komiyama's duelingbanditlib, Wu's DuelingBandits and Li's MergeDTS. A figure at the
+# level of uniform play is left out, since it tests nothing.
+OTHERS_CODE = {
+    "rucb": [(397.3, 6.1), (285.1, 7.7), (77.7, 2.4)],
+    "rmed1": [(201.9, 3.6), (141.9, 3.8), (52.2, 2.0)],
+    "rcs": [(258, 0), (193, 0), (94, 0)],
+    "dts": [(97.0, 3.5), (86.4, 3.2), (34.0, 0.8), (1088.1, 46.6)],
+    "dts-plus": [(94.1, 4.0), (82.0, 2.6), (35.1, 0.8), (1064.1, 42.9)],
+    "rmed2": [(230.8, 3.8), (173.6, 3.3), (11.8, 0.6)],
+    "rmed2fh": [(235.4, 4.7), (193.7, 4.8), (15.7, 1.1)],
+    "ccb": [(391.2, 5.6), (283.0, 5.4), (79.8, 1.8), (1975.1, 19.1)],
+    "ecw-rmed": [(231.8, 5.4), (195.7, 6.4), (65.7, 1.9), (1523.3, 35.6)],
+    "if2": [(588.0, 15.6), (1327.9, 32.5), (349.5, 8.1)],
+    "btm:kappa=1.44": [None, (1524.5, 4.0)],
+    "savage": [None, (963.0, 7.3), (76.2, 1.8)],
+    "self-sparring": [(97.6, 5.2), (95.1, 6.0), (45.8, 3.1)],
+    "merge-rucb": [(463.3, 40.9), (566.1, 35.5), (61.4, 5.2)],
+    "merge-dts": [(447.8, 21.3), (444.1, 24.6), (80.0, 2.5)],
 }
 
 
@@ -44,14 +59,24 @@ def regrets(problem, policies, replicates):
     return dict(zip(policies, curves[AVERAGE].to_numpy().reshape(-1, replicates), strict=True))
 
 
-def baseline_rows(data, replicates):
-    for name, figures in AUTHORS_CODE.items():
-        problem = fd.Instance(fd.read_matrix(Path(data, "matrices", f"{name}.txt")), 1.0)
-        results = fd.simulate(problem, figures, replicates=replicates, gap="condorcet")
-        for row in results.summary().to_pylist():
-            figure = figures[row["policy"]]
-            found = {"ours": row[AVERAGE], "theirs": figure, "off by": row[AVERAGE] / figure - 1}
-            yield {"matrix": name, "policy": row["policy"], **found}
+def baseline_rows(data, replicates, policies=OTHERS_CODE):
+    """A figure is met within 15%, or within three standard errors of the difference."""
+    for policy in policies:
+        for name, figure in zip(MATRICES, OTHERS_CODE[policy], strict=False):
+            if figure:
+                problem = fd.Instance(fd.read_matrix(Path(data, "matrices", f"{name}.txt")), 1.0)
+                gap = "copeland" if name == MATRICES[-1] else "condorcet"
+                results = fd.simulate(problem, policy, replicates=replicates, gap=gap)
+                (row,), (theirs, error) = results.summary().to_pylist(), figure
+                allowed = max(0.15 * theirs, 3 * np.hypot(error, row[f"{AVERAGE}_se"]))
+                yield {
+                    "policy": policy,
+                    "matrix": name,
+                    "ours": row[AVERAGE],
+                    "theirs": theirs,
+                    "off by": row[AVERAGE] / theirs - 1,
+                    "met": bool(abs(row[AVERAGE] - theirs) <= allowed),
+                }
 
 
 def table1_rows(columns, replicates):
@@ -124,8 +149,8 @@ def main(replicates=1000):
     missed = []
     if data := os.environ.get("FASTDUEL_DATA"):
         rows = list(baseline_rows(data, replicates))
-        show("Baselines against their authors' code", rows)
-        missed += [row for row in rows if abs(row["off by"]) > 0.2]
+        show("Baselines against others' code", rows)
+        missed += [row for row in rows if not row["met"]]
     else:
         print("Skipping the baselines: set FASTDUEL_DATA to the folder of public data.")
     rows = list(table1_rows(COLUMNS, replicates))

@@ -9,15 +9,17 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from fastduel.engine.answers import STOPPING_COLUMNS
 from fastduel.engine.columns import USER_METRICS, user_metric
 from fastduel.engine.experiment import KEY_COLUMNS
 from fastduel.kernels import random
 from fastduel.kernels.jit import Function, inlined
 from fastduel.kernels.random import Stream, normal, uniform
-from fastduel.policies.catalogue import ESTIMATORS, POLICIES, Recipe
-from fastduel.policies.rule import Rule
-from fastduel.policies.user.accessors import (
+from fastduel.policies.accessors import (
     cost,
+    divergence,
+    draw,
+    evidence,
     preference,
     radius,
     raw_wins,
@@ -26,9 +28,14 @@ from fastduel.policies.user.accessors import (
     set_reliability,
     votes,
     votes_by,
+    width,
     wins,
     wins_by,
 )
+from fastduel.policies.catalogue import ESTIMATORS, POLICIES, Recipe
+from fastduel.policies.picking import argmax, choice
+from fastduel.policies.rule import Rule
+from fastduel.policies.stopping import GOALS
 from fastduel.policies.user.compiled import RuleCode, user_estimator, user_rule
 from fastduel.policies.user.python_class import python_rule
 from fastduel.problems.generated import PROBLEMS, user_problem
@@ -40,9 +47,14 @@ from fastduel.versions import FIRST_METRICS
 
 __all__ = [
     "NO_VOTE",
+    "argmax",
     "beta",
+    "choice",
     "cost",
+    "divergence",
+    "draw",
     "estimator",
+    "evidence",
     "integer",
     "load",
     "metric",
@@ -60,6 +72,7 @@ __all__ = [
     "voter",
     "votes",
     "votes_by",
+    "width",
     "wins",
     "wins_by",
 ]
@@ -94,7 +107,7 @@ def _check_name(name: Any, is_policy: bool = True) -> None:
 
 def _check_column(name: Any) -> None:
     _check_name(name, is_policy=False)
-    if name in (*KEY_COLUMNS, *FIRST_METRICS, "series", "replicates"):
+    if name in (*KEY_COLUMNS, *FIRST_METRICS, *STOPPING_COLUMNS, "series", "replicates"):
         raise InputError(f"{name!r} is built in; choose another name")
 
 
@@ -114,6 +127,9 @@ def rule(
     ask: Callable[..., int] | None = None,
     idle: Callable[..., float] | None = None,
     records: Mapping[str, Callable[..., float]] | None = None,
+    stop: Callable[..., bool] | None = None,
+    goal: str = "best",
+    as_asked: bool = False,
 ) -> Callable[[Function], Function]:
     """Register `select(estimates, state, evaluator, t, rng) -> (first, second)` as a policy.
 
@@ -136,15 +152,38 @@ def rule(
         gives the number of further rounds in which that is sure to repeat, which are skipped.
     records
         Functions of `(estimates, state)`, each of which becomes a column of that name.
+    stop
+        `stop(estimates, state, t)` is called after each vote. Once it is true, the recommended arm
+        is the answer, and plays itself from then on.
+    goal
+        What a right answer is: "best" by the run's gap; "unbeaten" by more than the rule's option
+        `epsilon`; or "borda", for the top `k` by Borda score, to within `epsilon`.
+    as_asked
+        `observe` hears only the duels that `select` asked for, with their arms in that order,
+        however they were shown.
     """
     _check_name(name)
     one_of("estimator", estimator, ESTIMATORS)
+    one_of("goal", goal, GOALS)
     for column in records or ():
         _check_column(column)
 
     def register(select: Function) -> Function:
-        code = RuleCode(select, start, observe, recommend, ask, idle, dict(records or {}))
-        roots = *code[:4], *filter(None, (ask, idle)), *code.records, *code.records.values()
+        code = RuleCode(
+            select,
+            start,
+            observe,
+            recommend,
+            ask,
+            idle,
+            dict(records or {}),
+            stop,
+            goal,
+            flag("as_asked", as_asked),
+        )
+        # What is left out adds nothing, so that the hashes of earlier releases still hold.
+        later = ask, idle, stop, stop and goal, as_asked
+        roots = *code[:4], *filter(None, later), *code.records, *code.records.values()
         _add_policy(
             name, following_edits(partial(user_rule, name, code), *roots), estimator, select
         )

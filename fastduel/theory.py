@@ -1,4 +1,4 @@
-"""The paper's regret bounds, and how often its confidence radius really covers the truth."""
+"""A lower bound on regret, the paper's upper bounds, and how often its radius covers the truth."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ from fastduel.estimators.options import ALPHA
 from fastduel.kernels.pairs import by_pair
 from fastduel.policies.policy import Policy, as_policy
 from fastduel.policies.rule import CAP
+from fastduel.problems.lower_bound import regret_per_log_round
 from fastduel.problems.problem import Instance
 from fastduel.problems.settings import ARMS
 from fastduel.support.arrays import Floats
@@ -30,6 +31,7 @@ __all__ = [
     "coverage",
     "crowd_strength",
     "known_bias_bound",
+    "lower_bound",
     "plot_bound",
     "shortfall_sum",
     "tail_sum",
@@ -119,6 +121,19 @@ def unknown_bias_bound(
     if sums.shape not in ((), np.shape(horizon)):
         raise InputError(f"shortfall has shape {sums.shape}; give one number for each horizon")
     return _bound(horizon, arms, _groups(reliability, False), alpha, cap, sums)
+
+
+def lower_bound(instance: Instance, horizon: ArrayLike) -> Any:
+    """c·ln T, for one horizon T or an array: the least growth of average regret, by Condorcet gaps.
+
+        c = Σ over i of  min over j that beat i of  (Δ[i] + Δ[j]) / (2·d(½ + w·(p[j,i] − ½)))
+
+    d is the divergence from a fair coin, and w the largest |2η − 1| among those who arrive. Komiyama
+    et al. (COLT 2015) prove it for w = 1; we know of no proof for less. It is asymptotic, so a policy
+    may lie below it at any finite T.
+    """
+    rounds = all_within("horizon", float_array("horizon", horizon), 1, MAX_HORIZON)
+    return regret_per_log_round(instance) * np.log(rounds)
 
 
 def _fixed(instance: Any) -> Instance:

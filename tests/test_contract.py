@@ -22,10 +22,21 @@ ODD_PROBLEMS = [
 ]
 
 
+def is_finite(curves):
+    """But for the columns that are null until a policy stops."""
+    names = set(curves.column_names[1:]) - {"stopped_at", "votes_to_stop", "wrong_answer"}
+    return all(np.isfinite(curves[name]).all() for name in names)
+
+
+def with_options(policy, **options):
+    """Those that it has."""
+    return fd.Policy(policy, **{k: v for k, v in options.items() if k in fd.Policy(policy).options})
+
+
 @pytest.mark.filterwarnings("ignore:this crowd")
 def test_odd_problems_give_finite_results(policy):
     curves = fd.simulate(fd.Instances(ODD_PROBLEMS), policy, 40, len(ODD_PROBLEMS)).curves
-    assert all(np.isfinite(curves[name]).all() for name in curves.column_names[1:])
+    assert is_finite(curves)
 
 
 def test_a_run_leaves_nothing_behind_for_the_next(policy):
@@ -39,7 +50,7 @@ def test_a_run_leaves_nothing_behind_for_the_next(policy):
 
 
 def test_an_agent_plays_the_same_pairs_as_the_simulator(policy):
-    policy += ":skip=false" * ("skip" in fd.Policy(policy).options)
+    policy = with_options(policy, skip=False, horizon=120)
     problem = instance_of(fd.BradleyTerry(4, 3), 1, 0)
     agent = fd.Agent(policy, 4, 3, seed=5, reliability=problem.reliability)
     for row in fd.trace(problem, policy, 120, seed=5).to_pylist():
@@ -69,6 +80,7 @@ def play(agent, rng, rounds, **limits):
 
 
 def live_agent(policy):
+    policy = with_options(policy, horizon=1000)
     return fd.Agent(policy, list("bcde"), seed=2, reliability={"e0": 0.9, "e1": 0.7})
 
 
@@ -103,7 +115,7 @@ def test_an_agent_keeps_to_its_menu(policy):
 def test_it_runs_in_a_world_with_every_behaviour(policy):
     results = fd.simulate(WILD, policy, 70, 2, metrics=["votes", "cumulative_cost"])
     rounds = fd.trace(WILD, policy, 70, replicate=1).to_pandas()
-    assert all(np.isfinite(column).all() for column in results.curves.columns[1:])
+    assert is_finite(results.curves)
     assert results.curves["votes"][-1].as_py() == (rounds.heard_at <= 70).sum()
     asked = rounds.evaluator[rounds["first"] != rounds["second"]]
     assert results.curves["cumulative_cost"][-1].as_py() == (2**asked).sum()

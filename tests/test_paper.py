@@ -13,9 +13,10 @@ def test_table_1_is_matched_on_its_central_instance():
         assert abs(row["off by"]) < 0.15 or not row["checked"], row
 
 
-def test_baselines_match_their_authors_code(public_data):
-    for row in references.baseline_rows(public_data, replicates=200):
-        assert abs(row["off by"]) < 0.2, row
+@pytest.mark.parametrize("policy", references.OTHERS_CODE)
+def test_baselines_match_others_code(public_data, policy):
+    for row in references.baseline_rows(public_data, 100, [policy]):
+        assert row["met"], row
 
 
 def test_bias_raises_regret_and_knowing_it_lowers_regret():

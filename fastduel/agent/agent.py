@@ -261,6 +261,21 @@ class Agent:
         return 1 + max(self._handed_out, len(self._votes) // 4)
 
     @property
+    def done(self) -> bool:
+        """Whether the policy has stopped, so that no more votes are needed. Most never do."""
+        return self.answer is not None
+
+    @property
+    def answer(self) -> Any:
+        """None until it is `done`, and then its arm; or a list, if the goal is several arms."""
+        with self._lock:
+            found = self._state.answer()
+            if found is None or not self._returns_names:
+                return found
+            names = self._arms.names
+            return [names[arm] for arm in found] if isinstance(found, list) else names[found]
+
+    @property
     def arms(self) -> list[str] | list[int]:
         with self._lock:
             return self._arms.labels()

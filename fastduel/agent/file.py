@@ -1,6 +1,7 @@
 """A saved agent: a NumPy archive of plain arrays, with its settings as JSON in one of them."""
 
 import json
+import re
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -63,7 +64,7 @@ def check_arrays(saved: Arrays, fresh: Arrays, arms: int) -> None:
         found = saved[name]
         if (found.shape, found.dtype) != (wanted.shape, wanted.dtype):
             raise ValueError(f"{name} has the wrong shape or type")
-        if name.split(".")[1:2] == ["state"]:  # a user's, whose indices are checked
+        if re.search(r"\.state(\.\d+)?$", name):  # a user's, whose indices are checked
             continue
         if found.dtype == np.int64 and not np.all((found >= -1) & (found < arms)):
             raise ValueError(f"{name} names an arm that does not exist")

@@ -23,6 +23,7 @@ from fastduel.policies.policy import (
     sizes_for,
 )
 from fastduel.policies.rule import Menu, Vote, choose, count_raw, new_menu, rate_arms, reset_rule
+from fastduel.policies.stopping import STOPPED_AT, goal_of, has_stopped
 from fastduel.support.arrays import Floats, Ints, record
 from fastduel.support.checks import InputError
 from fastduel.support.memory import check_memory
@@ -92,7 +93,7 @@ class Stepper:
 
     def __init__(self, policy: Policy, sizes: Sizes, reliability: Floats, votes: Floats) -> None:
         check_memory(estimator_of(policy).state_bytes(sizes_for(policy, sizes)), "use fewer arms")
-        self.policy, self.sizes = policy, sizes
+        self.policy, self.sizes, self.reliability = policy, sizes, reliability
         self.estimator, self.rule = build_states(policy, sizes)
         self.estimates: Estimates = self.estimator.estimates
         self.choices, self.sides, self.asks = new_stream(), new_stream(), new_stream()
@@ -113,17 +114,33 @@ class Stepper:
 
     def restore(self, memory: Mapping[str, NDArray[Any]]) -> None:
         for name, target in self.memory().items():
-            target[tuple(map(slice, memory[name].shape))] = memory[name]
+            if name in memory:
+                target[tuple(map(slice, memory[name].shape))] = memory[name]
 
     def carry_on_from(self, earlier: "Stepper") -> None:
         if rule_of(self.policy).in_python:
             if self.sizes[:2] != earlier.sizes[:2]:
                 raise InputError("a plain class cannot gain arms or evaluators; list all at first")
             self.rule.player.value = earlier.rule.player.value
-        self.restore(earlier.memory())
-        after_new_arm = estimator_of(self.policy).after_new_arm
-        if after_new_arm and self.sizes.arms > earlier.sizes.arms:
-            after_new_arm(self.estimator)
+        rule, has_new_arm = rule_of(self.policy), self.sizes.arms > earlier.sizes.arms
+        memory = earlier.memory()
+        if has_new_arm and rule.restarts:
+            memory = {name: memory[name] for name in memory if not name.startswith("rule.")}
+        self.restore(memory)
+        if has_new_arm and rule.goal:
+            self.rule.verdict.counts[STOPPED_AT] = 0.0
+        is_retold = np.any(self.reliability[: earlier.sizes.evaluators] != earlier.reliability)
+        if (refit_now := estimator_of(self.policy).refit_now) and (has_new_arm or is_retold):
+            refit_now(self.estimator)
+
+    def answer(self) -> list[int] | int | None:
+        """Once it has stopped: an arm, or a list if its goal names several."""
+        rule = rule_of(self.policy)
+        if not rule.goal or not has_stopped(self.rule.verdict):
+            return None
+        top = goal_of(rule, self.policy.options, self.sizes.arms).top
+        order = self.rule.verdict.order.tolist()
+        return order[:top] if top > 1 else order[0]
 
     def select(self, menu: Menu, evaluator: int, t: int) -> tuple[int, int]:
         return self._select(self.rule, self.estimates, menu, evaluator, t, self.choices, self.sides)

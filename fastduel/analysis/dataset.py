@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from fastduel.analysis.series import REGRETS, Series
 from fastduel.analysis.statistics import grouped, summarise, summary_columns
+from fastduel.engine.answers import STOPPING_COLUMNS
 from fastduel.problems.stored import decode_problem
 from fastduel.support.tables import display_table, format_table, with_error
 from fastduel.versions import FIRST_METRICS
@@ -105,8 +106,9 @@ class Dataset:
                 **{
                     name: [with_error(row[name], row[f"{name}_se"]) for row in rows]
                     for name in self.metrics
-                    if name not in FIRST_METRICS
+                    if name not in (*FIRST_METRICS, *STOPPING_COLUMNS)
                 },
+                **(_stopping_cells(rows) if "stopped" in self.metrics else {}),
             },
         )
 
@@ -114,3 +116,20 @@ class Dataset:
 def _in_full(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """An axis value is a name, so it is not rounded as a measurement would be."""
     return column.cast(pa.string()) if pa.types.is_floating(column.type) else column
+
+
+def _stopping_cells(rows: list[dict[str, Any]]) -> dict[str, list[str]]:
+    def share(value: float | None) -> str:
+        return "" if value is None else f"{value:.1%}"
+
+    def votes(row: dict[str, Any], level: str) -> str:
+        if (count := row[f"votes_to_stop_{level}"]) is None:
+            return "" if row["stopped"] is None else "unfinished"
+        return f"{count:,.0f}"
+
+    return {
+        "stopped": [share(row["stopped"]) for row in rows],
+        "median votes": [votes(row, "median") for row in rows],
+        "95th pct votes": [votes(row, "q95") for row in rows],
+        "wrong": [share(row["wrong_answer"]) for row in rows],
+    }

@@ -9,7 +9,7 @@ from fastduel.support.checks import InputError
 from fastduel.support.text import for_plot, tick_of
 
 MOST_PANELS = 16
-MOST_LINES = 28
+MOST_LINES = 42
 
 
 def varying_axes(group: Sequence[Series]) -> list[str]:

@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from fastduel.analysis.facets import labels_of, metric_name, panels_of, varying_axes
 from fastduel.analysis.series import REGRETS, MeanCurve, Series, finals_of, mean_curve
@@ -14,6 +16,8 @@ from fastduel.engine.experiment import Job, experiment_from
 from fastduel.engine.watching import final_reliabilities
 from fastduel.policies.catalogue import ESTIMATORS
 from fastduel.policies.policy import policy_from_record
+from fastduel.problems.lower_bound import regret_per_log_round
+from fastduel.problems.stored import decode_problem
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError
 from fastduel.support.style import (
@@ -28,9 +32,22 @@ from fastduel.support.style import (
 from fastduel.support.text import for_plot
 from fastduel.versions import ENGINE_VERSION
 
+_BOUND: dict[str, Any] = {"color": "grey", "linewidth": 3, "alpha": 0.6}
+
+
+def _lower_bound(series: Series) -> Floats:
+    rate = regret_per_log_round(decode_problem(series.settings["problem"]))
+    if series.settings["gap"] != "condorcet":
+        raise InputError("the lower bound is for Condorcet gaps; run again with gap='condorcet'")
+    return rate * np.log(series.rounds)
+
 
 def plot_curves(
-    group: Sequence[Series], per_round: bool, metrics: Sequence[str] = REGRETS
+    group: Sequence[Series],
+    per_round: bool,
+    metrics: Sequence[str] = REGRETS,
+    log: str = "",
+    lower_bound: bool = False,
 ) -> Figure:
     """A row of panels for each point."""
     points, labels = panels_of(group, varying_axes(group)), labels_of(group)
@@ -43,10 +60,15 @@ def plot_curves(
                 draw_band(panel, rounds, mean / divisor, error / divisor, index)
             label = metric_name(metric)
             label = f"{label.removeprefix('cumulative ')} per round" if per_round else label
-            panel.set(xlabel="round", ylabel=label, xlim=(0, None))
-            reach_zero(panel)
+            if lower_bound:
+                panel.plot(rounds, _lower_bound(series) / divisor, **_BOUND)
+            panel.set(xlabel="round", ylabel=label, **{f"{axis}scale": "log" for axis in log})
+            for axis in {"x", "y"} - set(log):
+                reach_zero(panel, axis)
         row[0].set_title(title, fontsize="medium", loc="left")
-    add_policy_legend(figure, labels)
+    looks = [*map(line_style, range(len(labels))), *[_BOUND] * lower_bound]
+    lines = [Line2D([], [], **look) for look in looks]
+    add_legend(figure, lines, labels + ["lower bound"] * lower_bound)
     gaps = " or ".join(sorted({series.settings["gap"].capitalize() for series in group}))
     figure.suptitle(f"Means with 95% confidence bands ({gaps} gap)", fontsize="medium")
     return figure

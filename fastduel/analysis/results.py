@@ -132,12 +132,34 @@ class Results:
         """The summary as "text", "markdown", "latex" or "html"; or in full as "csv" or "json"."""
         return self._data.formatted(format)
 
-    def plot(self, per_round: bool = False, *, metric: str | None = None) -> "Figure":
-        """Both regrets, or one metric, against time with 95% bands. `per_round` divides by t."""
+    def plot(
+        self,
+        per_round: bool = False,
+        *,
+        metric: str | None = None,
+        log: str | None = None,
+        lower_bound: bool = False,
+    ) -> "Figure":
+        """Both regrets, or one metric, against time with 95% bands. `per_round` divides by t.
+
+        `log` is "x", "y" or "xy". `lower_bound` adds `theory.lower_bound` to average regret.
+        """
         from fastduel.analysis.plots import plot_curves
 
+        if flag("lower_bound", lower_bound):
+            metric = one_of("metric for the lower bound:", metric or _AVERAGE, [_AVERAGE])
         metrics = REGRETS if metric is None else [self._metric(metric)]
-        return plot_curves(self._plottable(metric), flag("per_round", per_round), metrics)
+        log = one_of("log", log, ("x", "y", "xy")) if log else ""
+        group, per_round = self._plottable(metric), flag("per_round", per_round)
+        return plot_curves(group, per_round, metrics, log, lower_bound)
+
+    def plot_stopping(self) -> "Figure":
+        """For each policy that can stop: its median votes against its share of wrong answers."""
+        from fastduel.analysis.stopping_plot import plot_stopping
+
+        if "stopped" not in self._data.metrics:
+            raise InputError("none of these policies can stop; add one such as bs-find")
+        return plot_stopping(self._plottable("stopped"))
 
     def plot_against(self, axis: str, metric: str = _AVERAGE, facet: str | None = None) -> "Figure":
         """A metric at the horizon against an axis, with a panel for each value of `facet`."""

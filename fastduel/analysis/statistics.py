@@ -10,13 +10,29 @@ from fastduel.analysis.series import REGRETS, Series, final_values, finals_of, s
 from fastduel.support.arrays import Floats, Ints
 
 QUANTILES = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
+STOPPING_TIMES = ("stopped_at", "votes_to_stop")
 
 
 def summary_columns(metrics: Sequence[str]) -> list[str]:
     spread = [f"_{level}" for level in QUANTILES]
     return [
-        name + suffix for name in metrics for suffix in ["", "_se", *spread * (name in REGRETS)]
+        name + suffix
+        for name in metrics
+        for suffix in ["", "_se", *spread * (name in (*REGRETS, *STOPPING_TIMES))]
     ]
+
+
+def _of_stopping(name: str, values: Floats, replicates: Ints) -> dict[str, float | None]:
+    """A run that has not stopped is later than any that has, and has no answer to be wrong."""
+    if name in STOPPING_TIMES:
+        times = np.nan_to_num(values, nan=np.inf)
+        found = np.quantile(times, list(QUANTILES.values()), method="inverted_cdf").tolist()
+        levels = zip(QUANTILES, found, strict=True)
+        return {f"{name}_{level}": time if time < math.inf else None for level, time in levels}
+    if not (answered := ~np.isnan(values)).any():
+        return {}
+    error = standard_error(by_replicate(values[answered], replicates[answered]))
+    return {name: float(values[answered].mean()), f"{name}_se": error}
 
 
 def grouped(group: Iterable[Series], names: Sequence[str]) -> dict[tuple[Any, ...], list[Series]]:
@@ -60,6 +76,8 @@ def summarise(
             if name in REGRETS:  # as np.quantile, which takes ten times as long
                 found = np.interp(levels * (runs - 1), np.arange(runs), np.sort(own)).tolist()
                 row.update(zip((f"{name}_{level}" for level in QUANTILES), found, strict=True))
+            elif name in (*STOPPING_TIMES, "wrong_answer"):
+                row |= _of_stopping(name, own, replicates)
         yield row
 
 

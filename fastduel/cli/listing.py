@@ -3,11 +3,12 @@
 import inspect
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import pyarrow as pa
 
 from fastduel.engine.columns import USER_METRICS
-from fastduel.policies.catalogue import ESTIMATORS, POLICIES, built_in_options
+from fastduel.policies.catalogue import BUILT_IN, ESTIMATORS, POLICIES, built_in_options
 from fastduel.policies.policy import Policy
 from fastduel.problems.generated import PROBLEMS
 from fastduel.problems.voters import VOTERS
@@ -16,12 +17,25 @@ from fastduel.support.tables import format_table
 from fastduel.support.text import for_terminal
 
 
-def _options_table(options: Iterable[Setting], *, with_help: bool = True) -> str:
-    rows = [
-        {"option": one.name, "default": "none" if one.default in ((), None) else str(one.default)}
-        | ({"meaning": one.help} if with_help else {})
-        for one in options
-    ]
+def _default(value: Any) -> str:
+    return "none" if value in ((), None) else str(value)
+
+
+def _options_table(options: Iterable[Setting]) -> str:
+    rows = [{"option": one.name, "default": _default(one.default)} for one in options]
+    return format_table(pa.Table.from_pylist(rows))
+
+
+def _built_in_table() -> str:
+    """An option that few rules have names them, since its default may differ between them."""
+    rules = {name: recipe.declaration() for name, recipe in BUILT_IN.items()}
+    options = [*built_in_options().values(), *(one for r in rules.values() for one in r.options)]
+    rows = []
+    for option in sorted(dict.fromkeys(options), key=lambda option: option.name):
+        owners = [name for name, rule in rules.items() if option in rule.options]
+        note = f" ({', '.join(owners)})" if 0 < len(owners) <= 4 else ""
+        default = _default(option.default)
+        rows.append({"option": option.name, "default": default, "meaning": option.help + note})
     return format_table(pa.Table.from_pylist(rows))
 
 
@@ -54,11 +68,12 @@ def print_policies(format: str) -> None:
     brief = [row | {"about": row["about"].partition("\n")[0]} for row in rows]
     print(format_table(pa.Table.from_pylist(brief), format))
     if format == "text":
-        print("\nSet options as name:key=value,... For example, bs-un:gamma=10,radius=pooled\n")
-        print(_options_table(built_in_options().values()))
+        print("\nSet options as name:key=value,... For example, bs-un:gamma=10,radius=pooled")
+        print("Some policies set an estimator's options; --format json has each one's values.\n")
+        print(_built_in_table())
         for title, about, options in _users_code():
             lines = [
                 *about.splitlines(),
-                *(_options_table(options, with_help=False).splitlines() if options else ()),
+                *(_options_table(options).splitlines() if options else ()),
             ]
             print(f"\nYour {title}", *(f"  {for_terminal(line)}" for line in lines), sep="\n")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastduel.engine.answers import STOPPING_COLUMNS, prepare_stopping_columns
 from fastduel.engine.columns import prepare_columns
 from fastduel.engine.experiment import Job
 from fastduel.engine.loop import Rounds, play
@@ -23,6 +24,7 @@ from fastduel.policies.policy import (
     rule_of,
 )
 from fastduel.policies.rule import new_menu
+from fastduel.policies.stopping import goal_of
 from fastduel.problems.casting import Trace
 from fastduel.problems.generated import UnevenError
 from fastduel.problems.post import VOTE
@@ -59,6 +61,10 @@ class Batch:
         for name, recorder in rule_of(policy).records.items():
             handle, owner = self.gauges.calls[job.columns.index(name)], owner_of(policy)
             self.calls.prepare(handle, recorder, self.rule, estimates, owner=owner)
+        if rule_of(policy).goal:
+            goal = goal_of(rule_of(policy), policy.options, sizes.arms)
+            handles = self.gauges.calls[-len(STOPPING_COLUMNS) :]
+            prepare_stopping_columns(handles, self.world, self.rule.verdict, goal, self.calls)
         # Asking anyone is the same as uniform arrivals, and shares their random numbers.
         asks = problem.arrivals.kind == "chosen" and ask_of(policy) != "uniform"
         ask, streams = new_handles(2), buffer((2, 4), np.uint64)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from fastduel.engine.answers import STOPPING_COLUMNS
 from fastduel.engine.columns import Columns, columns_for, hashes_of_columns
 from fastduel.engine.settings import (
     CHECKPOINTS,
@@ -87,13 +88,14 @@ class Job:
 
     @functools.cached_property
     def columns(self) -> list[str]:
-        """The metrics, and then what its rule records."""
-        for name in rule_of(self.policy).records.keys() & {*self.experiment.metrics, *KEY_COLUMNS}:
+        """The metrics, what its rule records, and last those of a policy that can stop."""
+        rule = rule_of(self.policy)
+        for name in rule.records.keys() & {*self.experiment.metrics, *KEY_COLUMNS}:
             raise InputError(
                 f"policy {self.policy.label!r} records {name!r}, which is already a column; "
                 "rename it"
             )
-        return [*self.experiment.metrics, *rule_of(self.policy).records]
+        return [*self.experiment.metrics, *rule.records, *STOPPING_COLUMNS * bool(rule.goal)]
 
     @functools.cached_property
     def seconds(self) -> float:
@@ -120,6 +122,7 @@ class Task(NamedTuple):
 
 
 def fitted_to(problem: AnyProblem, policy: Policy) -> Policy:
-    """The policy, checked against the problem's evaluators."""
+    """The policy, checked against the problem's arms and evaluators."""
     family = members(problem)
+    rule_of(policy).check(min(one.arms for one in family), policy.options)
     return fitted_to_crowd(policy, min(one.evaluators for one in family), family[0].evaluator_names)

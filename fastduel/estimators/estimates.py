@@ -62,7 +62,8 @@ class Estimator:
     asks: Mapping[str, Callable[..., float]] = field(default_factory=dict)
     # What may go wrong in a run of these sizes, with these options.
     caution: Callable[[Sizes, Mapping[str, Any]], str | None] | None = None
-    after_new_arm: Callable[[Any], None] | None = None
+    # For an agent that gains an arm or is told another reliability, where counting is not enough.
+    refit_now: Callable[[Any], None] | None = None
     # From its posterior: columns by arm, and the standard deviation of each evaluator's w.
     uncertainty: Callable[[Any], tuple[dict[str, Floats], Floats]] | None = None
     source: SourceHash | None = None  # of a user's code

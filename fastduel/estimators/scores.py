@@ -74,6 +74,7 @@ from fastduel.support.sizes import Sizes
 
 PRIOR_MEAN, PRIOR_VARIANCE = 0.5, 0.49
 GROWTH = 1.03
+_CERTAIN = 40.0  # a z whose tail underflows to 0
 ARMS_PER_VOTE = 2  # a refit costs K³, so it also waits for K/2 new votes
 
 # Rows that a refit works in. By pair: tanh(x/2), Σ c·n·u, Σ c·(y·w − n·u·q), and Q.
@@ -93,9 +94,10 @@ class Scores(NamedTuple):
     precision: Floats
     covariance: Floats
     alpha: float
+    told: Floats  # each evaluator's w; empty where it must be learnt
 
 
-def _build(sizes: Sizes, options: Mapping[str, Any]) -> Scores:
+def new_scores(sizes: Sizes, options: Mapping[str, Any], is_told: bool = False) -> Scores:
     arms, pairs, evaluators = padded(sizes.arms), padded(sizes.pairs), padded(sizes.evaluators)
     posterior = Posterior(
         scores=buffer(arms),
@@ -110,7 +112,7 @@ def _build(sizes: Sizes, options: Mapping[str, Any]) -> Scores:
         estimates=new_estimates(sizes),
         posterior=posterior,
         cells=sparse_cells(sizes),
-        trusted=np.isin(np.arange(evaluators), options["trusted"]),
+        trusted=np.isin(np.arange(evaluators), options.get("trusted", ())),
         votes=buffer(1, np.int64),
         by_pair=buffer((4, pairs)),
         by_evaluator=buffer((2, evaluators)),
@@ -118,6 +120,7 @@ def _build(sizes: Sizes, options: Mapping[str, Any]) -> Scores:
         precision=buffer((sizes.arms, arms)),
         covariance=buffer((sizes.arms, arms)),
         alpha=options["alpha"],
+        told=buffer(sizes.evaluators * is_told),
     )
 
 
@@ -237,6 +240,15 @@ def _fit_evaluators(estimator: Scores) -> bool:
 
 
 @inlined
+def _hold_to_told(estimator: Scores) -> None:
+    """u = w², and the crowd's sign is certain."""
+    for m in range(estimator.told.size):
+        estimator.estimates.weight[m] = estimator.told[m]
+        estimator.posterior.evaluators[POWER, m] = estimator.told[m] * estimator.told[m]
+        estimator.posterior.crowd[SIGN_EVIDENCE] = _CERTAIN
+
+
+@inlined
 def _add_logarithm(sums: Floats, product: Floats, arm: int, factor: float) -> None:
     """Factors wait in a product, so that most need no logarithm."""
     product[arm] *= factor
@@ -280,7 +292,7 @@ def _refit_all(estimator: Scores) -> None:
     posterior = estimator.posterior
     _fit_scores(estimator)
     _fit_pairs(estimator)
-    if _fit_evaluators(estimator):
+    if estimator.told.size == 0 and _fit_evaluators(estimator):
         negate(posterior.scores)
         negate(posterior.pairs[LOG_ODDS])
         negate(posterior.pairs[PULL])
@@ -292,6 +304,7 @@ def _refit_all(estimator: Scores) -> None:
 
 @Kernel
 def _refit_now(estimator: Scores) -> None:
+    _hold_to_told(estimator)
     _refit_all(estimator)
 
 
@@ -316,6 +329,9 @@ def _reset(estimator: Scores, reliability: Floats) -> None:
         moments = honest if estimator.trusted[m] else anyone
         estimates.weight[m], posterior.evaluators[POWER, m] = moments
     fill_lanes(posterior.evaluators[DOUBT], PRIOR_VARIANCE)
+    for m in range(estimator.told.size):
+        estimator.told[m] = 2.0 * reliability[m] - 1.0
+    _hold_to_told(estimator)
 
 
 @implements(count_vote, Scores)
@@ -359,13 +375,13 @@ def _uncertainty(estimator: Scores) -> tuple[dict[str, Floats], Floats]:
 
 
 ESTIMATOR = Estimator(
-    _build,
+    new_scores,
     (ALPHA, TRUSTED),
     saved=(*PUBLISHED, *(f"posterior.{name}" for name in Posterior._fields)),
     nanoseconds=_nanoseconds,
     learns=True,
     assumes_honest="evaluators",
     asks={"best": ask_best_estimated, "thompson": ask_by_draw},
-    after_new_arm=_refit_now,
+    refit_now=_refit_now,
     uncertainty=_uncertainty,
 )

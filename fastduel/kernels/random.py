@@ -156,7 +156,10 @@ def failures(stream: Stream, chance: float) -> float:
 
 @inlined
 def gamma(stream: Stream, shape: float) -> float:
-    """A Gamma(shape ≥ 1) draw, by Marsaglia and Tsang's squeeze."""
+    """A Gamma(shape ≥ 1) draw, by Marsaglia and Tsang's method.
+
+    Its chance of keeping x is at least 1 − (spread·x²)² / (12·min(root, 1)), which spares the logs.
+    """
     centre = shape - 1.0 / 3.0
     spread = 1.0 / math.sqrt(9.0 * centre)
     while True:
@@ -164,7 +167,7 @@ def gamma(stream: Stream, shape: float) -> float:
         root = 1.0 + spread * x
         if root > 0.0:
             cube, square, u = root * root * root, x * x, 1.0 - uniform(stream)
-            if u < 1.0 - 0.0331 * square * square:
+            if 12.0 * (1.0 - u) * (root if root < 1.0 else 1.0) > (spread * square) ** 2:
                 return centre * cube
             if math.log(u) < 0.5 * square + centre * (1.0 - cube + math.log(cube)):
                 return centre * cube

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from fastduel.estimators import known, pooled, scores, unknown
+from fastduel.estimators import known, known_scores, pooled, scores, unknown
 from fastduel.estimators.estimates import Estimator
 from fastduel.estimators.options import ASK
 from fastduel.policies.rule import Rule
@@ -29,6 +29,7 @@ class Recipe:
 
 _BY_COUNTS = {"radius": "pooled", "weighting": "counts"}
 _AS_RUN = {**_BY_COUNTS, "explore": 0.03}
+_MERGING, _HOEFFDING = {**_BY_COUNTS, "alpha": 1.01}, {**_BY_COUNTS, "alpha": 0.5}
 
 BUILT_IN = {
     "ucb": Recipe("borda-ucb", "pooled", "Borda UCB, blind to bias"),
@@ -46,6 +47,28 @@ BUILT_IN = {
     "rcs-b": Recipe("rcs", "unknown", "rcs that learns the reliabilities", _BY_COUNTS),
     "dts-b": Recipe("dts", "unknown", "dts that learns the reliabilities", _BY_COUNTS),
     "uniform": Recipe("uniform", "pooled", "two different arms at random"),
+    "bs-ts-k": Recipe("thompson", "known-scores", "bs-ts, told each reliability"),
+    "dts-plus": Recipe("dts-plus", "pooled", "dts that breaks ties by regret"),
+    "rmed2": Recipe("rmed2", "pooled", "rmed1 that finds each arm's cheapest eliminator"),
+    "rmed2fh": Recipe("rmed2fh", "pooled", "rmed2 for a fixed horizon"),
+    "ccb": Recipe("ccb", "pooled", "Copeland confidence bound", _BY_COUNTS),
+    "ecw-rmed": Recipe("ecw-rmed", "pooled", "efficient Copeland winners RMED"),
+    "merge-rucb": Recipe("merge-rucb", "pooled", "rucb in batches, for many arms", _MERGING),
+    "merge-dts": Recipe("merge-dts", "pooled", "dts in batches, for many arms", _MERGING),
+    "self-sparring": Recipe("self-sparring", "pooled", "Thompson sampling against itself"),
+    "sparring": Recipe("sparring", "pooled", "two UCB learners"),
+    "versatile-db": Recipe("versatile-db", "pooled", "two Tsallis-INF learners"),
+    "rex3": Recipe("rex3", "pooled", "relative exponential weights"),
+    "dueling-exp3": Recipe("dueling-exp3", "pooled", "exponential weights for Borda regret"),
+    "if2": Recipe("if2", "pooled", "interleaved filter 2", {**_BY_COUNTS, "alpha": 4}),
+    "btm": Recipe("btm", "pooled", "beat the mean"),
+    "savage": Recipe("savage", "pooled", "Condorcet SAVAGE", _HOEFFDING),
+    "ws-w": Recipe("ws-w", "pooled", "winner stays, for weak regret"),
+    "ws-s": Recipe("ws-s", "pooled", "winner stays, for strong regret"),
+    "knockout": Recipe("knockout", "pooled", "stops at an unbeaten arm", _HOEFFDING),
+    "borda-elimination": Recipe("borda-elimination", "pooled", "stops at the Borda winner"),
+    "active-ranking": Recipe("active-ranking", "pooled", "stops at the top k, or a full ranking"),
+    "bs-find": Recipe("bs-find", "scores", "bs-ts that stops at an unbeaten arm"),
 }
 
 ESTIMATORS: dict[str, Callable[[], Estimator]] = {
@@ -53,6 +76,7 @@ ESTIMATORS: dict[str, Callable[[], Estimator]] = {
     "known": lambda: known.ESTIMATOR,
     "unknown": lambda: unknown.ESTIMATOR,
     "scores": lambda: scores.ESTIMATOR,
+    "known-scores": lambda: known_scores.ESTIMATOR,
 }
 # Users register in front, so that a later built-in name cannot break a plugin.
 POLICIES = ChainMap({}, BUILT_IN)

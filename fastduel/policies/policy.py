@@ -54,15 +54,17 @@ class Policy:
         estimator = given.get("estimator", self._recipe.estimator)
         self.estimator = one_of("estimator", estimator, ESTIMATORS)
         self._estimator = ESTIMATORS[self.estimator]()
-        if self._rule.needs_estimator not in (None, self.estimator):
-            raise InputError(f"{self.name} works only with estimator={self._rule.needs_estimator}")
+        if (needed := self._rule.needs_estimator) and self.estimator not in needed:
+            raise InputError(f"{self.name} works only with estimator={' or '.join(needed)}")
         self._valid = valid = _valid_options(self._rule, self._estimator)
         own = {option_key(self, key): value for key, value in given.items() if key != "estimator"}
         for key in own.keys() - valid.keys():
             problem = "does not apply to" if key in built_in_options() else "is unknown for"
             hint = suggestion(key, (*valid, "estimator", "label"))
             raise InputError(f"option {shown(key)} {problem} policy {self.name!r}. {hint}")
-        self.options = with_defaults({**self._recipe.options, **own}, valid)
+        ours = {key for key, option in valid.items() if not option.is_users}
+        preset = {key: value for key, value in self._recipe.options.items() if key in ours}
+        self.options = with_defaults(preset | own, valid)
         self._given = {key: self.options.get(option_key(self, key), given[key]) for key in given}
 
     @property
@@ -213,6 +215,16 @@ def sizes_for(policy: Policy, sizes: Sizes) -> Sizes:
 def build_states(policy: Policy, sizes: Sizes, *, watched: bool = False) -> tuple[Any, Any]:
     """A new estimator and rule. If a user's metric has them `watched`, all estimates are kept."""
     fitted_to_crowd(policy, sizes.evaluators)
+    policy._rule.check(sizes.arms, policy.options)
+    if (
+        sizes.growing
+        and PLANNED_HORIZON in policy._valid.values()
+        and not policy.options["horizon"]
+    ):
+        raise InputError(
+            f"policy {policy.label!r} plans for a number of rounds; give it one, as in "
+            f"'{policy.name}:horizon=10000'"
+        )
     sizes = sizes_for(policy, sizes)
     sizes = sizes._replace(with_evidence=sizes.with_evidence or watched)
     estimator = policy._estimator.build(sizes, estimator_options(policy))

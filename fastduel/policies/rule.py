@@ -44,7 +44,11 @@ class Rule:
     nanoseconds: tuple[float, float] = (0, 20)  # roughly, for a round and for each arm in it
     duels: tuple[float, float] = (1, 0)  # if it skips: a and b of `engine/timing.py`, roughly
     reads_evidence: bool = False
-    needs_estimator: str | None = None
+    needs_estimator: tuple[str, ...] = ()  # one of these
+    # Refuses options that do not go together, or with this many arms.
+    check: Callable[[int, Mapping[str, Any]], None] = lambda arms, options: None
+    goal: str | None = None  # if it stops; see `with_stopping`
+    restarts: bool = False  # when a live agent gains an arm, with the estimates that it has
     in_python: bool = False
     source: SourceHash | None = None  # of a user's code
     starts_at_random: bool = False  # so that each replicate needs a state of its own
@@ -122,10 +126,15 @@ can_idle = is_implemented(idle_rounds)
 
 
 @inlined
+def last_round_below(log_round: float) -> int:
+    """The last round whose logarithm is surely below this."""
+    return int(math.exp(smaller(log_round, 30.0)) * (1.0 - 1e-13))
+
+
+@inlined
 def rounds_before(lull: Lull, log_round: float) -> int:
-    """The rounds after t, up to the most allowed, whose logarithm is surely below this."""
-    last = math.exp(smaller(log_round, 30.0)) * (1.0 - 1e-13)
-    return min(int(last) - lull.t, lull.most)
+    """Those rounds after t, up to the most allowed."""
+    return min(last_round_below(log_round) - lull.t, lull.most)
 
 
 @method

@@ -35,6 +35,8 @@ class Tournament(NamedTuple):
     marks: Any  # by arm: a random word
     losses: Ints  # in real draws
     drawn_in: Ints  # by pair: the last tournament with a real draw of it
+    drawn_winner: Ints
+    key: Any  # of the coins' luck
     wins: Floats  # by arm, less a constant; SHUT for one that was dropped
     status: Record
 
@@ -46,6 +48,8 @@ def new_tournament(sizes: Sizes) -> Tournament:
         marks=buffer(width, np.uint64),
         losses=buffer(sizes.arms, np.int64),
         drawn_in=buffer(sizes.pairs, np.int64),
+        drawn_winner=buffer(sizes.pairs, np.int64),
+        key=buffer(1, np.uint64),
         wins=buffer(width),
         status=record(count=int, fresh=bool, upset_arm=int),
     )
@@ -85,13 +89,19 @@ def _refresh(tournament: Tournament, coins: Coins, estimates: Estimates) -> None
 
 
 @inlined
-def _lost_coins(tournament: Tournament, menu: Menu, arm: int, key: np.uint64) -> int:
+def _coins_lost_from(tournament: Tournament, menu: Menu, arm: int, start: int) -> int:
+    """A bit for each of 16 arms, set where `arm` loses their coin."""
+    chances = add(load(tournament.chances[arm], start), load(menu.penalty, start))
+    luck = hashed(tournament.marks, start, tournament.key[0] + tournament.marks[arm])
+    is_higher = (1 << min(max(arm - start, 0), LANES)) - 1
+    return (at_least(luck, chances) ^ is_higher) & at_least(chances, splat(-0.5))
+
+
+@inlined
+def _lost_coins(tournament: Tournament, menu: Menu, arm: int) -> int:
     lost = 0
     for start in range(0, menu.penalty.size, LANES):
-        chances = add(load(tournament.chances[arm], start), load(menu.penalty, start))
-        lower_lost = at_least(hashed(tournament.marks, start, key + tournament.marks[arm]), chances)
-        is_higher = (1 << min(max(arm - start, 0), LANES)) - 1
-        lost += count_bits((lower_lost ^ is_higher) & at_least(chances, splat(-0.5)))
+        lost += count_bits(_coins_lost_from(tournament, menu, arm, start))
     return lost
 
 
@@ -116,7 +126,8 @@ def _lost_in_all(
             if tournament.drawn_in[pair_index(arm, other)] != draw:
                 tournament.drawn_in[pair_index(arm, other)] = draw
                 won = wins_real_draw(estimates, arm, other, stream)
-                tournament.losses[other] += won
+                tournament.drawn_winner[pair_index(arm, other)] = arm if won else other
+                tournament.losses[other if won else arm] += 1
                 lost += not won
     return lost
 
@@ -134,14 +145,32 @@ def hold_tournament(
     """Fill `wins` for the entrants, against the whole menu. A good favourite saves draws."""
     _refresh(tournament, coins, estimates)
     tournament.status[0]["count"] += 1
-    key, fewest, first, count = next_bits(stream), estimates.arms, 0, entrants.size
+    tournament.key[0], fewest, first, count = next_bits(stream), estimates.arms, 0, entrants.size
     fill(tournament.losses, 0)
     fill_lanes(tournament.wins, SHUT)
     for place in range(count):
         first += place * (entrants[place] == favourite)
     for step in range(first, first + count):
         arm = known_index(entrants[step if step < count else step - count])
-        lost = tournament.losses[arm] + _lost_coins(tournament, menu, arm, key)
+        lost = tournament.losses[arm] + _lost_coins(tournament, menu, arm)
         lost = _lost_in_all(tournament, estimates, menu, arm, lost, fewest, stream)
         fewest = min(lost, fewest)
         tournament.wins[arm] = -lost
+
+
+@inlined
+def finish_tournament(
+    tournament: Tournament, estimates: Estimates, menu: Menu, stream: Stream
+) -> None:
+    """Make the draws that were spared, and leave every arm's defeats in `losses`."""
+    for arm in menu.arms:
+        _lost_in_all(tournament, estimates, menu, arm, 0, estimates.arms, stream)
+        tournament.losses[arm] += _lost_coins(tournament, menu, arm)
+
+
+@inlined
+def lost_to(tournament: Tournament, menu: Menu, arm: int, other: int) -> bool:
+    """In a finished tournament."""
+    if tournament.chances[arm, other] < -0.5:
+        return tournament.drawn_winner[pair_index(arm, other)] == other
+    return (_coins_lost_from(tournament, menu, arm, other & -LANES) >> (other % LANES)) & 1 == 1

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from fastduel.support.checks import MAX_HORIZON, InputError
+from fastduel.support.checks import MAX_HORIZON
 from fastduel.support.settings import Setting, whole_number
 
 
@@ -30,9 +30,5 @@ PLANNED_HORIZON = Setting(
 )
 
 
-def horizon_for(owner: str, sizes: Sizes, options: Mapping[str, Any]) -> int:
-    if sizes.growing and options.get("horizon") is None:
-        raise InputError(
-            f"{owner} plans for a number of rounds; give it one, as in 'name:horizon=10000'"
-        )
+def horizon_for(sizes: Sizes, options: Mapping[str, Any]) -> int:
     return options.get("horizon") or sizes.votes

@@ -16,7 +16,7 @@ from fastduel.support.text import for_plot
 
 # Okabe and Ito's colour-blind-safe palette, less its yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_DASHES = ("-", "--", ":", "-.")
+_DASHES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (9, 3)))
 
 
 class NotebookFigure(Figure):

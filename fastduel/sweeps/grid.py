@@ -29,6 +29,7 @@ from fastduel.policies.policy import (
     as_policies,
     given_options,
     hashes_of,
+    may_skip,
     option_key,
     options_of,
     record_of,
@@ -48,7 +49,7 @@ from fastduel.support.option_text import parse_options
 from fastduel.support.settings import Setting, choice, with_defaults
 from fastduel.sweeps.keys import PROBLEM_KEYS, Entry, digest, file_source, plain_value, series_key
 from fastduel.sweeps.source import Source
-from fastduel.sweeps.spec import TOP_KEYS, SpecReader, check_size, combinations
+from fastduel.sweeps.spec import MOST_PLAYED, TOP_KEYS, SpecReader, check_size, combinations
 from fastduel.versions import FIRST_OPTIONS
 
 Variant = tuple[dict[str, Any], Policy]  # the options that an axis set, and the policy with them
@@ -200,6 +201,10 @@ def read_grid(
         check_checkpoints(checkpoints, max(rest["horizon"]))
         recorded = {horizon: rounds_to_record(checkpoints, horizon) for horizon in rest["horizon"]}
 
+    if min(rest["horizon"]) > (most_played := single(MOST_PLAYED)):
+        with source.at("most_played"):
+            raise InputError(f"every horizon is above most_played; add {most_played} to them")
+
     variants, files = list(expansion), _Files(source.folder, replay)
     grid = Grid(source, {}, reader.axes, {}, count, seed, checkpoints, {}, redone)
     for place, settings in _problem_points(problem):
@@ -226,6 +231,8 @@ def read_grid(
                 check_gap(built, gap)
             experiment = Experiment(built, horizon, seed, gap, recorded[horizon], columns)
             for chosen, policy in fitted:
+                if horizon > most_played and not may_skip(policy):
+                    continue
                 job = Job(experiment, policy, series_key(problem_key, experiment, policy, extras))
                 own = {
                     "key": job.key,

@@ -17,13 +17,16 @@ from fastduel.policies.policy import Policy
 from fastduel.problems.building import own_settings
 from fastduel.problems.problem import AnyProblem
 from fastduel.problems.settings import SETTINGS
-from fastduel.support.checks import InputError, one_of, shown
-from fastduel.support.settings import Setting
+from fastduel.support.checks import MAX_HORIZON, InputError, one_of, shown
+from fastduel.support.settings import Setting, whole_number
 from fastduel.sweeps.keys import PROBLEM, plain_value
 from fastduel.sweeps.source import Source
 
 MAX_SERIES = 50_000
-TOP_KEYS = ("policies", *RUN_SETTINGS, "problem", "options")
+MOST_PLAYED = Setting(
+    "most_played", MAX_HORIZON, whole_number(1, MAX_HORIZON), "the longest horizon without skipping"
+)
+TOP_KEYS = ("policies", *RUN_SETTINGS, MOST_PLAYED.name, "problem", "options")
 
 
 def _is_axis(setting: Setting, given: Any) -> bool:

@@ -33,7 +33,7 @@ def restore(backup: Backup) -> None:
     copy_into(backup.words, backup.initial)
 
 
-def _packed(owner: str, state: Any) -> tuple[Any, Backup]:
+def packed(owner: str, state: Any) -> tuple[Any, Backup]:
     items = state if isinstance(state, tuple) else (state,)
     for item in items:
         if np.asarray(item).dtype.kind not in "biuf" or isinstance(item, list | tuple):
@@ -50,8 +50,8 @@ def _packed(owner: str, state: Any) -> tuple[Any, Backup]:
             view[...] = item
             offset += item.nbytes // 8 + 1
         views.append(view)
-    packed = getattr(state, "_make", tuple)(views) if isinstance(state, tuple) else views[0]
-    return packed, Backup(words, words.copy())
+    whole = getattr(state, "_make", tuple)(views) if isinstance(state, tuple) else views[0]
+    return whole, Backup(words, words.copy())
 
 
 def _whole_if_it_is(name: str, value: Any) -> int | float:
@@ -106,9 +106,9 @@ class Starter:
     def __call__(self, sizes: Sizes, options: Mapping[str, Any]) -> tuple[Any, Backup]:
         given = {option.name: options[option.name] for option in self.options}
         if "horizon" in self.wants:
-            given["horizon"] = horizon_for(self._owner, sizes, options)
+            given["horizon"] = horizon_for(sizes, options)
         if "rng" in self.wants:
             given["rng"] = python_generator(sizes.seed, sizes.replicate, self._purpose)
         with blaming(lambda: f"the start of {self._owner}"):
             state = self._start(sizes.arms, sizes.evaluators, **given)
-        return _packed(self._owner, state)
+        return packed(self._owner, state)

@@ -4,7 +4,6 @@ Of the arms with the most U[i,j] > ½, the champion c beats most arms in a draw.
 the largest fresh draw against c among the j with L[j,c] ≤ ½, where c itself counts as ½.
 """
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from fastduel.estimators.estimates import Estimates, evidence, preference, scale_at
 from fastduel.kernels.beta_tail import beta_above_half
 from fastduel.kernels.choice import pick_best, pick_other
-from fastduel.kernels.jit import implements, inlined
+from fastduel.kernels.jit import implements, inlined, method
 from fastduel.kernels.lanes import known_index
 from fastduel.kernels.random import Stream, failures, uniform
 from fastduel.policies.coins import (
@@ -60,7 +59,21 @@ from fastduel.support.sizes import Sizes
 _TOO_BUSY = 0.5  # so few rounds are surely idle that looking for them does not pay
 
 
+class AtRandom(NamedTuple):
+    """How D-TS breaks a tie. D-TS+ has a class with code of its own for `break_ties`."""
+
+    unused: bool = False
+
+
+@method
+def break_ties(
+    way: Any, tournament: Tournament, estimates: Estimates, menu: Menu, stream: Stream
+) -> None:
+    """Change `tournament.wins`. Ties that remain are broken at random."""
+
+
 class Dts(NamedTuple):
+    tie_break: Any
     contenders: Contenders
     coins: Coins
     favourite: Ints  # the last champion
@@ -70,8 +83,9 @@ class Dts(NamedTuple):
     forced_rival: Ints  # in the next round it is the first to beat the favourite, or −1
 
 
-def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Dts:
+def new_dts(sizes: Sizes, tie_break: Any) -> Dts:
     return Dts(
+        tie_break=tie_break,
         contenders=new_contenders(sizes),
         coins=new_coins(sizes),
         favourite=buffer(1, np.int64),
@@ -134,6 +148,7 @@ def _choose(
             rule.favourite[0],
         )
         hold_tournament(tournament, rule.coins, estimates, menu, entrants, favourite, stream)
+        break_ties(rule.tie_break, tournament, estimates, menu, stream)
         champion = rule.favourite[0] = pick_best(tournament.wins, menu.penalty, stream)
     rival = _best_rival(rule, estimates, menu, champion, scale, stream)
     rule.forced_rival[0] = rule.coins.upset[0]["champion"] = -1
@@ -187,7 +202,7 @@ def _notice(rule: Dts, estimates: Estimates, vote: Vote, changed: int) -> None:
 
 
 RULE = Rule(
-    _build,
+    lambda sizes, options, estimator: new_dts(sizes, AtRandom()),
     (CAP, SKIP),
     (*COINS_SAVED, "favourite"),
     nanoseconds=(0, 40),

@@ -7,16 +7,16 @@ that beats them most. An arm joins the next list if I[j] − I[b] ≤ ln t + 0.3
 """
 
 import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastduel.estimators.estimates import ALL_PAIRS, Estimates, evidence, preference, scale_at
 from fastduel.kernels.choice import TIE, fill, pick_best, smaller
-from fastduel.kernels.jit import implements, inlined
+from fastduel.kernels.jit import implements, inlined, method
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.random import Stream
+from fastduel.policies.accessors import divergence
 from fastduel.policies.rule import (
     SKIP,
     Lull,
@@ -42,7 +42,36 @@ from fastduel.support.arrays import Flags, Floats, Ints, Record, buffer, record
 from fastduel.support.sizes import Sizes
 
 
+class Unplanned(NamedTuple):
+    """RMED1's plan. RMED2 has one with code of its own for the methods below."""
+
+    unused: bool = False
+
+
+@method
+def planned_pair(
+    plan: Any, estimates: Estimates, menu: Menu, t: int, stream: Stream
+) -> tuple[int, int]:
+    """A pair to play out of turn, or (−1, −1)."""
+    return -1, -1
+
+
+@method
+def planned_opponent(
+    plan: Any, estimates: Estimates, menu: Menu, arm: int, best: int, t: int
+) -> int:
+    """Or −1, for RMED1's."""
+    return -1
+
+
+@method
+def plan_rests_until(plan: Any, estimates: Estimates) -> float:
+    """The logarithm of the round before which no pair is played out of turn."""
+    return math.inf
+
+
 class Rmed(NamedTuple):
+    plan: Any
     warm_up: WarmUp
     terms: Floats  # [i, j]: the pair's part of I[i]
     divergence: Floats  # I
@@ -55,9 +84,10 @@ class Rmed(NamedTuple):
     slack: float
 
 
-def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Rmed:
+def new_rmed(sizes: Sizes, plan: Any) -> Rmed:
     arms = sizes.arms
     return Rmed(
+        plan=plan,
         warm_up=new_warm_up(sizes),
         terms=buffer((arms, arms)),
         divergence=buffer(arms),
@@ -74,18 +104,16 @@ def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Rmed:
 @inlined
 def _set_terms(terms: Floats, estimates: Estimates, i: int, j: int) -> None:
     p = preference(estimates, i, j)
-    low = smaller(p, 1.0 - p)
-    divergence = low * math.log(2.0 * low + 1e-300) + (1.0 - low) * math.log(2.0 - 2.0 * low)
-    term = evidence(estimates, i, j) * divergence
+    term = evidence(estimates, i, j) * divergence(p)
     terms[i, j], terms[j, i] = term * (p < 0.5), term * (p > 0.5)
 
 
 @inlined
-def _sum_terms(terms: Floats, divergence: Floats, arm: int) -> None:
+def _sum_terms(terms: Floats, sums: Floats, arm: int) -> None:
     total = 0.0
-    for other in range(divergence.size):
+    for other in range(sums.size):
         total += terms[arm, other]
-    divergence[arm] = total
+    sums[arm] = total
 
 
 @inlined
@@ -125,6 +153,7 @@ def _strongest_rival(
 @implements(reset_rule, Rmed)
 def _reset(rule: Rmed, estimates: Estimates, stream: Stream) -> None:
     reset_warm_up(rule.warm_up, estimates.arms, stream)
+    reset_rule(rule.plan, estimates, stream)
     fill(rule.waiting, 1)
     fill(rule.listed_next, 0)
     fill(rule.match, -1)
@@ -136,6 +165,8 @@ def _choose(
     rule: Rmed, estimates: Estimates, menu: Menu, evaluator: int, t: int, stream: Stream
 ) -> tuple[int, int]:
     arm, opponent = next_unplayed(rule.warm_up, estimates, menu)
+    if arm < 0:
+        arm, opponent = planned_pair(rule.plan, estimates, menu, t, stream)
     if arm >= 0:
         return arm, opponent
     match = rule.match
@@ -151,8 +182,10 @@ def _choose(
     # With a match out, or no waiting arm on the menu, the likeliest winner plays a side duel.
     in_turn = arm >= 0 and match[0] < 0
     arm, opponent = arm if in_turn else best, best
-    rival = best
-    if arm == best or preference(estimates, arm, best) > 0.5 + TIE:
+    rival, planned = best, planned_opponent(rule.plan, estimates, menu, arm, best, t)
+    if planned >= 0:
+        opponent = planned
+    elif arm == best or preference(estimates, arm, best) > 0.5 + TIE:
         rival = _strongest_rival(estimates, menu, arm, rule.values, stream)
         if preference(estimates, arm, rival) <= 0.5 + TIE:
             opponent = rival
@@ -188,11 +221,12 @@ def _idle(rule: Rmed, estimates: Estimates, menu: Menu, lull: Lull, stream: Stre
             if rule.waiting[arm] or rule.listed_next[arm] or not is_behind:
                 return -1
             nearest = smaller(rule.divergence[arm], nearest)
-    return rounds_before(lull, nearest - rule.slack) if not rule.listed_next[lull.arm] else 0
+    log_round = smaller(nearest - rule.slack, plan_rests_until(rule.plan, estimates))
+    return rounds_before(lull, log_round) if not rule.listed_next[lull.arm] else 0
 
 
 RULE = Rule(
-    _build,
+    lambda sizes, options, estimator: new_rmed(sizes, Unplanned()),
     (SKIP,),
     saved=(*WARM_UP_SAVED, "waiting", "listed_next", "match", "threshold"),
     nanoseconds=(50, 7),

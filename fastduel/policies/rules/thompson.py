@@ -34,6 +34,7 @@ from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import Stream, failures, normal, normal_above, scramble, uniform
+from fastduel.policies.picking import place_at
 from fastduel.policies.rule import (
     SKIP,
     Lull,
@@ -139,7 +140,7 @@ def _draw_lead(
 
 
 @inlined
-def _lead(pairs: Floats, i: int, j: int) -> float:
+def lead_over(pairs: Floats, i: int, j: int) -> float:
     return pairs[LOG_ODDS, pair_index(i, j)] * (1.0 if i < j else -1.0)
 
 
@@ -147,14 +148,14 @@ def _lead(pairs: Floats, i: int, j: int) -> float:
 def _upset_chance(pairs: Floats, i: int, j: int, narrowing: float) -> float:
     """That i's drawn lead over j is positive."""
     return normal_cdf(
-        _lead(pairs, i, j) / (narrowing * math.sqrt(pairs[VARIANCE, pair_index(i, j)]))
+        lead_over(pairs, i, j) / (narrowing * math.sqrt(pairs[VARIANCE, pair_index(i, j)]))
     )
 
 
 @inlined
 def _is_settled(posterior: Posterior, i: int, j: int) -> bool:
     spread = math.sqrt(posterior.pairs[VARIANCE, pair_index(i, j)])
-    return _lead(posterior.pairs, i, j) > posterior.crowd[SURE] * spread
+    return lead_over(posterior.pairs, i, j) > posterior.crowd[SURE] * spread
 
 
 @inlined
@@ -170,16 +171,6 @@ def _copeland_winner(rule: Thompson, menu: Menu, narrowing: float, stream: Strea
 
 
 @inlined
-def _first_above(weights: Floats, point: float) -> int:
-    """A place in proportion to its weight, from a point that is uniform below their sum."""
-    found = 0
-    for place in range(weights.size):
-        found = place if weights[place] > 0.0 and point >= 0.0 else found
-        point -= weights[place]
-    return found
-
-
-@inlined
 def _covariance(rule: Thompson, i: int, j: int) -> float:
     return rule.covariance[max(i, j), min(i, j)]
 
@@ -188,7 +179,7 @@ def _covariance(rule: Thompson, i: int, j: int) -> float:
 def _lift(rule: Thompson, leader: int, rival: int, narrowing: float, stream: Stream) -> int:
     """Turn the drawn leads into a draw given that the rival's is positive, and count such leads."""
     pairs, values, pair = rule.posterior.pairs, rule.values, pair_index(rival, leader)
-    mean, sd = _lead(pairs, rival, leader), narrowing * math.sqrt(pairs[VARIANCE, pair])
+    mean, sd = lead_over(pairs, rival, leader), narrowing * math.sqrt(pairs[VARIANCE, pair])
     lead = mean + sd * normal_above(stream, -mean / sd)
     slope = (lead - values[rival]) * pairs[SHRINKAGE, pair] / pairs[VARIANCE, pair]
     common = _covariance(rule, leader, leader) - _covariance(rule, leader, rival)
@@ -232,7 +223,7 @@ def _choose(
         if sign_chance <= point < risk:
             return leader, leader
         if point >= risk:
-            forced = _first_above(rule.upsets, point - risk)
+            forced = place_at(rule.upsets, point - risk)
             kept = (1.0 - sign_chance) * _upset_chance(pairs, forced, leader, narrowing)
             if uniform(stream) * rule.upsets[forced] >= kept:
                 return leader, leader
@@ -243,7 +234,7 @@ def _choose(
         if arm == leader:
             values[arm] = SHUT if tests_sign or menu.distinct else 0.0
         elif tests_sign:
-            values[arm] = _lead(pairs, leader, arm)
+            values[arm] = lead_over(pairs, leader, arm)
         else:
             values[arm] = _draw_lead(pairs, rule.drawn, arm, leader, narrowing, stream)
             if posterior.cyclic[0] and _is_settled(posterior, arm, leader):
@@ -297,5 +288,5 @@ RULE = Rule(
     saved=("arrivals",),
     nanoseconds=(50, 25),
     duels=(0.25, 0),
-    needs_estimator="scores",
+    needs_estimator=("scores", "known-scores"),
 )

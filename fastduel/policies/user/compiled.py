@@ -20,24 +20,19 @@ from fastduel.estimators.estimates import (
     refit,
     reset_estimator,
 )
-from fastduel.kernels.choice import fill, smaller
 from fastduel.kernels.jit import implements, inlined, user_jit
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import ESTIMATOR_START, RULE_START, Stream, new_stream
+from fastduel.policies.ledger import new_ledger
+from fastduel.policies.plain import PLAIN_FIELDS, Steps, implement_steps, reset_plain
 from fastduel.policies.rule import (
     SKIP,
-    Lull,
-    Menu,
     Rule,
     Vote,
-    choose,
     count_raw,
-    idle_rounds,
-    nearest_on_menu,
-    notice,
-    rate_arms,
     reset_rule,
 )
+from fastduel.policies.stopping import with_stopping
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError, shown
 from fastduel.support.settings import Setting, by_name
@@ -77,6 +72,9 @@ class RuleCode(NamedTuple):
     ask: Any
     idle: Any
     records: dict[str, Any]
+    stop: Any
+    goal: str
+    as_asked: bool
 
 
 def _options_of(begin: Starter) -> tuple[Setting, ...]:
@@ -105,6 +103,30 @@ def _asker(function: UserFunction) -> Callable[..., float]:
     return inlined(ask)
 
 
+def _checked_select(function: UserFunction) -> Callable[..., tuple[int, int]]:
+    call_select, owner = function.compiled, function.owner
+
+    @user_jit
+    def refuse(first: int, second: int, arms: int) -> None:
+        raise ArmError(owner, first, second, arms)
+
+    def select(
+        estimates: Estimates, state: Any, evaluator: int, t: int, stream: Stream
+    ) -> tuple[int, int]:
+        pair = call_select(estimates, state, evaluator, t, stream)
+        first, second = int(np.int64(pair[0])), int(np.int64(pair[1]))
+        if not (0 <= first < estimates.arms and 0 <= second < estimates.arms):
+            refuse(first, second, estimates.arms)
+        return first, second
+
+    return inlined(select)
+
+
+def _without_padding(function: UserFunction) -> Callable[..., None]:
+    rate = function.compiled
+    return inlined(lambda estimates, state, merit: rate(estimates, state, merit[: estimates.arms]))
+
+
 def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
     owner = f"rule {name!r}"
     begin = Starter(owner, code.start, RULE_START)
@@ -116,54 +138,19 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
         key: UserFunction(f, owner, ("estimates", "state")) for key, f in code.records.items()
     }
     idler = code.idle and UserFunction(code.idle, owner, ("estimates", "state", "arm", "t", "rng"))
-    call_idle: Any = idler and idler.compiled
-    rule_class = state_class("state", "backup")
-    call_select = selector.compiled
-    call_observe: Any = observer and observer.compiled
-    call_rate: Any = rater and rater.compiled
-
-    @user_jit
-    def refuse(first: int, second: int, arms: int) -> None:
-        raise ArmError(owner, first, second, arms)
-
-    @implements(reset_rule, rule_class)
-    def reset(rule: Any, estimates: Estimates, stream: Stream) -> None:
-        restore(rule.backup)
-        for place in np.ndindex(estimates.raw_wins.shape):
-            estimates.raw_wins[place] = 0.0
-
-    @implements(choose, rule_class)
-    def choose_arms(
-        rule: Any, estimates: Estimates, menu: Menu, evaluator: int, t: int, stream: Stream
-    ) -> tuple[int, int]:
-        pair = call_select(estimates, rule.state, evaluator, t, stream)
-        first, second = int(np.int64(pair[0])), int(np.int64(pair[1]))
-        if not (0 <= first < estimates.arms and 0 <= second < estimates.arms):
-            refuse(first, second, estimates.arms)
-        return nearest_on_menu(menu, first, second, stream)
-
-    def hear(rule: Any, estimates: Estimates, vote: Vote, changed: int) -> None:
-        call_observe(estimates, rule.state, vote.evaluator, vote.first, vote.second, vote.outcome)
-
-    def rate(rule: Any, estimates: Estimates, merit: Floats) -> None:
-        fill(merit, 0.0)
-        call_rate(estimates, rule.state, merit[: estimates.arms])
-
-    def idle(rule: Any, estimates: Estimates, menu: Menu, lull: Lull, stream: Stream) -> int:
-        rounds = (
-            1.0 * call_idle(estimates, rule.state, lull.arm, lull.t, stream)
-            if lull.repeats
-            else -1.0
-        )
-        return int(smaller(rounds, 1.0 * lull.most)) if rounds >= 0.0 else -1
-
-    if idler:
-        implements(idle_rounds, rule_class)(idle)
+    stopper = code.stop and UserFunction(code.stop, owner, ("estimates", "state", "t"))
+    rule_class = state_class(*PLAIN_FIELDS)
+    steps = Steps(
+        select=_checked_select(selector),
+        observe=observer and observer.compiled,
+        recommend=rater and _without_padding(rater),
+        idle=idler and idler.compiled,
+        stop=stopper and stopper.compiled,
+        as_asked=code.as_asked,
+    )
+    implement_steps(rule_class, steps)
+    implements(reset_rule, rule_class)(_reset_with_counts)
     implements(count_raw, rule_class)(_count_raw)
-    if observer:
-        implements(notice, rule_class)(hear)
-    if rater:
-        implements(rate_arms, rule_class)(rate)
 
     def build(sizes: Sizes, settings: Mapping[str, Any], estimator: Any) -> Any:
         (state, backup), estimates = begin(sizes, settings), estimator.estimates
@@ -175,23 +162,32 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
             asker.compile_to_number(estimates, state, 1, new_stream(), whole=True)
         if idler:
             idler.compile_to_number(estimates, state, 0, 1, new_stream())
+        if stopper:
+            stopper.compile_to_number(estimates, state, 1)
         for recorder in recorders.values():
             recorder.compile_to_number(estimates, state)
         kind = selector.compile(estimates, state, 0, 1, new_stream())
         if kind is not None and not _is_two_integers(kind):
             raise selector.refusal(f"It must return two integers, not {kind}.")
-        return rule_class(state, backup)
+        return rule_class(state, backup, new_ledger(sizes.arms * code.as_asked))
 
-    return Rule(
+    rule = Rule(
         build,
         tuple(by_name(*[SKIP] * bool(idler), *_options_of(begin)).values()),
-        saved=("state",),
+        saved=("state", *["ledger"] * code.as_asked),
         reads_evidence=True,
         source=source,
         starts_at_random="rng" in begin.wants,
         records={key: _recorder(recorder) for key, recorder in recorders.items()},
         ask=_asker(asker) if asker else None,
     )
+    return with_stopping(rule, code.goal) if stopper else rule
+
+
+def _reset_with_counts(rule: Any, estimates: Estimates, stream: Stream) -> None:
+    reset_plain(rule, estimates, stream)
+    for place in np.ndindex(estimates.raw_wins.shape):
+        estimates.raw_wins[place] = 0.0
 
 
 def _count_raw(rule: Any, estimates: Estimates, vote: Vote) -> None:

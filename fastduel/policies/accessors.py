@@ -1,4 +1,4 @@
-"""The estimates as users' code reads and writes them: our accessors, behind index checks."""
+"""The estimates as a plain rule, ours or a user's, reads and writes them: behind index checks."""
 
 import math
 
@@ -7,6 +7,8 @@ from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.choice import larger, smaller
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.pairs import pair_index
+from fastduel.kernels.random import Stream
+from fastduel.policies.coins import draw_preference
 
 
 @inlined
@@ -39,6 +41,18 @@ def radius(estimates: Estimates, i: int, j: int, t: int) -> float:
 
 
 @inlined
+def width(estimates: Estimates, i: int, j: int) -> float:
+    """The radius over sqrt(ln t), for a rule with a logarithm of its own."""
+    return 0.0 if _same_arm(estimates, i, j) else raw.width(estimates, i, j)
+
+
+@inlined
+def evidence(estimates: Estimates, i: int, j: int) -> float:
+    """Σ n·w²: what the pair's votes are worth in perfect ones. If pooled, it is their number."""
+    return 0.0 if _same_arm(estimates, i, j) else raw.evidence(estimates, i, j)
+
+
+@inlined
 def votes(estimates: Estimates, i: int, j: int) -> float:
     """The number of votes on the pair."""
     return 0.0 if _same_arm(estimates, i, j) else raw.vote_count(estimates, i, j)
@@ -50,6 +64,19 @@ def wins(estimates: Estimates, i: int, j: int) -> float:
     if _same_arm(estimates, i, j):
         return 0.0
     return raw.preference(estimates, i, j) * raw.evidence(estimates, i, j)
+
+
+@inlined
+def draw(estimates: Estimates, i: int, j: int, rng: Stream) -> float:
+    """A draw of p[i,j] from Beta(wins[i,j] + 1, wins[j,i] + 1). It is ½ for equal arms."""
+    return 0.5 if _same_arm(estimates, i, j) else draw_preference(estimates, i, j, rng)
+
+
+@inlined
+def divergence(p: float) -> float:
+    """d(p) = p·ln 2p + (1 − p)·ln 2(1 − p), the divergence of a coin from a fair one."""
+    low = smaller(p, 1.0 - p)
+    return low * math.log(2.0 * low + 1e-300) + (1.0 - low) * math.log(2.0 - 2.0 * low)
 
 
 @inlined

@@ -1,0 +1,55 @@
+"""The columns of a policy that can stop: whether it has, when, and if its answer is right."""
+
+import math
+
+from fastduel.kernels.calls import Calls
+from fastduel.kernels.jit import inlined
+from fastduel.policies.stopping import GOALS, STOPPED_AT, VOTES_HEARD, Goal, Verdict, has_stopped
+from fastduel.problems.world import World, margin_of
+from fastduel.support.arrays import Floats, Ints, buffer
+
+STOPPING_COLUMNS = ("stopped", "stopped_at", "votes_to_stop", "wrong_answer")
+_BEST, _UNBEATEN = GOALS.index("best"), GOALS.index("unbeaten")
+_ROUNDING = 1e-12
+
+
+@inlined
+def _is_wrong(world: World, order: Ints, goal: Goal, borda: Floats) -> bool:
+    if goal.kind == _BEST:
+        return world.gaps[order[0]] > 0.0
+    wrong, slack = False, goal.epsilon + _ROUNDING
+    if goal.kind == _UNBEATEN:
+        for arm in order[1:]:
+            wrong |= 0.5 * margin_of(world, arm, order[0]) > slack
+        return wrong
+    for arm in order:
+        borda[arm] = 0.0
+        for other in order:
+            if other != arm:
+                borda[arm] += 0.5 * margin_of(world, arm, other) / (order.size - 1)
+    for place in range(goal.top):
+        for later in order[place + 1 if goal.ranks else goal.top :]:
+            wrong |= borda[later] - borda[order[place]] > slack
+    return wrong
+
+
+@inlined
+def stopping_column(
+    world: World, verdict: Verdict, goal: Goal, borda: Floats, column: int
+) -> float:
+    """By its place in `STOPPING_COLUMNS`. All but the first are null until the policy stops."""
+    if column == 0:
+        return 1.0 * has_stopped(verdict)
+    if not has_stopped(verdict):
+        return math.nan
+    if column < 3:
+        return verdict.counts[STOPPED_AT if column == 1 else VOTES_HEARD]
+    return 1.0 * _is_wrong(world, verdict.order, goal, borda)
+
+
+def prepare_stopping_columns(
+    handles: Ints, world: World, verdict: Verdict, goal: Goal, calls: Calls
+) -> None:
+    borda = buffer(verdict.order.size)
+    for column, handle in enumerate(handles):
+        calls.prepare(handle, stopping_column, world, verdict, goal, borda, column)

@@ -1,0 +1,18 @@
+"""The estimator of bs-ts-k: the posterior over scores, with each w held at the true 2η − 1."""
+
+import dataclasses
+from functools import partial
+
+from fastduel.estimators import scores
+from fastduel.estimators.asking import ask_best_known
+from fastduel.estimators.options import ALPHA
+
+ESTIMATOR = dataclasses.replace(
+    scores.ESTIMATOR,
+    build=partial(scores.new_scores, is_told=True),
+    options=(ALPHA,),
+    is_told=True,
+    learns=False,
+    assumes_honest=None,
+    asks={"best": ask_best_known},
+)

@@ -1,0 +1,48 @@
+"""How fast any good policy's regret must grow on a fixed instance."""
+
+from typing import Any
+
+import numpy as np
+
+from fastduel.problems.arrivals import arrival_shares
+from fastduel.problems.problem import Instance, conditions_of
+from fastduel.support.checks import InputError, shown
+
+_HARMLESS = (
+    "evaluators",
+    "reliability",
+    "arrivals",
+    "cost",
+    "delay",
+    "shuffle_sides",
+    "favourites",
+)
+
+
+def regret_per_log_round(instance: Any) -> float:
+    """The c of `theory.lower_bound`."""
+    from scipy.special import rel_entr
+
+    if not isinstance(instance, Instance) or not isinstance(instance.reliability, np.ndarray):
+        raise InputError(
+            f"the lower bound needs one Instance with fixed reliabilities, not {shown(instance)}; "
+            "results.instance(r) gives one"
+        )
+    for name, value in conditions_of(instance).items():
+        if name not in _HARMLESS and not (value is None or np.all(value == 0)):
+            raise InputError(f"the lower bound does not cover {name}; use an instance without it")
+    margins = instance.preferences - 0.5
+    winner = int(np.argmax((margins > 0).sum(axis=1)))
+    if (margins[winner] > 0).sum() < instance.arms - 1:
+        raise InputError(
+            "the lower bound needs a Condorcet winner, and no arm here beats all others; "
+            "use another instance"
+        )
+    arrives = arrival_shares(instance.arrivals, instance.evaluators) > 0
+    weight = np.abs(2 * instance.reliability[arrives] - 1).max()
+    if not weight:
+        raise InputError("the lower bound needs an evaluator whose reliability is not 0.5; add one")
+    gaps, heard = margins[winner], 0.5 + weight * margins
+    divergence = rel_entr(heard, 0.5) + rel_entr(1 - heard, 0.5)
+    prices = (gaps[:, None] + gaps) / (2 * divergence.clip(1e-300))
+    return float(np.delete(np.where(margins > 0, prices, np.inf).min(axis=0), winner).sum())
