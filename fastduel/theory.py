@@ -128,9 +128,9 @@ def lower_bound(instance: Instance, horizon: ArrayLike) -> Any:
 
         c = Σ over i of  min over j that beat i of  (Δ[i] + Δ[j]) / (2·d(½ + w·(p[j,i] − ½)))
 
-    d is the divergence from a fair coin, and w the largest |2η − 1| among those who arrive. Komiyama
-    et al. (COLT 2015) prove it for w = 1; we know of no proof for less. It is asymptotic, so a policy
-    may lie below it at any finite T.
+    d is the divergence from a fair coin, and w the largest |2η − 1| among those who arrive.
+    Komiyama et al. (COLT 2015) prove it for w = 1; we know of no proof for less. It is asymptotic,
+    so a policy may lie below it at any finite T.
     """
     rounds = all_within("horizon", float_array("horizon", horizon), 1, MAX_HORIZON)
     return regret_per_log_round(instance) * np.log(rounds)

@@ -41,6 +41,22 @@ def rcs(upper, wins, memory, rng):
 def dts(upper, wins, memory, rng):
     candidates = np.array(best((upper > 0.5).sum(axis=1)))
     champion = candidates[rng.choice(best(arms_beaten_in_a_draw(wins, rng)[candidates]))]
+    return dts_pair(upper, wins, champion, rng)
+
+
+def dts_plus(upper, wins, memory, rng):
+    theta = np.triu(rng.beta(wins + 1, wins.T + 1), 1)
+    theta += np.tril(1 - theta.T, -1)
+    score, candidates = (theta > 0.5).sum(axis=1), np.array(best((upper > 0.5).sum(axis=1)))
+    tied, rate = (
+        candidates[best(score[candidates])],
+        rel_entr(theta, 0.5) + rel_entr(1 - theta, 0.5),
+    )
+    cost = ((2 * score[tied[0]] - score[:, None] - score) / rate).sum(axis=1)
+    return dts_pair(upper, wins, tied[rng.choice(best(-cost[tied]))], rng)
+
+
+def dts_pair(upper, wins, champion, rng):
     draws = rng.beta(wins[:, champion] + 1, wins[champion] + 1)
     draws[champion] = 0.5
     lower = 1 - upper[champion]

@@ -11,6 +11,7 @@ from tests.test_worlds import WILD
 
 pytestmark = pytest.mark.parametrize("policy", list(POLICIES))
 
+LONG_MATCHES = ("mbtw", "knockout")
 SURE = np.triu(np.ones((4, 4)), 1)
 ODD_PROBLEMS = [
     fd.BradleyTerry(2, 1),
@@ -81,7 +82,8 @@ def play(agent, rng, rounds, **limits):
 
 def live_agent(policy):
     policy = with_options(policy, horizon=1000)
-    return fd.Agent(policy, list("bcde"), seed=2, reliability={"e0": 0.9, "e1": 0.7})
+    told = {f"e{m}": (0.9, 0.7)[m % 2] for m in range(10)}
+    return fd.Agent(policy, list("bcde"), seed=2, reliability=told)
 
 
 @pytest.mark.filterwarnings("ignore:.*not told")
@@ -96,7 +98,7 @@ def test_a_loaded_agent_continues_exactly_and_looking_changes_nothing(policy, tm
     agents = (untouched, watched, fd.Agent.load(tmp_path / "agent"))
     futures = [play(agent, np.random.default_rng(2), 90) for agent in agents]
     assert futures[0] == futures[1] == futures[2]
-    assert any("a" in pair for pair in futures[0]) or policy == "mbtw"  # whose matches are long
+    assert any("a" in pair for pair in futures[0]) or policy in LONG_MATCHES
     assert agents[2].leaderboard() == untouched.leaderboard()
     assert np.array_equal(agents[2].radius, untouched.radius)
 

@@ -53,7 +53,9 @@ CASES = [
 def numbers(policy, problem):
     built = fd.BradleyTerry(5, 4) if problem == "default" else PROBLEMS[problem]()
     curves = fd.simulate(built, policy, 150, 2, seed=11, checkpoints=[69]).curves
-    return np.array([curves[name] for name in curves.column_names[3:]]).ravel().tolist()
+    return (
+        np.nan_to_num([curves[name] for name in curves.column_names[3:]], nan=-1).ravel().tolist()
+    )
 
 
 @pytest.mark.filterwarnings("ignore:The ranking may be")

@@ -182,3 +182,22 @@ def test_evidence_is_the_sum_of_squared_weights(policy):
         agent.observe(*vote)
         slow.observe(*vote)
         assert as_matrix(agent._state.estimates.evidence, 3) == pytest.approx(slow.evidence())
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("tie", [0, 1], ids=["coins", "real draws"])
+def test_dts_plus_breaks_a_cycle_as_the_slow_rule_does(tie):
+    """Arms 0, 1 and 2 beat each other in a ring, and arm 2 is the clearest over the rest."""
+    wins = np.array(
+        [[0, 9, 1, 6, 6], [1, 0, 9, 7, 7], [9, 1, 0, 10, 10], [4, 3, 0, 0, 5], [4, 3, 0, 5, 0]]
+    )
+    agent, rng = fd.Agent("dts-plus:alpha=9", 5, 1), np.random.default_rng(0)
+    for (first, second), count in np.ndenumerate(wins):
+        for outcome in [1] * count + [0.5] * tie:
+            agent.observe(0, first, second, outcome)
+    upper, wins = naive_rules.upper_bounds(agent), wins + tie * (1 - np.eye(5))
+    slow = [naive_rules.dts_plus(upper, wins, {}, rng) for _ in range(4000)]
+    fast = [agent._state.select(new_menu(5), 0, agent.round) for _ in range(15_000)]
+    assert_same_distribution(slow, fast, 5)
+    with pytest.raises(AssertionError):
+        assert_same_distribution([naive_rules.dts(upper, wins, {}, rng) for _ in slow], fast, 5)

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import fastduel as fd
-from benchmarks.check_skipping import CLEAR, CROWD, POLICIES, PROBLEMS, differences
+from benchmarks.check_skipping import CLEAR, CROWD, POLICIES, PROBLEMS, UNCHANGED, differences
 from fastduel import plugin
 from fastduel.kernels.beta_tail import beta_above_half, chance_above_half
 from fastduel.kernels.jit import JIT_ENABLED, Kernel
@@ -22,6 +22,22 @@ def test_skipping_keeps_the_distributions(policy, problem):
     replicates = 12_000 if policy in ("dts", "dts-b", "bs-ts") else 3000
     for metric, difference, error in differences(policy, PROBLEMS[problem], 600, replicates):
         assert abs(difference) <= 4 * error, metric
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("policy", UNCHANGED)
+@pytest.mark.parametrize("problem", PROBLEMS)
+def test_skipping_changes_no_number_of_a_rule_that_idles_for_certain(policy, problem):
+    both = [policy, f"{policy}:skip=false"]
+    curves = fd.simulate(PROBLEMS[problem], both, 20_000, 10, gap="copeland").curves
+    assert curves.drop_columns("policy")[:1000].equals(curves.drop_columns("policy")[1000:])
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("policy", [*UNCHANGED, "ccb", "dts-plus", "merge-rucb", "btm", "bs-ts-k"])
+def test_a_later_rule_reaches_a_horizon_that_only_skipping_can(policy):
+    results = fd.simulate(fd.Instance(CLEAR, 1), policy, 10**11, 2, metrics="votes")
+    assert max(results.curves["votes"].to_pylist()) < 10**6
 
 
 @each_policy

@@ -380,3 +380,12 @@ def test_a_broken_manifest_gives_a_message_or_the_right_numbers(tmp_path):
             with contextlib.suppress(fd.InputError):
                 assert "ucb" in repr(results := call())
                 assert results.curves["cumulative_weak_regret"][:6].equals(whole)
+
+
+def test_only_policies_that_skip_go_past_most_played(tmp_path):
+    spec = {"policies": ["uniform", "rucb"], "horizon": [5, 9], "most_played": 5, "replicates": 1}
+    summary = fd.sweep(spec, tmp_path).summary()
+    found = zip(summary["policy"].to_pylist(), summary["horizon"].to_pylist(), strict=True)
+    assert sorted(found) == [("rucb", 5), ("rucb", 9), ("uniform", 5)]
+    with pytest.raises(ValueError, match="add 4 to them"):
+        fd.plan_sweep(spec | {"most_played": 4})

@@ -65,3 +65,44 @@ def test_the_plotted_bound_lies_above_the_regret():
 def test_parameters_outside_the_assumptions_are_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("variance", "a", "bound"), [(1, 2, 135), (2, 2, 100), (2, 1, 124), (2, 3, 94)]
+)
+def test_the_lower_bound_on_the_papers_instances(variance, a, bound):
+    found = fd.theory.lower_bound(fd.table1_instance(variance, a), [100, 10_000])
+    assert found == pytest.approx([bound / 2, bound], abs=0.5)
+
+
+CYCLIC = [[0.5, 0.6, 0.6, 0.6], [0.4, 0.5, 0.9, 0.1], [0.4, 0.1, 0.5, 0.9], [0.4, 0.9, 0.1, 0.5]]
+
+
+def test_the_lower_bound_takes_the_cheapest_eliminator_and_only_those_who_arrive():
+    problem = fd.Instance(CYCLIC, [1, 0.25], arrivals="weights(0,1)")
+    rate = 3 * 0.2 / (2 * (0.7 * np.log(1.4) + 0.3 * np.log(0.6)))
+    assert fd.theory.lower_bound(problem, 1000) == pytest.approx(rate * np.log(1000))
+    results = fd.simulate(problem, "uniform", 1000, 2, gap="condorcet", checkpoints="log")
+    (panel,) = results.plot(log="x", lower_bound=True).axes
+    rounds, bound = panel.lines[-1].get_data()
+    assert bound == pytest.approx(rate * np.log(rounds)) and panel.get_xlim()[0] > 0.5
+    with pytest.raises(ValueError, match="gap='condorcet'"):
+        fd.simulate(problem, "uniform", 9, 1).plot(lower_bound=True)
+
+
+@pytest.mark.parametrize(
+    ("problem", "cause"),
+    [
+        (fd.BradleyTerry(), "one Instance"),
+        (fd.Instance(CYCLIC), "fixed reliabilities"),
+        (fd.Instance(np.array(CYCLIC)[1:, 1:], 1), "Condorcet winner"),
+        (fd.Instance(np.full((2, 2), 0.5), 1), "Condorcet winner"),
+        (fd.Instance(CYCLIC, 0.5), "not 0.5"),
+        (fd.Instance(CYCLIC, 1, tie_rate=0.1), "tie_rate"),
+        (fd.Instance(CYCLIC, 1, position_bias=0.1), "position_bias"),
+        (fd.Instance(CYCLIC, 1, change_at=5, reliability_after=0.7), "change_at"),
+    ],
+)
+def test_the_lower_bound_refuses_what_it_does_not_cover(problem, cause):
+    with pytest.raises(ValueError, match=cause):
+        fd.theory.lower_bound(problem, 100)

@@ -2,6 +2,8 @@
 
 Every radius is a stored width times the shared s = sqrt(ln t), so an arm's sum is a line in s
 until one of its bounds reaches the cap. A vote that changes one pair moves two lines.
+
+>>> results = fd.simulate(fd.BradleyTerry(5), "bs-k:explore=0.1", horizon=200, replicates=2)
 """
 
 import math

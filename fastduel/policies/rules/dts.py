@@ -2,6 +2,8 @@
 
 Of the arms with the most U[i,j] > ½, the champion c beats most arms in a draw. The opponent has
 the largest fresh draw against c among the j with L[j,c] ≤ ½, where c itself counts as ½.
+
+>>> results = fd.simulate(fd.BradleyTerry(5), "dts:alpha=0.6", horizon=200, replicates=2)
 """
 
 from typing import Any, NamedTuple

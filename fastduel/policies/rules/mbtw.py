@@ -2,6 +2,8 @@
 
 A challenger, drawn in proportion to score, duels the host until one has as many wins as the host's
 score. The winner gains 1 and hosts; the loser drops 1, to no less than 1.
+
+>>> results = fd.simulate(fd.BradleyTerry(5), "mbtw", horizon=200, replicates=2)
 """
 
 from collections.abc import Mapping

@@ -2,6 +2,8 @@
 
 Draw every pair's preference. The champion is the arm that beats all others in the draw, or else
 the arm that has been champion least often. The opponent has the largest U[j,c].
+
+>>> results = fd.simulate(fd.BradleyTerry(5), "rcs:cap=2", horizon=200, replicates=2)
 """
 
 from collections.abc import Mapping

@@ -4,6 +4,8 @@
 
 The arm b with the least I is the likeliest winner. Listed arms take turns to duel b, or the arm
 that beats them most. An arm joins the next list if I[j] − I[b] ≤ ln t + 0.3·K^1.01.
+
+>>> results = fd.simulate(fd.BradleyTerry(5), "rmed1", horizon=200, replicates=2)
 """
 
 import math

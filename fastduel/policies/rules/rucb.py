@@ -2,6 +2,8 @@
 
 Candidates are the arms c with U[c,j] ≥ ½ for all j. A lone candidate is remembered, and gets half
 the picks for as long as it stays a candidate. The opponent has the largest U[j,c].
+
+>>> results = fd.simulate(fd.BradleyTerry(5), "rucb:cap=2", horizon=200, replicates=2)
 """
 
 from collections.abc import Mapping

@@ -6,6 +6,8 @@ exploring falls to good evaluators. With chance Φ(−|z|), a duel tests the cro
 Arrivals are counted in a sample of the rounds, 128 each time that t doubles, so that the others
 can be skipped. With κ = 1, the sign's risk plus each rival's chance of a positive draw bounds the
 chance of a duel. Rounds are proposed at that rate, and thinned to the true one.
+
+>>> results = fd.simulate(fd.BradleyTerry(5), "bs-ts:trusted=0", horizon=200, replicates=2)
 """
 
 import math

@@ -1,4 +1,7 @@
-"""Two different arms at random."""
+"""Two different arms at random.
+
+>>> results = fd.simulate(fd.BradleyTerry(5), "uniform", horizon=200, replicates=2)
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple

@@ -1,0 +1,60 @@
+"""The policies that stop, and bs-ts-k, as in docs/stopping.md and docs/bs-ts.md.
+
+python -m benchmarks.check_stopping [REPLICATES]
+"""
+
+import sys
+
+import fastduel as fd
+from benchmarks.check_references import AVERAGE, show
+
+HONEST = "beta(2,1,min_mean=0.55)"
+FINDERS = ("bs-find", "bs-find:ask=thompson")
+BASELINES = ("knockout", "borda-elimination", "active-ranking", "active-ranking:k=all")
+VOTES = {"median": "_median", "mean": "", "95th pct": "_q95"}
+HARDER = {
+    "Intransitive, pair variance 1": lambda: fd.Intransitive(reliability=HONEST, pair_variance=1),
+    "Intransitive, pair variance 4": lambda: fd.Intransitive(reliability=HONEST, pair_variance=4),
+    "Random favourites, bias 0.5": lambda: fd.BradleyTerry(reliability=HONEST, favourite_bias=0.5),
+    "One shared favourite, bias 0.5": lambda: fd.BradleyTerry(
+        reliability=HONEST, favourite_bias=0.5, favourites=0
+    ),
+    "1,000 evaluators": lambda: fd.BradleyTerry(evaluators=1000, reliability=HONEST),
+    "Beta(1,1) crowds, half of them hostile": lambda: fd.BradleyTerry(reliability="beta(1,1)"),
+}
+
+
+def rows(problem, policies, replicates, horizon=10**9):
+    results = fd.simulate(problem, policies, horizon, replicates, checkpoints=1)
+    for row in results.summary().to_pylist():
+        votes = {name: row[f"votes_to_stop{key}"] for name, key in VOTES.items()}
+        shares = {name: f"{row[name]:.1%}" for name in ("stopped", "wrong_answer")}
+        yield {"policy": row["policy"], **shares, **votes}
+
+
+def told_rows(replicates):
+    for variance, a in ((1, 2), (2, 2), (2, 1), (2, 3)):
+        problem, policies = fd.table1_instance(variance, a), ["bs-ts-k", "bs-ts", "bs-k-pooled"]
+        summary = fd.simulate(problem, policies, replicates=replicates, gap="condorcet").summary()
+        found = dict(zip(policies, summary[AVERAGE].to_pylist(), strict=True))
+        yield {
+            "instance": f"σ²={variance}, a={a}",
+            **found,
+            "bound": fd.theory.lower_bound(problem, 10**4),
+        }
+
+
+def main(replicates=2000):
+    show("Told η", list(told_rows(replicates)))
+    problem = fd.BradleyTerry(reliability=HONEST, arrivals="chosen")
+    show("Random instances", list(rows(problem, [*BASELINES, *FINDERS], replicates)))
+    harder = [
+        {"problem": name, **row}
+        for name, build in HARDER.items()
+        for row in rows(build(), FINDERS[:1], replicates, 10**5)
+    ]
+    show("Where bs-find's model is wrong", harder)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
