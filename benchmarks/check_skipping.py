@@ -9,10 +9,10 @@ import fastduel as fd
 
 POLICIES = (
     *("rucb", "rcs", "rmed1", "dts", "rucb-b", "rcs-b", "dts-b", "bs-ts"),
-    *("bs-ts-k", "dts-plus", "ccb", "rex3"),
+    *("bs-ts-k", "dts-plus", "ccb", "rex3", "rmed2"),
 )
 # These draw nothing that matters while they idle, so skipping leaves the very same runs.
-UNCHANGED = ("rmed2", "rmed2fh", "ecw-rmed", "merge-dts", "if2", "savage", "ws-s", "knockout")
+UNCHANGED = ("rmed2fh", "ecw-rmed", "merge-dts", "if2", "savage", "ws-s", "knockout")
 METRICS = ("cumulative_average_regret", "votes", "recommended_is_best")
 CLEAR = [[0.5, 0.8, 0.85, 0.9], [0.2, 0.5, 0.7, 0.6], [0.15, 0.3, 0.5, 0.8], [0.1, 0.4, 0.2, 0.5]]
 NO_WINNER = [

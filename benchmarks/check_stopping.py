@@ -10,7 +10,8 @@ from benchmarks.check_references import AVERAGE, show
 
 HONEST = "beta(2,1,min_mean=0.55)"
 FINDERS = ("bs-find", "bs-find:ask=thompson")
-BASELINES = ("knockout", "borda-elimination", "active-ranking", "active-ranking:k=all")
+RANKERS = ("active-ranking", "active-ranking:k=all", "active-ranking:k=all,kappa=4")
+BASELINES = ("knockout", "borda-elimination", *RANKERS)
 VOTES = {"median": "_median", "mean": "", "95th pct": "_q95"}
 HARDER = {
     "Intransitive, pair variance 1": lambda: fd.Intransitive(reliability=HONEST, pair_variance=1),
@@ -48,6 +49,7 @@ def main(replicates=2000):
     show("Told η", list(told_rows(replicates)))
     problem = fd.BradleyTerry(reliability=HONEST, arrivals="chosen")
     show("Random instances", list(rows(problem, [*BASELINES, *FINDERS], replicates)))
+    show("A perfect crowd", list(rows(fd.BradleyTerry(reliability=1), RANKERS[1:2], replicates)))
     harder = [
         {"problem": name, **row}
         for name, build in HARDER.items()

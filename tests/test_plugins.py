@@ -296,7 +296,7 @@ def test_options_may_share_the_estimators_names_and_need_not_stay_whole(tmp_path
     assert summary["alpha"].to_pylist() == [1, 1, 0.5, 0.5]
     assert summary["seen"].to_pylist() == pytest.approx([111, 211, 110.5, 210.5])
     assert fd.Policy("ucb:estimator.alpha=2").options["alpha"] == 2
-    with pytest.raises(ValueError, match="name:horizon=10000"):
+    with pytest.raises(ValueError, match="clash:horizon=10000"):
         fd.Agent("clash", 2)
     assert sorted(fd.Agent("clash:horizon=50", 2).select("ann")) == [0, 1]
 

@@ -34,7 +34,9 @@ def test_skipping_changes_no_number_of_a_rule_that_idles_for_certain(policy, pro
 
 
 @pytest.mark.compiled
-@pytest.mark.parametrize("policy", [*UNCHANGED, "ccb", "dts-plus", "merge-rucb", "btm", "bs-ts-k"])
+@pytest.mark.parametrize(
+    "policy", [*UNCHANGED, "rmed2", "ccb", "dts-plus", "merge-rucb", "btm", "bs-ts-k"]
+)
 def test_a_later_rule_reaches_a_horizon_that_only_skipping_can(policy):
     results = fd.simulate(fd.Instance(CLEAR, 1), policy, 10**11, 2, metrics="votes")
     assert max(results.curves["votes"].to_pylist()) < 10**6

@@ -72,4 +72,4 @@ def test_no_module_reaches_into_anothers_private_members():
         }
         used = {node.attr for node in uses} | {name.rpartition(".")[2] for name in imports_of(tree)}
         private = {name for name in used if name.startswith("_") and not name.endswith("__")}
-        assert private <= own | {"_replace", "_fields", "_exit", "_getvalue"}, module
+        assert private <= own | {"_replace", "_make", "_fields", "_exit", "_getvalue"}, module

@@ -1,6 +1,9 @@
 """Finding the largest values, with ties broken uniformly at random."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import (
@@ -49,7 +52,7 @@ def fill(array: Floats | Ints | Flags, value: float) -> None:
 
 
 @inlined
-def copy_into(target: Floats | Ints, source: Floats | Ints) -> None:
+def copy_into(target: NDArray[Any], source: NDArray[Any]) -> None:
     for index in range(source.size):
         target[index] = source[index]
 

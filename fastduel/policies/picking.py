@@ -26,7 +26,7 @@ def argmax(rng: Stream, values: Floats) -> int:
 
 
 @inlined
-def place_at(weights: Floats, point: float) -> int:
+def place_at(weights: Floats | Flags, point: float) -> int:
     """A place in proportion to its weight, from a point that is uniform below their sum."""
     found = 0
     for place in range(len(weights)):

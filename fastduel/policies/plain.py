@@ -114,7 +114,7 @@ def plain_rule(
     # Numba's cache finds a class by its module and name.
     module = steps.select.__module__
     name = module.rpartition(".")[2].title().replace("_", "") + "Rule"
-    rule_class: Any = collections.namedtuple(name, PLAIN_FIELDS, module=module)  # type: ignore[misc]
+    rule_class = collections.namedtuple(name, PLAIN_FIELDS, module=module)  # type: ignore[misc]
     setattr(sys.modules[module], name, rule_class)
     implement_steps(rule_class, steps)
     wanted = [parameter.name for parameter in parameters_of(start)[1:]]
@@ -127,7 +127,7 @@ def plain_rule(
 
     def build(sizes: Sizes, settings: Mapping[str, Any], estimator: Any) -> Any:
         ledger = new_ledger(sizes.arms * steps.as_asked)
-        return rule_class(*packed(name, begin(sizes, settings)), ledger)
+        return rule_class._make((*packed(name, begin(sizes, settings)), ledger))
 
     arrays = [key for key, kind in state.__annotations__.items() if kind not in (int, float, bool)]
     rule = Rule(

@@ -40,12 +40,13 @@ def start(arms: int, horizon: int, mixing: float | None) -> Rex3:
 def select(
     estimates: Estimates, state: Rex3, evaluator: int, t: int, rng: Stream
 ) -> tuple[int, int]:
-    chances, is_waking = state.chances, state.waking[0] == t
+    chances, waking, arm = state.chances, state.waking[0], int(state.waking[1])
     state.waking[0] = 0.0
-    if not is_waking:
+    if t > waking:
         return choice(rng, chances), choice(rng, chances)
+    if t < waking:  # a delayed vote cuts the stretch short, but only at the end of this round
+        return arm, arm
     # The draw is given that it is not the idle arm twice.
-    arm = int(state.waking[1])
     own, chances[arm] = chances[arm], 0.0
     other = choice(rng, chances)
     chances[arm] = own
