@@ -18,7 +18,7 @@ class Posterior:
         self.x = np.zeros((arms, arms))
         self.trusted = np.isin(range(evaluators), trusted)
         self.w, self.u = cut_moments(np.full(evaluators, 0.5), 0.49, self.trusted - 1)
-        self.fitted_at = 0
+        self.fitted_at, self.is_told = 0, False
 
     def observe(self, evaluator, first, second, outcome):
         self.n[evaluator, [first, second], [second, first]] += 1
@@ -47,7 +47,7 @@ class Posterior:
         precision = big_a + 1 / 0.49
         says = self.trusted if n[self.trusted].any() else np.ones(len(n), bool)
         z = (big_b / precision)[says].sum() / np.sqrt((big_a / precision**2)[says].sum())
-        sign = -1 if z < 0 else 1
+        sign = -1 if z < 0 and not self.is_told else 1
         self.x, self.s, self.b, self.q, self.z = sign * x, sign * s, sign * b, sign * q, abs(z)
         mean = (sign * big_b + 0.5 * says / 0.49) / precision
         self.w, self.u = cut_moments(mean, 1 / precision, np.where(self.trusted, 0, -1))

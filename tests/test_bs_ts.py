@@ -34,6 +34,17 @@ def test_the_posterior_matches_the_formulas_after_every_vote(arms, trusted):
         assert_allclose(agent.reliability[voted], 0.5 + slow.w[voted] / 2, atol=1e-9)
 
 
+def test_told_the_reliabilities_it_holds_them_fixed():
+    told = np.array([0.9, 0.1, 0.5, 0.7])
+    agent, slow = fd.Agent("bs-ts-k", 5, 4, reliability=told), naive_scores.Posterior(5, 4)
+    for vote in naive.random_votes(np.random.default_rng(1), 5, 4, 90):
+        slow.w, slow.u, slow.is_told = 2 * told - 1, (2 * told - 1) ** 2, True
+        agent.observe(*vote)
+        slow.observe(*vote)
+        assert_allclose(agent.preferences, 0.5 + slow.q / 2, atol=1e-9)
+    assert_allclose(agent.reliability, told)
+
+
 @pytest.mark.parametrize("mean", [-40, -1.2, 0, 0.97, 1.01, 40])
 @pytest.mark.parametrize("sd", [0.002, 0.7])
 def test_truncated_moments_hold_in_the_far_tails(mean, sd):

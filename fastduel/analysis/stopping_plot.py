@@ -34,7 +34,9 @@ def _draw_policy(panel: Any, own: Sequence[Series], index: int, options: Sequenc
             ends = _wilson(wrong, row["stopped"] * row["replicates"])
             panel.plot([point[0]] * 2, ends, color=colour, linewidth=1)
         if name := for_plot(name_of(options, [series.keys[axis] for axis in options])):
-            panel.annotate(name, point, (5, 4), textcoords="offset points", fontsize="x-small")
+            panel.annotate(
+                name, point, (4, 4), textcoords="offset points", fontsize="x-small", rotation=50
+            )
 
 
 def plot_stopping(group: Sequence[Series]) -> Figure:
