@@ -1,6 +1,6 @@
 """The figures of docs/fitting.md.
 
-python -m benchmarks.check_fit [held-out] [coverage] [peers] [speed]
+python -m benchmarks.check_fit [held-out] [coverage] [fans] [corrected] [peers] [speed]
 
 The real logs are found through FASTDUEL_DATA. Peers that are not installed are skipped.
 """
@@ -11,6 +11,7 @@ import os
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from benchmarks.check_references import show
 from benchmarks.test_process import peak_megabytes
 
 LOGS = ("llmfao_crowd", "tone_mapping", "llm_judges")
+FLAGS = ("spammer", "attacker", "fan", "dissenter", "always picks first", "always picks second")
 PER_VOTE = ("evaluator", "first", "second", "outcome")
 
 
@@ -61,9 +63,9 @@ def held_out_losses(votes, share, draws):
 
 
 def held_out():
-    for share in (0, 0.2):
-        ours, plain = np.mean(list(held_out_losses(real_log(LOGS[0]), share, 20)), axis=0)
-        yield {"inverted": share, "ours": ours, "plain": plain}
+    for name, share in (*((name, 0) for name in LOGS), (LOGS[0], 0.2)):
+        ours, plain = np.mean(list(held_out_losses(real_log(name), share, 20)), axis=0)
+        yield {"log": name, "inverted": share, "ours": ours, "plain": plain}
 
 
 CROWDS = {
@@ -77,7 +79,9 @@ CROWDS = {
 
 def coverage_of(crowd, arms, evaluators, count, draws):
     """The truth is put on the fit's scale: least squares for scores, and for weights."""
-    found = {name: [] for name in ("arms", "evaluators", "honest flagged", "attackers found")}
+    found = {
+        name: [] for name in ("arms", "ranks", "evaluators", "honest flagged", "attackers found")
+    }
     for draw in range(draws):
         rng = np.random.default_rng(draw)
         scores, eta = rng.normal(0, 1, arms), CROWDS[crowd](rng, evaluators)
@@ -85,10 +89,13 @@ def coverage_of(crowd, arms, evaluators, count, draws):
         table, truth = fit.arms.sort_by("arm").to_pandas(), scores - scores.mean()
         truth *= (table.score @ truth) / (truth @ truth)
         found["arms"] += [*((table.low <= truth) & (truth <= table.high))]
+        rank = 1 + (-scores).argsort().argsort()
+        found["ranks"] += [*((table.rank_low <= rank) & (rank <= table.rank_high))]
+        found.setdefault("said to split", []).append("splits in taste" in repr(fit))
         table, w = fit.evaluators.to_pandas(), eta - 0.5
         truth = 0.5 + w * ((table.reliability - 0.5) @ w) / (w @ w)
         found["evaluators"] += [*((table.low <= truth) & (truth <= table.high))]
-        found["honest flagged"] += [*table.verdict[eta >= 0.65].isin(["spammer", "attacker"])]
+        found["honest flagged"] += [*table.verdict[eta >= 0.65].isin(FLAGS)]
         found["attackers found"] += [*(table.verdict[eta <= 0.2] == "attacker")]
     return {name: np.mean(values) if values else None for name, values in found.items()}
 
@@ -98,6 +105,102 @@ def coverage():
         for sizes in ((10, 20, 2000, 40), (30, 50, 20_000, 15), (50, 1000, 20_000, 8)):
             label = "{} / {:,} / {:,}".format(*sizes)
             yield {"crowd": crowd, "arms / evaluators / votes": label, **coverage_of(crowd, *sizes)}
+
+
+def with_fan(votes, rng, repeats, kind, liked=3, rival=1):
+    """A further evaluator who always picks `liked`, in either seat; or one who hides among us."""
+    others = [arm for arm in range(len(votes.arms)) if arm != liked]
+    rivals = rng.choice(others, repeats) if "arm" in kind else np.full(repeats, rival)
+    is_first, who = rng.random(repeats) < 0.5, 0 if "hidden" in kind else len(votes.evaluators)
+    added = (
+        np.full(repeats, who),
+        np.where(is_first, liked, rivals),
+        np.where(is_first, rivals, liked),
+        is_first,
+    )
+    columns = {
+        name: np.append(old := getattr(votes, name), new).astype(old.dtype)
+        for name, new in zip(PER_VOTE, added, strict=True)
+    }
+    return dataclasses.replace(
+        votes, evaluators=votes.evaluators + ("fan",) * (who > 0), **columns
+    ), who
+
+
+def fan_effects(kind, repeats, draws):
+    """With 8 arms, 50 honest evaluators and 2,000 votes: the move in a gap of −0.57."""
+    for draw in range(draws):
+        rng = np.random.default_rng(draw)
+        honest = simulated_log(rng, np.linspace(1, -1, 8), rng.uniform(0.75, 1, 50), 2000)
+        votes, who = with_fan(honest, rng, repeats, kind)
+        before, after, unbounded = fd.fit(honest), fd.fit(votes), fd.fit(votes, bound_repeats=False)
+        moves = (
+            abs(one.difference(3, 1)[0] - before.difference(3, 1)[0]) for one in (after, unbounded)
+        )
+        yield *moves, after.evaluators["verdict"][who].as_py() == "fan"
+
+
+def fans():
+    for kind in ("pair", "arm", "hidden, pair", "hidden, arm"):
+        for repeats in (20, 50, 100, 200, 2000):
+            moved, unbounded, flagged = np.array(list(fan_effects(kind, repeats, 20))).T
+            found = {
+                "largest move": moved.max(),
+                "unbounded": unbounded.max(),
+                "flagged": flagged.mean(),
+            }
+            yield {"fan": kind, "repeats": repeats, **found}
+
+
+def biased_log(rng, scores, reliability, count):
+    """Low-numbered arms mostly stand first, and high-numbered ones write longer answers."""
+    log = simulated_log(rng, scores, reliability, count)
+    low, high = np.sort([log.first, log.second], axis=0)
+    first, second = np.where(rng.random(count) < 0.8, [low, high], [high, low])
+    length = 200 * (first - second) / len(scores) + rng.normal(0, 100, count)
+    seats = rng.normal(0.5, 0.4, len(reliability))[log.evaluator]
+    q = np.tanh((scores[first] - scores[second] + 0.006 * length + seats) / 2)
+    won = rng.random(count) < (1 + (2 * reliability[log.evaluator] - 1) * q) / 2
+    names = np.array(log.arms)
+    columns = {
+        "left": names[first],
+        "right": names[second],
+        "winner": np.where(won, "left", "right"),
+    }
+    return pd.DataFrame({**columns, "worker": log.evaluator, "length": length})
+
+
+def corrected_coverage(evaluators, least, count, draws, **options):
+    """Of the true scores, and of those scores on the fit's scale."""
+    covered = []
+    for draw in range(draws):
+        rng = np.random.default_rng(draw)
+        scores = rng.normal(0, 0.7, 8)
+        log = biased_log(rng, scores, rng.uniform(least, 1, evaluators), count)
+        table, truth = (
+            fd.fit(log, **options).arms.sort_by("arm").to_pandas(),
+            scores - scores.mean(),
+        )
+        aligned = truth * (table.score @ truth) / (truth @ truth)
+        covered.append(
+            [((table.low <= one) & (one <= table.high)).mean() for one in (truth, aligned)]
+        )
+    return np.mean(covered, axis=0)
+
+
+def corrected():
+    for evaluators, least, fixed in (
+        (1, 1, None),
+        (20, 1, 1),
+        (20, 1, None),
+        (20, 0.7, None),
+        (400, 0.7, None),
+    ):
+        both = {"position": True, "covariates": "length", "reliability": fixed}
+        raw, aligned = corrected_coverage(evaluators, least, 4000, 50, **both)
+        plain = corrected_coverage(evaluators, least, 4000, 50, reliability=fixed)[1]
+        crowd = {"evaluators": evaluators, "least η": least, "fixed": fixed}
+        yield {**crowd, "corrected": raw, "scale aligned": aligned, "uncorrected, aligned": plain}
 
 
 def peers():
@@ -115,7 +218,7 @@ def peers():
         ours = (
             fd.fit(votes, reliability=1, prior_variance=4).arms.to_pandas().set_index("arm").score
         )
-        yield {"log": name, "largest difference": np.abs(ours[list(votes.arms)] - theirs).max()}
+        yield {"log": name, "largest difference": np.ptp(ours[list(votes.arms)] - theirs)}
 
 
 def frame_of(count, arms, evaluators):
@@ -147,6 +250,8 @@ def speed():
             frame_of(count, 200, 20_000).to_csv(path := Path(folder, "votes.csv"), index=False)
             seconds, peak = timed(peak_megabytes, sys.executable, "-c", script, path)
         yield {"job": f"a process that reads and fits {count:,}", "seconds": seconds, "MB": peak}
+    many = frame_of(400_000, 50, 200_000)
+    yield {"job": "400,000 votes by 200,000 evaluators", "seconds": timed(fd.fit, many)[0]}
     frame = frame_of(20_000, 50, 200).astype(str)
     jobs = {
         "fastduel": lambda: fd.fit(frame),
@@ -167,6 +272,8 @@ def speed():
 
 
 if __name__ == "__main__":
-    checks = {"held-out": held_out, "coverage": coverage, "peers": peers, "speed": speed}
+    checks = {"held-out": held_out, "coverage": coverage, "fans": fans, "corrected": corrected}
+    checks |= {"peers": peers, "speed": speed}
+    warnings.simplefilter("ignore")
     for name in sys.argv[1:] or checks:
         show(name, list(checks[name]()))

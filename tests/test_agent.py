@@ -1,5 +1,8 @@
 import copy
 import json
+import subprocess
+import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastduel as fd
 from fastduel.agent import agent as agent_module
+from fastduel.agent.stepper import Stepper
 from tests import naive
 
 STORED = Path(__file__).parent / "stored"
@@ -177,3 +181,52 @@ def test_the_first_agent_format_still_opens(policy):
     for t, pair in enumerate(expected["next_pairs"] * (policy not in ("bs-ts", "dts-b", "rcs"))):
         assert list(agent.select("ann")) == pair
         agent.observe("ann", *pair, t % 3 % 2)
+
+
+def test_half_an_emoji_in_a_name_breaks_nothing(tmp_path):
+    agent = fd.Agent("bs-ts", ["\ud83d", "b"])
+    agent.observe("\ud83d!", "\ud83d", "b", 1)
+    agent.save(tmp_path / "agent")
+    for one in (agent, fd.Agent.load(tmp_path / "agent")):
+        assert one.leaderboard().evaluators["evaluator"].to_pylist() == ["\\ud83d!"]
+        assert one.arms[0] == "\ud83d"
+        assert fd.fit(one.votes).arms["arm"][0].as_py() == "\\ud83d"
+
+
+@pytest.mark.compiled
+def test_no_call_compiles_once_the_agent_is_built(tmp_path):
+    script = """
+import sys, fastduel as fd
+from numba.core.dispatcher import Dispatcher
+for policy in ("bs-find:ask=thompson", "dts-b:ask=best", "bs-k"):
+    agent = fd.Agent(policy, 3, 2, reliability=0.9)
+    compile, Dispatcher.compile = Dispatcher.compile, None
+    for n in range(1100):
+        agent.observe(f"e{n % 40}", 0, 1, n % 2)
+    agent.add_arm(), agent.ask(), agent.select(0, among=[0, 3]), agent.answer, agent.radius
+    repr(agent.leaderboard()), agent.save(sys.argv[1])
+    Dispatcher.compile = compile
+"""
+    subprocess.run([sys.executable, "-W", "ignore", "-c", script, tmp_path / "agent"], check=True)
+
+
+@pytest.mark.parametrize("evaluator", [0, "one more than there is room for"])
+def test_votes_that_come_during_a_rebuild_are_kept(monkeypatch, evaluator):
+    agent, count = fd.Agent("ucb", 2, 1), Stepper.count
+
+    def vote_meanwhile(state, votes):
+        monkeypatch.undo()
+        voter = threading.Thread(target=agent.observe, args=(evaluator, 0, 1, 1))
+        voter.start()
+        voter.join(60)
+        assert not voter.is_alive()
+        count(state, votes)
+
+    agent.observe(0, 0, 1, 0)
+    monkeypatch.setattr(Stepper, "count", vote_meanwhile)
+    agent.add_arm()
+    for _ in range(2):
+        agent.observe(evaluator, 0, 1, 0.5)
+    twin = fd.Agent.from_votes(agent.votes, "ucb")
+    assert len(agent.votes) == 4
+    assert np.array_equal(agent.preferences, twin.preferences)

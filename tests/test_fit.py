@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import numpy as np
@@ -12,6 +13,7 @@ from benchmarks.check_fit import simulated_log
 from fastduel.fitting.bradley_terry import _Marginal
 from fastduel.fitting.crowd import DEGREE, MOSTLY_HONEST, Likelihoods
 from fastduel.fitting.design import Design
+from fastduel.fitting.predictor import Predictor
 from tests import naive
 
 pytestmark = pytest.mark.filterwarnings("ignore:There are too few", "ignore:The ranking may be")
@@ -32,15 +34,21 @@ def crowd_log(reliability, count, seed=0):
     return votes
 
 
+def with_counts_and_shares(votes):
+    votes.outcome[::7] = 0.8
+    return dataclasses.replace(votes, count=np.resize([1, 1, 0.3, 2], len(votes)))
+
+
 def log_likelihood(votes, scores, eta):
     p = 1 / (1 + np.exp(scores[votes.second] - scores[votes.first]))
     chance = eta * p + (1 - eta) * (1 - p)
-    return votes.outcome * np.log(chance) + (1 - votes.outcome) * np.log(1 - chance)
+    each = votes.outcome * np.log(chance) + (1 - votes.outcome) * np.log(1 - chance)
+    return each if votes.count is None else each * votes.count
 
 
 @pytest.mark.parametrize("reliability", [1, [0.9, 0.2, 0.7]])
 def test_fixed_reliabilities_give_the_posterior_mode(reliability):
-    votes = crowd_log([0.9, 0.2, 0.7], 200)
+    votes = with_counts_and_shares(crowd_log([0.9, 0.2, 0.7], 200))
     eta = np.broadcast_to(reliability, 3)[votes.evaluator]
     wanted = optimize.minimize(
         lambda s: s @ s / 6 - log_likelihood(votes, s, eta).sum(), 0 * SCORES
@@ -49,29 +57,33 @@ def test_fixed_reliabilities_give_the_posterior_mode(reliability):
     assert_allclose(fit.arms.sort_by("arm")["score"], wanted.x, atol=1e-4)
 
 
-def test_the_likelihood_kernels_match_plain_integration():
-    votes = crowd_log([0.95, 0.5, 0.1], 900)
+@pytest.mark.parametrize("count", [30, 900])
+@pytest.mark.parametrize("change", [lambda votes: votes, with_counts_and_shares])
+def test_the_likelihood_kernels_match_plain_integration(change, count):
+    votes = change(crowd_log([0.95, 0.5, 0.1], count))
     design, grid = Design(votes), np.linspace(1e-9, 1 - 1e-9, 4001)
     margins = np.tanh((SCORES[design.low] - SCORES[design.high]) / 2)
     likelihoods = Likelihoods(design, margins, np.zeros(3, bool))
     mass, k = likelihoods.posterior(MOSTLY_HONEST), np.arange(DEGREE + 1)
     prior = stats.beta.pdf(grid[:, None], k + 1, DEGREE + 1 - k) @ MOSTLY_HONEST
     logs = log_likelihood(votes, SCORES, grid[:, None])
+    reach = 2e-3 if count > 100 else 5e-3  # a wide interval need only be right as it is printed
     for m in range(3):
         density = prior * np.exp(logs[:, votes.evaluator == m].sum(axis=1) + 150)
         below = integrate.cumulative_trapezoid(density, grid, initial=0)
         mean = integrate.trapezoid(density * grid, grid) / below[-1]
         assert 0.5 + likelihoods.means(mass)[m] / 2 == pytest.approx(mean, abs=1e-6)
         low = np.interp(0.025, below / below[-1], grid)
-        assert 0.5 + likelihoods.quantile(mass, 0.025)[m] / 2 == pytest.approx(low, abs=2e-3)
+        assert 0.5 + likelihoods.quantiles(mass, 0.025)[0][m] / 2 == pytest.approx(low, abs=reach)
 
 
 def test_the_slope_is_the_derivative_of_the_objective():
-    marginal = _Marginal(
-        Design(crowd_log([0.9, 0.6, 0.2], 120)), np.arange(3) == 0, MOSTLY_HONEST, 4.0
-    )
-    steps = [(marginal(SCORES + h)[0] - marginal(SCORES - h)[0]) / 2e-4 for h in 1e-4 * np.eye(5)]
-    assert_allclose(marginal(SCORES)[1], steps, atol=1e-4)
+    rng, design = np.random.default_rng(0), Design(crowd_log([0.9, 0.6, 0.2], 120), by_row=True)
+    predictor = Predictor(design, 4.0, [rng.normal(size=120), design.side * 1.0], 0.5)
+    marginal = _Marginal(predictor, np.arange(3) == 0, MOSTLY_HONEST)
+    point = np.append(SCORES, rng.normal(0, 0.5, 5))
+    steps = [(marginal(point + h)[0] - marginal(point - h)[0]) / 2e-4 for h in 1e-4 * np.eye(10)]
+    assert_allclose(marginal(point)[1], steps, atol=1e-4)
 
 
 @pytest.mark.parametrize("weighting", ["counts", "equal"])

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from fastduel.readers.matrix_file import MAX_FILE_BYTES, read_matrix
-from fastduel.readers.text_file import decode_text
+from fastduel.readers.text_file import DataFile
 from fastduel.support.checks import InputError
 
 P = np.array([[0.5, 0.6, 0.75], [0.4, 0.5, 0.2], [0.25, 0.8, 0.5]])
@@ -104,6 +104,9 @@ def test_layouts_without_names(read, content):
         ("a,b,c\n" + PLAIN, ABC),
         ("a b c\n" + SPACED, ABC),
         (NAMED, ABC),
+        (",a,b,c\na,,0.6,0.75\nb,,,0.2\nc,,,\n", ABC),
+        ("Title\n,a,b,c\na\nb,40\nc,25,80\n", ABC),
+        ("arm;a;b;c\na;0,5;0,6;0,75\nb;-;0,5;0,2\nc;-;-;0,5\n", ABC),
         (("arm,a,b,c\n" + NAMED).replace(",", ",,"), ABC),
         (",e\u0301,b,c\n" + labelled("é,", "b,", "c,"), ("é", "b", "c")),
         ("Title\n3\narm,a,b,c\n" + NAMED, ABC),
@@ -185,7 +188,7 @@ def test_two_arms_and_forgiven_rounding(read, content, expected):
         ("0.5 0.5\n" * 3000, "too many lines"),
         (zipped("xl/workbook.xml", ""), "xlsx.*CSV"),
         (bytes(range(256)), "binary"),
-        (pickle.dumps(P), "pickle"),
+        (pickle.dumps(P), "found no matrix|binary"),
         (saved(np.save, P.astype(object)), "pickle"),
         (saved(np.save, P.astype(complex)), "complex"),
         (saved(np.save, P)[:-8], "cut short"),
@@ -227,9 +230,10 @@ def test_bad_counts(read, content, message):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-def test_unicode_encodings_and_line_ends(encoding, mark, line_end):
+def test_unicode_encodings_and_line_ends(encoding, mark, line_end, tmp_path):
     text = "一,é,🙂\n" + PLAIN
-    assert decode_text((mark + text.replace("\n", line_end)).encode(encoding)) == text
+    (tmp_path / "file").write_bytes((mark + text.replace("\n", line_end)).encode(encoding))
+    assert DataFile(tmp_path / "file", 1000).whole_text() == text
 
 
 def test_windows_encoding(read):

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fastduel.readers.votes import stream
+from fastduel.readers import text_file
+from fastduel.readers.votes import reader
 from fastduel.readers.votes.reader import read_votes
 from fastduel.support.checks import InputError
 
@@ -82,10 +83,8 @@ FILES = {
 }
 
 
-@pytest.mark.parametrize("block", [1, 1 << 20])
 @pytest.mark.parametrize("form", FILES)
-def test_every_form_of_a_file_gives_the_same_votes(read, monkeypatch, form, block):
-    monkeypatch.setattr(stream, "BLOCK_CHARACTERS", block)
+def test_every_form_of_a_file_gives_the_same_votes(read, form):
     votes = read(FILES[form])
     assert listed(votes) == EXPECTED
     assert votes.arms == ("007", "1e3", "NA", "null")
@@ -142,6 +141,21 @@ def test_numbers_are_names(read):
         ("left,right,winner|x,y,left", {"first": "right", "second": "left"}, [0]),
         ("model_x,model_y,left,right,winner|1,2,x,y,right", {}, [0]),
         ("id_a,id_b,name_a,name_b,winner|1,2,x,y,y", {}, [0]),
+        ("a,b,winner|x,y,a|x,y,b|x,y,both a", {"first_wins": "both a"}, [1, 0, 1]),
+        (
+            "a,b,vote|x,y,1|x,y,2|x,y,3|x,y,5",
+            {"first_wins": 1, "second_wins": 5},
+            [1, 0.75, 0.5, 0],
+        ),
+        ("a,b,vote|x,y,-2|x,y,1|x,y,0", {"first_wins": 2, "second_wins": -2}, [0, 0.75, 0.5]),
+        ("a,b,vote|x,y,0.25|x,y,1|x,y,0", {"second_wins": 1}, [0.75, 0, 1]),
+        ("a,b,a_wins|x,y,0.25|x,y,1", {}, [0.25, 1]),
+        ("a,b,verdict|x,y,[[A>>B]]|x,y,A<B|x,y,b > a", {}, [1, 0, 0]),
+        ("home,away,result|x,y,A", {}, [0]),
+        ("a,b,winner|x,y,y|x,y,NA|,,NA", {"skip": "NA"}, [0]),
+        ("a,b,winner,flip|x,y,x,1", {"swapped": "flip"}, [0]),
+        ("x,y,b|y,x,a", {"header": False, "first": 0, "second": 1, "winner": 2}, [0, 1]),
+        ('a,b,winner|"big" x,y,a', {}, [1]),
         # Arms whose names are also labels.
         ("left,right,winner|b,a,a|c,a,c", {}, [0, 1]),
         ("left,right,winner|b,a,a|b,c,a", {}, [1, 1]),
@@ -176,7 +190,7 @@ def test_the_summary_counts_and_explains(read):
     for part in ("no evaluator column", "1 vote between an arm and itself", "Skipped 1 row"):
         assert part in summary
     assert read(CSV, evaluator=False).evaluators == ("everyone",)
-    assert "\x1b" not in repr(read("a,b,w\x1b[2J\nx,y,a\n", winner="w\x1b[2J"))
+    assert "\x1b" not in repr(read("a,b,w\x1b[2J\n" + "x,y,a\n" * 30, winner="w\x1b[2J"))
 
 
 @pytest.mark.parametrize(
@@ -190,7 +204,11 @@ def test_the_summary_counts_and_explains(read):
         ("a,b,winner|x,y,1|x,y,0", {}, r"first_wins=1 \(--first-wins 1\)"),
         ("a,b,winner|0,1,1|1,0,0", {}, "--first-wins name"),
         ("a,b,winner|x,y,1|x,y,0|x,y,2", {"first_wins": 1}, "line 3.*unknown label '0'"),
-        ("Title|a,b,winner|x,y,a||x,y,c", {}, "votes.txt: line 5: unknown label 'c'.*--tie c"),
+        (
+            "Title|a,b,winner|x,y,a||x,y,c",
+            {},
+            "votes.txt: line 5: unknown label 'c'.*'a', 'c'.*--skip c",
+        ),
         ('a,b,winner,t|x,y,a,"1|2"|x,y,c,3', {}, "line 4: unknown label"),
         ("a,b,winner,tie|x,y,,1|x,y,a,0|x,y,c,0", {}, "line 4: unknown label"),
         ("a,b,winner|x,y,x|x,y,y|x,y,z", {}, "line 4: the winner 'z' is neither 'x' nor 'y'"),
@@ -207,7 +225,20 @@ def test_the_summary_counts_and_explains(read):
         ("a,b,winner|x,y,a|x,y,a,b", {}, "line 3 has 4 cells"),
         ('a,b,winner,t|x,y,a,"open|x,y,b,t', {}, "line 2 has a quote"),
         ("a,b,a_wins,b_wins|x,y,1,0|x,y,1,1", {}, "line 3.*exactly one"),
-        ("a,b,a_wins,b_wins|x,y,2,0", {}, "line 2.*'2'; write 1 or 0"),
+        ("a,b,a_wins,b_wins|x,y,?,0", {}, r"line 2.*'\?'; write 1 or 0"),
+        ("a,b,winner,count|x,y,a,2|x,y,a,3|x,y,b,-1", {}, "line 4.*0 or more"),
+        ("a,b,winner,count|x,y,a,2|x,y,a,3|x,y,b,", {}, "line 4.*blank; write a number"),
+        ("a;b;winner;count|x;y;a;1,500|x;y;b;900", {}, "line 2.*thousands"),
+        ("a,b,winner,n,weight|x,y,a,2,3", {}, "--count n.*--count weight.*--no-count"),
+        # Beside labels that are not ours, a letter or a digit may mean anything.
+        ("p1,p2,result|x,y,H|x,y,A", {"first_wins": "H"}, "unknown label 'A'.*'A', 'H'"),
+        ("a,b,winner|x,y,A|x,y,B|x,y,C|x,y,D", {"second_wins": ["C", "D"]}, "unknown label 'A'"),
+        ("p1,p2,vote|x,y,1|x,y,2|x,y,3|x,y,5", {"tie": 3, "second_wins": 5}, "unknown label '1'"),
+        ("p1,p2,vote|x,y,1|x,y,2|x,y,4|x,y,5", {"skip": [4, 5]}, "does not say|unknown label"),
+        ("a,b,winner|x,y,skip", {"skip": "skip"}, "no votes"),
+        ("x,y|y,z", {"winner": 0, "loser": 1}, "--no-header"),
+        (CSV, {"encoding": "klingon"}, "unknown encoding"),
+        (CSV, {"encoding": "ascii"}, "not all ascii"),
         ("winner,loser|x,y", {"tie": "x"}, "need one column of labels"),
         (JSON_LINES + '{"judge": ', {}, "line 4 is not valid JSON"),
         ("// votes|" + JSON_LINES, {}, "line 1 is not valid JSON"),
@@ -220,11 +251,9 @@ def test_the_summary_counts_and_explains(read):
         (CSV, {"first_wins": 1, "tie": "1"}, "two meanings"),
     ],
 )
-def test_errors_name_the_place_and_the_cure(read, monkeypatch, text, options, message):
-    for block in (1, 1 << 20):
-        monkeypatch.setattr(stream, "BLOCK_CHARACTERS", block)
-        with pytest.raises(InputError, match=message):
-            read(text.replace("|", "\n"), **options)
+def test_errors_name_the_place_and_the_cure(read, text, options, message):
+    with pytest.raises(InputError, match=message):
+        read(text.replace("|", "\n"), **options)
 
 
 @pytest.mark.parametrize(
@@ -302,8 +331,43 @@ def test_public_logs_need_no_options(public_data, name, counts):
     assert repr(read_votes(public_data / "votes" / f"{name}.csv")).startswith(counts)
 
 
-def test_unused_columns_that_look_meaningful_get_a_note():
-    table = pa.table({"winner": ["x"], "loser": ["y"], "result": ["tie"], "count": [100]})
-    notes = " ".join(read_votes(table).notes)
-    assert "'result' is not used" in notes
-    assert "'count' is not used" in notes
+def test_unused_columns_are_listed_and_those_that_look_meaningful_get_a_cure():
+    columns = {"winner": ["x"], "loser": ["y"], "result": ["tie"], "rater_count": [100], "day": [1]}
+    notes = " ".join(read_votes(pa.table(columns)).notes)
+    assert "Not used: 'result', 'rater_count', 'day'." in notes
+    assert "If 'result' marks ties" in notes
+    assert "--count rater_count" in notes
+
+
+def test_counts_are_used_unless_they_number_the_rows_or_are_turned_off(read):
+    text = "winner,loser,n\nx,y,3\nx,y,0\ny,x,0.5\n"
+    assert read(text).count.tolist() == [3, 0.5]
+    assert repr(read(text)).startswith("3.5 votes")
+    assert read(text, count=False).count is None
+    assert read("n,winner,loser\n" + "".join(f"{n},x,y\n" for n in range(1, 6))).count is None
+    named = read("a,b,u,v,w\nx,y,1,1,0\n", count=["u", "v", "w"])
+    assert (named.outcome.tolist(), named.count.tolist()) == ([1, 0], [1, 1])
+
+
+def test_an_encoding_other_than_utf_8_is_named_and_can_be_overridden(read):
+    content = "winner,loser\nМосква,Питер\n".encode("cp1251")
+    assert "Windows-1252" in repr(read(content))
+    assert read(content, encoding="cp1251").arms == ("Москва", "Питер")
+    assert "encoding" not in repr(read(CSV)) + repr(read("winner,loser\nx,y\n"))
+    late = "winner,loser\n" + "x,y\n" * 100_000 + "zoë,x\n"
+    assert "zoë" in read(late.encode("cp1252")).arms
+
+
+def test_half_an_emoji_in_a_name_is_spelled_out(read):
+    assert read('[{"winner": "\\ud83d", "loser": "x"}]').arms == ("\\ud83d", "x")
+
+
+@pytest.mark.parametrize("options", [{}, {"encoding": "utf-8"}])
+def test_a_huge_line_or_unpacked_size_is_refused(read, monkeypatch, options):
+    monkeypatch.setattr(text_file, "MAX_LINE_BYTES", 1000)
+    with pytest.raises(InputError, match="a line is over the limit"):
+        read(gzip.compress(b"a,b,winner\n" + b"x" * 5000), **options)
+    assert len(read(gzip.compress(json.dumps(RECORDS * 50).encode()), **options)) == 150
+    monkeypatch.setattr(reader, "MAX_TEXT_BYTES", 2000)
+    with pytest.raises(InputError, match=r"over the limit of 0\.002 MB"):
+        read(gzip.compress((CSV * 50).encode()), **options)

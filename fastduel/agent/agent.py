@@ -4,14 +4,16 @@ import array
 import numbers
 import threading
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from fastduel.agent.file import Arrays, check_arrays, check_votes, read_agent, write_agent
-from fastduel.agent.leaderboard import Leaderboard, build_leaderboard
+from fastduel.agent.leaderboard import Leaderboard, build_leaderboard, look_at
 from fastduel.agent.stepper import Stepper
 from fastduel.engine.settings import SEED
 from fastduel.estimators.estimates import preference_matrix, radius_matrix, reliability_vector
@@ -28,7 +30,8 @@ from fastduel.policies.policy import (
 )
 from fastduel.policies.rule import Menu, new_menu
 from fastduel.problems.crowds import as_crowd
-from fastduel.readers.votes.any_votes import as_votes
+from fastduel.readers.votes.log import Votes, counts_of
+from fastduel.readers.votes.reader import as_votes
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import (
     MAX_ARMS,
@@ -43,8 +46,10 @@ from fastduel.support.checks import (
 )
 from fastduel.support.files import PathLike, as_path
 from fastduel.support.formats import DAMAGE
+from fastduel.support.memory import check_memory
 from fastduel.support.roster import Roster
 from fastduel.support.sizes import Sizes
+from fastduel.support.text import encodable
 
 Key = int | str
 _FIRST_CAPACITY = 1024
@@ -93,11 +98,14 @@ class Agent:
         self._votes = array.array("d")  # evaluator, first, second, outcome, and again
         self._handed_out = 0
         self._lock = threading.RLock()
+        self._rebuilding, self._saving = threading.Lock(), threading.Lock()  # taken before `_lock`
         self._menus: dict[bool, Menu] = {}
         sizes = Sizes(
             len(self._arms), max(1, len(self._evaluators)), _FIRST_CAPACITY, True, seed=self._seed
         )
         self._state = self._build(sizes, None)
+        self._state.compile_the_rest()
+        pa.array([0])  # Arrow's first array imports much, which would hold up a leaderboard
 
     @classmethod
     def from_votes(cls, votes: Any, policy: Policy | str = "bs-ts", **options: Any) -> "Agent":
@@ -107,11 +115,19 @@ class Agent:
         for stranger in agent._evaluators.names[len(log.evaluators) :]:
             hint = suggestion(stranger, log.evaluators)
             raise InputError(f"the log has no evaluator {shown(stranger)}. {hint}")
+        counts = counts_of(log)
+        if np.any(counts % 1) or np.any(log.outcome % 0.5):
+            raise InputError(
+                "an agent takes only whole votes and ties, not weights or shares; use fit"
+            )
+        check_memory(100 * counts.sum(), "start from a part of the log")
+        rows = np.repeat(np.arange(len(log)), counts.astype(np.int64))
+        if log.count is not None:  # counted rows have no order, and a run of wins would mislead
+            np.random.default_rng(agent._seed).shuffle(rows)
         columns = (log.evaluator, log.first, log.second, log.outcome)
-        for start in range(0, len(log), 100_000):
-            for vote in zip(
-                *(column[start : start + 100_000].tolist() for column in columns), strict=True
-            ):
+        for start in range(0, len(rows), 100_000):
+            batch = rows[start : start + 100_000]
+            for vote in zip(*(column[batch].tolist() for column in columns), strict=True):
                 agent.observe(*vote)
         return agent
 
@@ -136,17 +152,48 @@ class Agent:
             raise InputError(f"{name} must be {count} numbers, not {shown(given)}")
         return dict(enumerate(np.full(count, values).tolist()))
 
-    def _log(self) -> Floats:
-        return np.array(self._votes).reshape(-1, 4)
+    def _log(self, start: int = 0) -> Floats:
+        return np.frombuffer(self._votes[4 * start :], np.float64).reshape(-1, 4)
 
-    def _build(self, sizes: Sizes, earlier: Stepper | None) -> Stepper:
+    def _reliabilities(self, sizes: Sizes) -> Floats:
         told = np.full(sizes.evaluators, _UNKNOWN_RELIABILITY)
         told[list(self._told)] = list(self._told.values())
-        state = Stepper(self.policy, sizes, told, self._log())
+        return told
+
+    def _taking_over(self, state: Stepper, earlier: Stepper | None) -> Stepper:
         state.estimates.cost[list(self._costs)] = list(self._costs.values())
         if earlier:
             state.carry_on_from(earlier)
         return state
+
+    def _build(self, sizes: Sizes, earlier: Stepper | None) -> Stepper:
+        state = Stepper(self.policy, sizes, self._reliabilities(sizes), self._log())
+        return self._taking_over(state, earlier)
+
+    @contextmanager
+    def _rebuilt(self, change: Callable[[Sizes], Sizes]) -> Iterator[None]:
+        """Recount the votes while other calls go on. The body runs as the new state takes over."""
+        with self._lock:
+            before = self._state
+            sizes, log = change(before.sizes), self._log()
+            told = self._reliabilities(sizes)
+        state = Stepper(self.policy, sizes, told, log)
+        with self._lock:
+            if self._state is before:
+                state.count(self._log(len(log)))
+                self._state = self._taking_over(state, before)
+            else:  # it had to grow meanwhile
+                self._state = self._build(change(self._state.sizes), self._state)
+            yield
+
+    def _grow_ahead(self) -> None:
+        """Before the votes fill the state, when growing would hold up every call."""
+        if len(self._votes) >= 3 * self._state.sizes.votes and self._rebuilding.acquire(False):
+            try:
+                with self._rebuilt(lambda sizes: sizes._replace(votes=2 * sizes.votes)):
+                    pass
+            finally:
+                self._rebuilding.release()
 
     def _make_room(self, evaluator: int) -> None:
         sizes = self._state.sizes
@@ -188,13 +235,13 @@ class Agent:
         with self._lock:
             if among is not None and (isinstance(among, str) or not isinstance(among, Iterable)):
                 raise InputError(f"among must be a list of evaluators, not {shown(among)}")
-            keys = list(range(len(self._evaluators)) if among is None else among)
+            keys: list[Any] = list(range(len(self._evaluators)) if among is None else among)
             if not keys:
                 raise InputError("there is no evaluator to ask; name some, as in among=['ann']")
             for key in keys if among is not None else ():
                 self._evaluators.place(key, or_next=True)
-            offered = set()
-            for key in keys:
+            offered = set(keys if among is None else ())
+            for key in keys if among is not None else ():
                 self._place_of(key)
                 offered.add(self._enrol(key))
             place = self._state.ask(sorted(offered), self.round)
@@ -218,6 +265,7 @@ class Agent:
 
     def observe(self, evaluator: Key, first: Key, second: Key, outcome: float | None) -> None:
         """Take a vote on any pair: 1 if `first` won, 0 if `second` won, 0.5 for a tie."""
+        self._grow_ahead()
         with self._lock:
             one, other = self._arms.place(first), self._arms.place(second)
             is_number = isinstance(outcome, int | float | numbers.Real | np.bool_)
@@ -233,27 +281,26 @@ class Agent:
 
     def add_arm(self, name: str | None = None) -> int:
         """Add an arm in mid-run, and give its index."""
-        with self._lock:
+        with self._rebuilding:
             if name is None and self._returns_names:
                 raise InputError("this agent's arms have names; give the new one a name")
             self._arms.check_new(name)
-            self._state = self._build(
-                self._state.sizes._replace(arms=len(self._arms) + 1), self._state
-            )
-            self._arms.add(name)
-            self._menus.clear()
-            return len(self._arms) - 1
+            with self._rebuilt(lambda sizes: sizes._replace(arms=sizes.arms + 1)):
+                self._arms.add(name)
+                self._menus.clear()
+                return len(self._arms) - 1
 
     def set_reliability(self, evaluator: Key, reliability: float) -> None:
         """Tell a known-bias policy an evaluator's reliability. It applies to past votes too."""
-        with self._lock:
-            if not estimator_of(self.policy).is_told:
-                raise InputError(f"{self.policy.name} is not told reliabilities; use bs-k for that")
-            value = number("reliability", reliability, 0, 1)
-            place = self._evaluators.place(evaluator, or_next=True)
-            self._make_room(place)
-            self._told[self._enrol(evaluator)] = value
-            self._state = self._build(self._state.sizes, self._state)
+        if not estimator_of(self.policy).is_told:
+            raise InputError(f"{self.policy.name} is not told reliabilities; use bs-k for that")
+        value = number("reliability", reliability, 0, 1)
+        with self._rebuilding:
+            with self._lock:
+                self._make_room(self._evaluators.place(evaluator, or_next=True))
+                self._told[self._enrol(evaluator)] = value
+            with self._rebuilt(lambda sizes: sizes):
+                pass
 
     @property
     def round(self) -> int:
@@ -306,13 +353,21 @@ class Agent:
     def leaderboard(self) -> Leaderboard:
         """The arms in order with their uncertainty, and the evaluators. It changes no state."""
         with self._lock:
-            return build_leaderboard(
-                self._state, self._arms, self._evaluators, self._log(), self.round
-            )
+            view = look_at(self._state, self._arms, self._evaluators, self._log(), self.round)
+        return build_leaderboard(view)
+
+    @property
+    def votes(self) -> Votes:
+        """Those that it has observed, as a log that `fit` takes."""
+        with self._lock:
+            log, labels = self._log(), (self._arms.labels(), self._evaluators.labels())
+        arms, evaluators = (tuple(encodable(str(name)) for name in names) for names in labels)
+        evaluator, first, second = log[:, :3].T.astype(np.int32)
+        return Votes(arms, evaluators, evaluator, first, second, log[:, 3].copy())
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write one file, atomically. It replaces an earlier save, but no other file unasked."""
-        with self._lock:
+        with self._saving:  # so that an older state never replaces a newer one
             write_agent(as_path(path), *self._stored(), overwrite)
 
     @classmethod

@@ -1,7 +1,7 @@
 """An agent's view of its arms and evaluators."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,9 +9,10 @@ import pyarrow as pa
 from fastduel.agent.stepper import Stepper
 from fastduel.estimators.estimates import preference_matrix, radius_matrix, reliability_vector
 from fastduel.policies.policy import estimator_of
-from fastduel.support.arrays import Floats
+from fastduel.support.arrays import Z_95, Floats
 from fastduel.support.roster import Roster
 from fastduel.support.tables import format_table
+from fastduel.support.text import encodable
 
 _MOST_PRINTED = 30
 
@@ -35,31 +36,53 @@ class Leaderboard:
         return self._shown("html", "<br>")
 
 
-def build_leaderboard(
-    state: Stepper, arms: Roster, evaluators: Roster, votes: Floats, t: int
-) -> Leaderboard:
-    estimates, count = state.estimates, len(arms)
-    preferences, radius = preference_matrix(estimates), radius_matrix(estimates, t)
-    weight = estimates.weight[: len(evaluators)]
+class View(NamedTuple):
+    """A copy of what a leaderboard needs, so that the agent can go on meanwhile."""
+
+    arms: list[Any]
+    evaluators: list[Any]
+    votes: Floats
+    preferences: Floats
+    radius: Floats
+    reliability: Floats
+    merit: Floats
+    uncertainty: Any
+
+
+def look_at(state: Stepper, arms: Roster, evaluators: Roster, votes: Floats, t: int) -> View:
+    estimates, uncertainty = state.estimates, estimator_of(state.policy).uncertainty
+    return View(
+        arms.labels(), evaluators.labels(), votes, preference_matrix(estimates),
+        radius_matrix(estimates, t), reliability_vector(estimates, len(evaluators)).copy(),
+        state.merit(), uncertainty and uncertainty(state.estimator),
+    )  # fmt: skip
+
+
+def _cells(labels: list[Any]) -> list[Any]:
+    return [encodable(label) if isinstance(label, str) else label for label in labels]
+
+
+def build_leaderboard(view: View) -> Leaderboard:
+    arms, evaluators, votes, preferences, radius, reliability, merit, uncertainty = view
+    count = len(arms)
 
     def borda(matrix: Floats) -> Floats:
         return (matrix.clip(0, 1).sum(axis=1) - 0.5) / (count - 1)
 
-    by_arm: dict[str, Any] = {"arm": arms.labels(), "score": borda(preferences)}
-    by_evaluator: dict[str, Any] = {
-        "evaluator": evaluators.labels(),
-        "reliability": reliability_vector(estimates, len(evaluators)),
-    }
-    if uncertainty := estimator_of(state.policy).uncertainty:
-        columns, deviation = uncertainty(state.estimator)
-        by_arm |= columns
-        reach = 1.96 * deviation[: len(evaluators)]
-        for name, bound in (("low", weight - reach), ("high", weight + reach)):
-            by_evaluator[name] = 0.5 + 0.5 * bound.clip(-1, 1)
+    by_arm: dict[str, Any] = {"arm": _cells(arms), "score": borda(preferences)}
+    by_evaluator: dict[str, Any] = {"evaluator": _cells(evaluators), "reliability": reliability}
+    if uncertainty:
+        draw_columns, deviation = uncertainty
+        by_arm |= draw_columns()
+        reach = 0.5 * Z_95 * deviation[: len(evaluators)]
+        by_evaluator |= {
+            "low": (reliability - reach).clip(0, 1),
+            "high": (reliability + reach).clip(0, 1),
+        }
     else:
         by_arm |= {"low": borda(preferences - radius), "high": borda(preferences + radius)}
     by_arm["votes"] = np.bincount(votes[:, 1:3].astype(int).ravel(), minlength=count)
     by_evaluator["votes"] = np.bincount(votes[:, 0].astype(int), minlength=len(evaluators))
-    order = np.lexsort((-by_arm["score"], -state.merit()))
+    order = np.lexsort((-by_arm["score"], -merit))
     ranked = pa.table(by_arm).take(order).add_column(0, "rank", [np.arange(1, count + 1)])
     return Leaderboard(ranked, pa.table(by_evaluator))

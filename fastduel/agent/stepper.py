@@ -40,13 +40,16 @@ def _start(
     choices: Stream,
     sides: Stream,
     asks: Stream,
-    votes: Floats,
 ) -> None:
     seed_stream(choices, seed, 0, POLICY)
     seed_stream(sides, seed, 0, SIDES)
     seed_stream(asks, seed, 0, ASKS)
     reset_estimator(estimator, reliability)
     reset_rule(rule, estimator.estimates, choices)
+
+
+@Kernel
+def _count(estimator: Any, rule: Any, votes: Floats) -> None:
     for row in range(len(votes)):
         vote = Vote(int(votes[row, 0]), int(votes[row, 1]), int(votes[row, 2]), votes[row, 3])
         count_raw(rule, estimator.estimates, vote)
@@ -105,12 +108,23 @@ class Stepper:
             sizes.seed,
             *streams,
             self.asks,
-            votes,
             what=policy.name,
         )
+        self.count(votes)
         menu = new_menu(sizes.arms)
         self._select = _select.compile(self.rule, self.estimates, menu, 0, 1, *streams)
         self._observe = _observe.compile(self.estimator, self.rule, 0, 0, 1, 1.0)
+
+    def count(self, votes: Floats) -> None:
+        """Rows of evaluator, first, second and outcome. `restore` must follow."""
+        _count(self.estimator, self.rule, votes)
+
+    def compile_the_rest(self) -> None:
+        """So that no later call has to. It changes no state."""
+        _rate.compile(self.rule, self.estimates, np.zeros(padded(self.sizes.arms)))
+        _call.compile(self._prepared_ask([0], 1)[1])
+        if refit_now := estimator_of(self.policy).refit_now:
+            refit_now.compile(self.estimator)
 
     def restore(self, memory: Mapping[str, NDArray[Any]]) -> None:
         for name, target in self.memory().items():
@@ -145,11 +159,15 @@ class Stepper:
     def select(self, menu: Menu, evaluator: int, t: int) -> tuple[int, int]:
         return self._select(self.rule, self.estimates, menu, evaluator, t, self.choices, self.sides)
 
-    def ask(self, offered: list[int], t: int) -> int:
+    def _prepared_ask(self, offered: Any, t: int) -> tuple[Calls, Ints]:
         calls, asking = Calls(), Asking(record(t=int), np.array(offered, np.int64), self.asks)
         asking.now[0]["t"] = t
         prepare_ask(self.policy, self.estimator, self.rule, asking, calls, handle := new_handles())
         calls.link()
+        return calls, handle
+
+    def ask(self, offered: Any, t: int) -> int:
+        calls, handle = self._prepared_ask(offered, t)
         with blaming(calls.culprit):
             return int(_call(handle))
 

@@ -13,17 +13,21 @@ from fastduel.versions import ENGINE_VERSION, __version__
 
 DEFAULT_POLICIES = ("ucb", "bs-k", "bs-un", "bs-k-pooled", "bs-un-pooled", "bs-ts")
 COLUMN_OPTIONS = {
-    "first": "the first arm",
+    "first": "the first arm; repeat if several columns name it",
     "second": "the second arm",
     "winner": "the winner's side or name",
     "loser": "the loser's name",
     "evaluator": "who voted",
+    "count": "how many votes a row stands for; repeat for each side's wins, and ties",
+    "swapped": "whether the arms were shown in the other order",
 }
 LABEL_OPTIONS = {
     "first_wins": "the first arm won",
     "second_wins": "the second arm won",
     "tie": "a tie",
+    "skip": "no vote, so the row is left out",
 }
+LOG_OPTIONS = (*COLUMN_OPTIONS, *LABEL_OPTIONS, "anonymous", "header")
 
 
 def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
@@ -68,8 +72,8 @@ def _add_format(
 
 def flag_of(name: str, value: Any = None) -> str:
     """The flag that gave this argument its value."""
-    if name == "evaluator" and value is False:
-        return "--no-evaluator"
+    if name in LOG_OPTIONS and value is False:
+        return f"--no-{name}"
     setting = {**SETTINGS, JOBS.name: JOBS}.get(name)
     return setting.flags[0] if setting and setting.flags else f"--{name.replace('_', '-')}"
 
@@ -162,10 +166,17 @@ def _add_reproduce(parser: argparse.ArgumentParser) -> None:
 def _add_log(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("vote log (the usual shapes need none of these)").add_argument
     for name, holds in COLUMN_OPTIONS.items():
-        add(f"--{name}", metavar="COLUMN", help=f"the column of {holds}")
+        action = "append" if name in ("first", "second", "count") else "store"
+        add(f"--{name}", action=action, metavar="COLUMN", help=f"the column of {holds}")
     for name, means in LABEL_OPTIONS.items():
         add(f"--{name.replace('_', '-')}", action="append", metavar="LABEL", help=f"means {means}")
     add("--no-evaluator", dest="evaluator", action="store_const", const=False, help="pool everyone")
+    add("--no-count", action="store_true", help="each row is one vote")
+    add("--anonymous", metavar="NAME", help="the evaluator of the rows that name none")
+    add(
+        "--header", action=argparse.BooleanOptionalAction, help="without one, columns are 0, 1, ..."
+    )
+    add("--encoding", metavar="NAME", help="of the file, such as cp1251")
     add("--trusted", action="append", metavar="WHO", help="an evaluator known to beat chance")
 
 
@@ -174,6 +185,24 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
     add("votes", metavar="VOTES", help="CSV, TSV, JSON, JSON Lines or Parquet, gzipped or not")
     add("--method", metavar="M", help="bradley-terry (the default) or pairwise")
     add("--cluster", metavar="COLUMN", help="such as the prompt: votes that share it are dependent")
+    add("--position", action="store_true", help="correct for each evaluator's pull to a seat")
+    add(
+        "--covariates",
+        "--covariate",
+        nargs="+",
+        action="extend",
+        metavar="COLUMN",
+        help="correct for these, each the first arm's value less the second's",
+    )
+    add("--by", metavar="COLUMN", help="such as the criterion: fit each of its values apart")
+    add("--anchor", metavar="ARM", help="hold this arm's score at the scale's zero")
+    add("--scale", metavar="S", help="log-odds (the default) or elo")
+    add(
+        "--no-bound-repeats",
+        dest="bound_repeats",
+        action="store_false",
+        help="count all of a fan's votes",
+    )
     add("--reliability", metavar="ETA", help="fix it for everyone; 1 gives plain Bradley-Terry")
     add("--prior-variance", type=float, metavar="V", help="of the scores (default: 4)")
     add("--max-iterations", type=_count, metavar="N", help="before giving up")

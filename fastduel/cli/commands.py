@@ -9,7 +9,7 @@ from typing import Any
 import fastduel.api as api
 from fastduel.analysis.results import Results, dataset_of
 from fastduel.analysis.saved_run import check_destination
-from fastduel.cli.arguments import COLUMN_OPTIONS, DEFAULT_POLICIES, LABEL_OPTIONS, flag_of, given
+from fastduel.cli.arguments import DEFAULT_POLICIES, LOG_OPTIONS, flag_of, given
 from fastduel.cli.listing import print_policies
 from fastduel.engine.compiling import compile_policies
 from fastduel.engine.settings import JOBS, RUN_SETTINGS
@@ -22,6 +22,7 @@ from fastduel.policies.policy import Policy, as_policies, estimator_of, trusted_
 from fastduel.problems.building import Builder
 from fastduel.problems.problem import Problem
 from fastduel.problems.settings import SETTINGS
+from fastduel.readers.matrix import Matrix
 from fastduel.readers.matrix_file import read_matrix
 from fastduel.support.checks import InputError
 from fastduel.support.files import as_path, check_writable
@@ -39,7 +40,7 @@ def _note(message: str) -> None:
 def _problem(arguments: Namespace) -> Problem:
     settings = given(arguments, *SETTINGS)
     if arguments.votes is None:
-        for name, value in given(arguments, *COLUMN_OPTIONS, *LABEL_OPTIONS, "source").items():
+        for name, value in given(arguments, *LOG_OPTIONS, "source", "position", "ties").items():
             raise InputError(f"{flag_of(name, value)} does not apply here; add --votes FILE")
 
     def replay(path: str, **settings: Any) -> Problem:
@@ -49,8 +50,14 @@ def _problem(arguments: Namespace) -> Problem:
         _note("\n".join(map(for_terminal, fit_heading(problem.fit))))
         return problem
 
+    def read(path: str, counts: bool) -> Matrix:
+        matrix = read_matrix(path, counts=counts, encoding=arguments.encoding)
+        for note in matrix.notes:
+            _note(note)
+        return matrix
+
     joined = {name: " ".join(v) if isinstance(v, list) else v for name, v in settings.items()}
-    return Builder(read_matrix, replay, flag_of).build(joined)
+    return Builder(read, replay, flag_of).build(joined)
 
 
 def _policies(arguments: Namespace) -> list[Policy]:

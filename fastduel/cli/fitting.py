@@ -1,11 +1,15 @@
 """The command `fastduel fit`."""
 
 import json
+import re
 import sys
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
-from fastduel.cli.arguments import COLUMN_OPTIONS, LABEL_OPTIONS, given
+import pyarrow as pa
+
+from fastduel.cli.arguments import LOG_OPTIONS, given
 from fastduel.fitting.api import fit as fit_log
 from fastduel.fitting.result import Fit, fit_heading
 from fastduel.readers.votes.log import Votes
@@ -14,11 +18,18 @@ from fastduel.support.files import AlreadyExistsError, as_path, check_writable, 
 from fastduel.support.tables import format_table
 from fastduel.support.text import for_terminal
 
+_OPTIONS = (
+    *("method", "trusted", "cluster", "reliability", "prior_variance", "max_iterations"),
+    *("position", "covariates", "by", "anchor", "scale", "bound_repeats"),
+)
 _FILES = ("arms.csv", "evaluators.csv", "arms.png", "evaluators.png", "report.html")
 
 
 def read_log(arguments: Namespace) -> Votes:
-    return read_votes(arguments.votes, **given(arguments, *COLUMN_OPTIONS, *LABEL_OPTIONS))
+    options = given(arguments, *LOG_OPTIONS, "encoding")
+    if arguments.no_count:
+        options["count"] = False
+    return read_votes(arguments.votes, **options)
 
 
 def _save(found: Fit, folder: Path) -> None:
@@ -33,33 +44,49 @@ def _save(found: Fit, folder: Path) -> None:
     print(f"Saved {', '.join(_FILES)} in {folder}", file=sys.stderr)
 
 
-def _print(found: Fit, format: str, table: str) -> None:
-    if format == "text":
-        print(found)
-    elif format == "json":
-        tables = {name: getattr(found, name).to_pylist() for name in ("arms", "evaluators")}
-        about = {"method": found.method, "converged": found.converged, "notes": found.notes}
-        print(json.dumps(about | tables, indent=2))
+def _print(fits: dict[Any, Fit], arguments: Namespace) -> None:
+    """Without --by, the one fit's key is None."""
+    if arguments.format == "text":
+        print(*fits.values(), sep="\n\n")
+    elif arguments.format == "json":
+        records = {value: _record(found) for value, found in fits.items()}
+        print(json.dumps(records.get(None, records), indent=2))
     else:
-        print(*map(for_terminal, fit_heading(found)), sep="\n", file=sys.stderr)
-        print(format_table(getattr(found, table), format))
+        tables = []
+        for value, found in fits.items():
+            print(*map(for_terminal, fit_heading(found)), sep="\n", file=sys.stderr)
+            table = getattr(found, arguments.table)
+            tables.append(
+                table if value is None else table.add_column(0, "by", [[value] * len(table)])
+            )
+        print(
+            format_table(pa.concat_tables(tables, promote_options="permissive"), arguments.format)
+        )
+
+
+def _record(found: Fit) -> dict[str, Any]:
+    tables = {name: getattr(found, name).to_pylist() for name in ("arms", "evaluators", "effects")}
+    return {"method": found.method, "converged": found.converged, "notes": found.notes, **tables}
+
+
+def _subfolder(number: int, value: str) -> str:
+    """Numbered, since two values may differ only in what a file's name cannot hold."""
+    return f"{number}-{re.sub(r'[^A-Za-z0-9_-]+', '_', value)[:40]}"
 
 
 def fit(arguments: Namespace) -> None:
     folder = None if arguments.out is None else as_path(arguments.out)
     if folder:
         check_writable(folder)
-        taken = [name for name in _FILES if (folder / name).exists()]
+        inside = "" if arguments.by is None else "*-*/"
+        taken = [path for name in _FILES for path in folder.glob(inside + name)]
         if taken and not arguments.overwrite:
-            raise AlreadyExistsError(
-                f"{folder / taken[0]} exists; add --overwrite, or use another folder"
-            )
-    options = given(
-        arguments, "method", "trusted", "cluster", "reliability", "prior_variance", "max_iterations"
-    )
-    found = fit_log(read_log(arguments), **options)
+            raise AlreadyExistsError(f"{taken[0]} exists; add --overwrite, or use another folder")
+    found = fit_log(read_log(arguments), **given(arguments, *_OPTIONS))
+    fits = {None: found} if arguments.by is None else found
     try:
-        if folder:
-            _save(found, folder)
+        for number, (value, one) in enumerate(fits.items(), 1):
+            if folder:
+                _save(one, folder if value is None else folder / _subfolder(number, value))
     finally:
-        _print(found, arguments.format, arguments.table)
+        _print(fits, arguments)

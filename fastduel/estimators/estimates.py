@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.kernels.choice import fill_lanes
-from fastduel.kernels.jit import inlined, method
+from fastduel.kernels.jit import Kernel, inlined, method
 from fastduel.kernels.lanes import LANES, add, if_greater, load, padded, splat, store, total
 from fastduel.kernels.pairs import as_matrix, pair_index
 from fastduel.support.arrays import Floats, buffer
@@ -63,9 +63,9 @@ class Estimator:
     # What may go wrong in a run of these sizes, with these options.
     caution: Callable[[Sizes, Mapping[str, Any]], str | None] | None = None
     # For an agent that gains an arm or is told another reliability, where counting is not enough.
-    refit_now: Callable[[Any], None] | None = None
+    refit_now: Kernel | None = None
     # From its posterior: columns by arm, and the standard deviation of each evaluator's w.
-    uncertainty: Callable[[Any], tuple[dict[str, Floats], Floats]] | None = None
+    uncertainty: Callable[[Any], tuple[Callable[[], dict[str, Floats]], Floats]] | None = None
     source: SourceHash | None = None  # of a user's code
     about: str = ""  # its docstring
     starts_at_random: bool = False  # so that each replicate needs a state of its own

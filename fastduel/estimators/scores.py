@@ -4,8 +4,10 @@ A vote of ±1 has mean w[m]·tanh(x[i,j]/2), where x[i,j] = s[i] − s[j] + d[i,
 s ~ N(0, 1), d ~ N(0, τ²) and w ~ N(½, 0.49) cut to [−1, 1]. docs/bs-ts.md derives each step.
 """
 
+import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -368,10 +370,13 @@ def _nanoseconds(sizes: Sizes, options: Mapping[str, Any], votes: float) -> floa
     return 15 + refits * each / votes
 
 
-def _uncertainty(estimator: Scores) -> tuple[dict[str, Floats], Floats]:
+def _uncertainty(estimator: Scores) -> tuple[Callable[[], dict[str, Floats]], Floats]:
+    """The arms' columns are slow to draw, so they are drawn later, from a copy."""
     posterior, estimates = estimator.posterior, estimator.estimates
     variance = posterior.evaluators[POWER] - estimates.weight**2
-    return arm_intervals(posterior, estimates.arms), np.sqrt(variance.clip(0))
+    return partial(arm_intervals, copy.deepcopy(posterior), estimates.arms), np.sqrt(
+        variance.clip(0)
+    )
 
 
 ESTIMATOR = Estimator(

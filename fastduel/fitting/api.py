@@ -2,24 +2,33 @@
 
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastduel.fitting.habits import replayed_crowd
 from fastduel.fitting.result import Fit
 from fastduel.problems.arrivals import Arrivals
 from fastduel.problems.gaps import logistic
 from fastduel.problems.logged import LoggedInstance, logged_cells
 from fastduel.problems.settings import CONDITIONS, FROM_LOG, SOURCE
-from fastduel.readers.votes.any_votes import as_votes
-from fastduel.readers.votes.log import Votes
+from fastduel.readers.text_file import naming
+from fastduel.readers.votes.log import Votes, split_by
+from fastduel.readers.votes.reader import as_votes
+from fastduel.support.checks import InputError, flag, shown
 from fastduel.support.settings import with_defaults
 
 Evaluators = Iterable[str | int] | str | int | None
 
+_MOST_PARTS = 1000
 
-def fit(
+
+@overload
+def fit(votes: Any, method: str = ..., *, by: None = ..., **options: Any) -> Fit: ...
+@overload
+def fit(votes: Any, method: str = ..., *, by: str, **options: Any) -> dict[str, Fit]: ...
+def fit(  # type: ignore[misc]
     votes: Votes | Any,
     method: str = "bradley-terry",
     *,
@@ -29,7 +38,13 @@ def fit(
     prior_variance: float = 4.0,
     weighting: str = "counts",
     max_iterations: int | None = None,
-) -> Fit:
+    position: bool = False,
+    covariates: Iterable[str] | str | None = None,
+    by: str | None = None,
+    anchor: str | int | None = None,
+    scale: str = "log-odds",
+    bound_repeats: bool = True,
+) -> Fit | dict[str, Fit]:
     """Score the arms and judge the evaluators of a log, or of anything that `read_votes` takes.
 
     Parameters
@@ -46,19 +61,40 @@ def fit(
         Of Bradley-Terry scores. It keeps an arm that never lost finite.
     weighting
         For "pairwise": "counts", or "equal" as the paper prints it.
-    """
-    from fastduel.fitting.procedure import fit_votes  # SciPy is slow to import
+    max_iterations
+        Before it gives up, and says so.
+    position
+        Fit each evaluator's pull to the first seat, so that it does not bias the scores.
+    covariates
+        Numeric columns to correct for, each the first arm's value less the second's.
+    by
+        A column, such as the criterion. Each of its values gets a fit of its own.
+    anchor
+        An arm whose score is held at the scale's zero, so that intervals are relative to it.
+    scale
+        "log-odds", or "elo", where 400 points are odds of 10 to 1 and the zero is at 1,000.
+    bound_repeats
+        Count a fan's repeated votes as one.
 
-    return fit_votes(
-        as_votes(votes),
-        method,
-        trusted=trusted,
-        cluster=cluster,
-        reliability=reliability,
-        prior_variance=prior_variance,
-        weighting=weighting,
-        max_iterations=max_iterations,
-    )
+    Returns
+    -------
+    Fit
+        Or with `by`, a dict from each value to its `Fit`.
+    """
+    from fastduel.fitting.procedure import Request, fit_votes  # SciPy is slow to import
+
+    request = Request(
+        method, trusted, cluster, reliability, prior_variance, weighting, max_iterations, position,
+        covariates, anchor, scale, bound_repeats,
+    )  # fmt: skip
+    votes = as_votes(votes)
+    if by is None:
+        return fit_votes(votes, request)
+    fits = {}
+    for value, part in split_by(votes, by, _MOST_PARTS).items():
+        with naming(f"where {shown(by)} is {shown(value)}"):
+            fits[value] = fit_votes(part, request.for_part(votes, part), by)
+    return fits
 
 
 class Replay(LoggedInstance):
@@ -66,6 +102,9 @@ class Replay(LoggedInstance):
 
     Evaluators arrive as often as they did. With `source="model"` they vote as fitted. With
     `source="logged"` they repeat one of their own votes on the pair, where they cast any.
+
+    `position=True` fits each evaluator's pull to a seat, and replays it. `ties=True` replays how
+    often they tie; by default it follows `position`.
     """
 
     def __init__(
@@ -74,12 +113,21 @@ class Replay(LoggedInstance):
         source: str = SOURCE.default,
         *,
         trusted: Evaluators = None,
+        position: bool = False,
+        ties: bool | None = None,
         **conditions: Any,
     ) -> None:
         SOURCE(source)
         with_defaults(conditions, {n: one for n, one in CONDITIONS.items() if n not in FROM_LOG})
+        ties = flag("position", position) if ties is None else flag("ties", ties)
+        for is_replayed, name in ((position, "position_bias"), (ties, "tie_rate")):
+            if is_replayed and source == "logged":
+                raise InputError("logged votes have their own habits; leave out position and ties")
+            if is_replayed and name in conditions:
+                raise InputError(f"the log now decides {name}; leave it out")
         votes = as_votes(votes)
-        self.fit, self.evaluator_names = fit(votes, trusted=trusted), votes.evaluators
+        self.fit = fit(votes, trusted=trusted, position=position)
+        self.evaluator_names = votes.evaluators
         if np.isnan(self.fit.preferences).any():
             warnings.warn(
                 "some groups of arms were never compared, and the replay takes the groups to be "
@@ -90,13 +138,15 @@ class Replay(LoggedInstance):
             zip(*self.fit.arms.select(["arm", "score"]).to_pydict().values(), strict=True)
         )
         scores = np.array([by_name[arm] for arm in votes.arms])
+        stretch, crowd = replayed_crowd(self.fit, votes, position, ties)
         super().__init__(
-            logistic(scores[:, None] - scores),
-            self.fit.evaluators["reliability"].to_numpy(),
+            logistic(stretch * (scores[:, None] - scores)),
+            crowd.pop("reliability"),
             names=votes.arms,
             arrivals=Arrivals.weighted(
-                np.bincount(votes.evaluator, minlength=len(votes.evaluators))
+                np.bincount(votes.evaluator, votes.count, len(votes.evaluators))
             ),
             cells=logged_cells(votes) if source == "logged" else (),
+            **crowd,
             **conditions,
         )

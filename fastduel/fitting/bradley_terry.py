@@ -1,7 +1,8 @@
 """Bradley-Terry scores with a reliability for each evaluator.
 
-Evaluator m votes for i over j with chance (1 + w[m]·q)/2, where q = tanh((s[i] − s[j])/2) and
-s ~ Normal(0, prior_variance). The scores maximise the posterior with every w integrated out.
+Evaluator m votes for i over j with chance (1 + w[m]·q)/2, where q = tanh(x/2) and x is the
+predictor's: s[i] − s[j], with any corrections. Its parameters have Normal priors, and maximise the
+posterior with every w integrated out.
 """
 
 from typing import Any
@@ -10,7 +11,8 @@ import numpy as np
 from scipy import linalg, optimize
 
 from fastduel.fitting.crowd import FLAT, MOSTLY_HONEST, Likelihoods
-from fastduel.fitting.design import Design, Estimate
+from fastduel.fitting.design import Estimate
+from fastduel.fitting.predictor import Curvature, Predictor
 from fastduel.fitting.signs import weigh_signs
 from fastduel.problems.gaps import logistic
 from fastduel.support.arrays import Flags, Floats
@@ -18,144 +20,152 @@ from fastduel.support.arrays import Flags, Floats
 # The search ends when the next step is this small, in standard errors.
 _TOLERANCE = 2e-3
 _UNCHECKED = 0.05
-_NEARLY_ONE = 1 - 1e-12
-
-
-def _margins(design: Design, scores: Floats) -> Floats:
-    return np.tanh((scores[design.low] - scores[design.high]) / 2) * _NEARLY_ONE
 
 
 def _terms(q: Floats, w: Any, lead: Any, votes: Any) -> tuple[Floats, Floats]:
-    """The slope and Fisher information in s[low] − s[high], for so many votes with this lead."""
+    """The slope and Fisher information in x, for so many votes with this lead."""
     gain, spread = w * (1 - q**2) / 2, 1 - (w * q) ** 2
     return gain * (lead - votes * w * q) / spread, votes * gain**2 / spread
 
 
-def scores_given(
-    design: Design, weights: Floats, prior_variance: float, iterations: int
-) -> tuple[Floats, bool]:
+def mode_given(predictor: Predictor, weights: Floats, iterations: int) -> tuple[Floats, bool]:
     """For fixed reliabilities, by Fisher scoring with step halving. Says if it converged."""
-    if np.ptp(weights) == 0:
-        pair, w = np.arange(len(design.low)), weights[0]
-        votes, lead = design.by_pair(), design.by_pair(design.lead)
-    else:
-        evaluator, pair, votes, lead, _ = design.cells
-        w = weights[evaluator]
+    design, places = predictor.design, predictor.matrix.shape[0]
+    place, w, votes, lead = (
+        design.place,
+        weights[design.evaluator],
+        design.weight,
+        design.weight * design.lead,
+    )
+    if np.ptp(weights) == 0:  # then rows of one place can be merged
+        votes, lead = (np.bincount(place, column) * 1.0 for column in (votes, lead))
+        place, w = np.arange(places, dtype=np.int32), weights[0]
 
-    def value(scores: Floats) -> float:
-        mean = w * _margins(design, scores)[pair]
+    def value(point: Floats) -> float:
+        mean = w * predictor.margins(point)[place]
         fit = (votes + lead) @ np.log1p(mean) + (votes - lead) @ np.log1p(-mean)
-        return (fit - scores @ scores / prior_variance) / 2
+        return (fit - predictor.prior @ point**2) / 2
 
-    scores = np.zeros(design.arms)
+    point = np.zeros(len(predictor.prior))
     for _ in range(iterations):
-        terms = _terms(_margins(design, scores)[pair], w, lead, votes)
-        slope, information = (np.bincount(pair, term, len(design.low)) for term in terms)
-        force = design.by_arm(slope) - scores / prior_variance
-        precision = design.laplacian(information) + np.eye(design.arms) / prior_variance
-        step, before = linalg.cho_solve(linalg.cho_factor(precision), force), value(scores)
+        terms = _terms(predictor.margins(point)[place], w, lead, votes)
+        slope, information = (np.bincount(place, term, places).astype(float) for term in terms)
+        force = predictor.matrix.T @ slope - predictor.prior * point
+        curvature = Curvature(predictor, information)
+        step, before = curvature.lift(curvature.project(force)), value(point)
         if force @ step < 1e-13:
-            return scores + step, True
-        while value(scores + step) < before - 1e-12 * (1 + abs(before)):
+            return point + step, True
+        while value(point + step) < before - 1e-12 * (1 + abs(before)):
             step /= 2
-        scores = scores + step
-    return scores, False
+        point = point + step
+    return point, False
 
 
 class _Marginal:
-    """The log posterior of the scores. It keeps what it found at the last point."""
+    """The log posterior of the parameters. It keeps what it found at the last point."""
 
-    def __init__(self, design: Design, honest: Flags, base: Floats, prior_variance: float) -> None:
-        self.design, self.honest, self.prior_variance = design, honest, prior_variance
+    def __init__(self, predictor: Predictor, honest: Flags, base: Floats) -> None:
+        self.predictor, self.honest = predictor, honest
         self.base = self.prior = base
-        self.weights = np.ones(design.evaluators)
+        self.weights = np.ones(len(honest))
 
-    def __call__(self, scores: Floats) -> tuple[float, Floats]:
-        margins = _margins(self.design, scores)
-        likelihoods = Likelihoods(self.design, margins, self.honest)
+    def __call__(self, point: Floats) -> tuple[float, Floats]:
+        margins = self.predictor.margins(point)
+        likelihoods = Likelihoods(self.predictor.design, margins, self.honest)
         self.prior, value = likelihoods.learn_prior(self.base, self.prior)
         mass = likelihoods.posterior(self.prior)
         self.weights = likelihoods.means(mass)
-        slope = self.design.by_arm(likelihoods.slopes(mass) * (1 - margins**2) / 2)
-        pull = scores / self.prior_variance
-        return float(value - scores @ pull / 2), slope - pull
+        slope = self.predictor.matrix.T @ (likelihoods.slopes(mass) * (1 - margins**2) / 2)
+        pull = self.predictor.prior * point
+        return float(value - point @ pull / 2), slope - pull
 
     def climb(self, start: Floats, iterations: int) -> tuple[Floats, bool]:
         """L-BFGS, in coordinates where the information at fixed reliabilities is the identity."""
-        self(start)
-        information = _information(self.design, start, self.weights)[1]
-        root = linalg.cholesky(information + np.eye(len(start)) / self.prior_variance)
+        known, last = self(start), 0 * start
+        curvature = _information(self.predictor, start, self.weights)[1]
 
         def loss(offset: Floats) -> tuple[float, Floats]:
-            value, slope = self(start + linalg.solve_triangular(root, offset))
-            return -value, -linalg.solve_triangular(root, slope, trans="T")
+            nonlocal known, last
+            if not np.array_equal(offset, last):
+                known, last = self(start + curvature.lift(offset)), offset.copy()
+            return -known[0], -curvature.project(known[1])
 
         limits = {"gtol": _TOLERANCE, "ftol": 0, "maxiter": iterations, "maxcor": 30}
         found = optimize.minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options=limits)
         # Rounding in a sum over millions of votes can end the line search a little early.
         converged = np.abs(loss(found.x)[1]).max() < 10 * _TOLERANCE
-        return start + linalg.solve_triangular(root, found.x), bool(converged)
+        return start + curvature.lift(found.x), bool(converged)
 
 
-def _information(design: Design, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Each vote's slope, and the Fisher information of all the scores."""
-    q, w = _margins(design, scores)[design.pair], weights[design.evaluator]
+def _information(predictor: Predictor, point: Floats, weights: Floats) -> tuple[Floats, Curvature]:
+    """Each vote's slope, and the Fisher information of all the parameters."""
+    design = predictor.design
+    q, w = predictor.margins(point)[design.place], weights[design.evaluator]
     slope, information = _terms(q, w, design.lead, 1.0)
-    return slope, design.laplacian(design.by_pair(information))
+    return slope, Curvature(
+        predictor, np.bincount(design.place, design.weight * information).astype(float)
+    )
 
 
-def _start(design: Design, prior_variance: float) -> Floats:
-    scores = scores_given(design, np.ones(design.evaluators), prior_variance, 50)[0]
-    if np.abs(scores).max() < 1e-9:  # the crowd cancels exactly, and the search could not move
+def _start(predictor: Predictor) -> Floats:
+    design = predictor.design
+    point = mode_given(predictor, np.ones(design.evaluators), 50)[0]
+    if np.abs(point).max() < 1e-9:  # the crowd cancels exactly, and the search could not move
         busiest = np.arange(design.evaluators) == design.counts.argmax()
-        return scores_given(design, busiest * 1.0, prior_variance, 50)[0]
-    return scores
+        return mode_given(predictor, busiest * 1.0, 50)[0]
+    return point
+
+
+def _covariances(predictor: Predictor, point: Floats, weights: Floats) -> list[Floats]:
+    design, (slope, curvature) = predictor.design, _information(predictor, point, weights)
+    noises = [design.dispersion * curvature.information]
+    if design.clusters:
+        noises.append(design.cluster_covariance(slope, curvature.onto_shared(predictor.matrix)))
+    bread = linalg.cho_solve((curvature.root, False), np.eye(predictor.shared))
+    bread /= np.append(np.ones(design.arms), predictor.units)[:, None]
+    return [bread @ (noise + np.diag(predictor.prior[: len(noise)])) @ bread.T for noise in noises]
 
 
 def fit_bradley_terry(
-    design: Design, fixed: Floats | None, trusted: Flags, prior_variance: float, iterations: int
+    predictor: Predictor, fixed: Floats | None, trusted: Flags, iterations: int
 ) -> Estimate:
+    design = predictor.design
     prior = signs = None
     if fixed is not None:
         weights, scale = fixed, "The reliabilities are fixed, which sets the scale."
-        scores, converged = scores_given(design, weights, prior_variance, iterations)
+        point, converged = mode_given(predictor, weights, iterations)
     else:
         # Nothing speaks against an evaluator who cannot be checked, so they count as honest.
         honest = design.checkable < _UNCHECKED
-        marginal = _Marginal(design, honest, MOSTLY_HONEST, prior_variance)
-        scores, converged = marginal.climb(_start(design, prior_variance), iterations)
-        signs = weigh_signs(design, _margins(design, scores), marginal.weights, trusted)
+        marginal = _Marginal(predictor, honest, MOSTLY_HONEST)
+        point, converged = marginal.climb(_start(predictor), iterations)
+        signs = weigh_signs(design, predictor.margins(point), marginal.weights, trusted)
         if trusted.any() or (signs.sign < 0).any():
             # With an anchor, nothing need be assumed about the rest of the crowd.
-            base = FLAT if trusted.any() else MOSTLY_HONEST
-            marginal = _Marginal(design, honest | trusted, base, prior_variance)
-            scores, converged = marginal.climb(scores * signs.sign[design.arm_block], iterations)
+            marginal = _Marginal(
+                predictor, honest | trusted, FLAT if trusted.any() else MOSTLY_HONEST
+            )
+            turned = np.full(len(point), signs.sign[design.evaluator_block[design.counts.argmax()]])
+            turned[: design.arms] = signs.sign[design.arm_block]
+            point, converged = marginal.climb(point * turned, iterations)
         weights, prior = marginal.weights, marginal.prior
         scale = (
             f"Votes hardly tell reliable evaluators from well-separated arms. The scale is fixed "
-            f"by reliabilities of at most 1 and by the priors (score variance {prior_variance:g}); "
-            f"intervals take it as given."
+            f"by reliabilities of at most 1 and by the priors (score variance "
+            f"{1 / predictor.prior[0]:g}); intervals take it as given."
         )
-    slope, information = _information(design, scores, weights)
-    prior_precision = np.eye(design.arms) / prior_variance
-    # Only differences within a group of compared arms are known, so each group is centred.
-    together = design.group[:, None] == design.group
-    sizes = together.sum(axis=1)
-    centre = np.eye(design.arms) - together * (sizes > 1) / sizes
-    bread = centre @ linalg.inv(information + prior_precision)
-
-    def variance(noise: Floats) -> Floats:
-        return np.einsum("ij,ij->i", bread @ (noise + prior_precision), bread)
-
+    scores, together = point[: design.arms], design.group[:, None] == design.group
     return Estimate(
         scores=scores,
-        variance=variance(design.dispersion * information),
-        cluster_variance=variance(design.cluster_covariance(slope)) if design.clusters else None,
-        margins=_margins(design, scores),
+        covariances=_covariances(predictor, point, weights),
+        margins=predictor.margins(point),
+        unseated=predictor.margins(predictor.without_seats(point)),
         weights=weights,
         preferences=np.where(together, logistic(scores[:, None] - scores), np.nan),
         converged=converged,
-        scale=f"Scores are log-odds, centred on 0. {scale}",
+        scale=scale,
         signs=signs,
         prior=prior,
+        effects=point[design.arms : predictor.shared] / predictor.units,
+        seats=predictor.seats(point),
     )

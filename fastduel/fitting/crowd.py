@@ -4,21 +4,32 @@ The prior is a mixture of the Bernstein densities Beta(k + 1, 17 − k), k = 0 �
 """
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
-from fastduel.estimators.likelihood import NODES, expected_slopes, find_peaks, log_likelihoods
+from fastduel.estimators.likelihood import (
+    DEGREE,
+    NODES,
+    Rows,
+    bernstein_mixture,
+    bernstein_sums,
+    expected_slopes,
+    find_heights,
+    find_peaks,
+)
 from fastduel.fitting.design import Design
 from fastduel.support.arrays import Flags, Floats
 
-DEGREE = 16
+_CONSTANTS = np.array([(DEGREE + 1.0) * math.comb(DEGREE, k) for k in range(DEGREE + 1)])
 FLAT = np.full(DEGREE + 1, 1 / (DEGREE + 1))
 MOSTLY_HONEST = np.arange(1.0, DEGREE + 2) ** 2 / np.sum(np.arange(1.0, DEGREE + 2) ** 2)
 # The starting prior weighs as much as this many evaluators.
 _PRIOR_STRENGTH = 10.0
 _REACH = 6.5  # standard deviations to each side of the peak
 _POINTS, _WIDTHS = np.polynomial.legendre.leggauss(NODES)
+_RULE = np.array([1 + _POINTS, _WIDTHS])
+_EDGES = np.concatenate([[0], np.cumsum(_WIDTHS) / 2])  # each node's mass is spread between two
+_BLOCK = 4096  # evaluators, so that a step works in the cache
 
 
 class Likelihoods:
@@ -27,59 +38,52 @@ class Likelihoods:
     def __init__(
         self, design: Design, margins: Floats, trusted: Flags, tempering: Floats | float = 1.0
     ) -> None:
-        self._votes = (design.starts, design.pair, design.lead, margins)
+        self._votes = Rows(design.starts, design.place, design.lead, design.weight, margins)
         peak, information = np.zeros((2, design.evaluators))
-        find_peaks(*self._votes, peak, information, what="the fit")
+        find_peaks(self._votes, peak, information, what="the fit")
         reach, floor = _REACH * np.sqrt(tempering / information), np.where(trusted, 0.0, -1.0)
         peak = np.maximum(peak, floor)
         self.low, self.high = np.maximum(peak - reach, floor), np.minimum(peak + reach, 1.0)
-        half = (self.high - self.low)[:, None] / 2
-        self.nodes = self.low[:, None] + half * (1 + _POINTS)
-        logs = np.zeros_like(self.nodes)
-        log_likelihoods(*self._votes, self.nodes, np.zeros(NODES), logs)
-        logs /= np.reshape(tempering, (-1, 1))
-        top = logs.max(axis=1, keepdims=True)
-        self.height = np.exp(logs - top) * half * _WIDTHS
-        self._log_scales = top[:, 0]
+        self.nodes, self.height = np.empty((2, design.evaluators, NODES))
+        self._log_scales, window = (
+            np.empty(design.evaluators),
+            (self.low, self.high, tempering + 0 * peak),
+        )
+        find_heights(
+            self._votes, *window, _RULE, np.zeros(NODES), self.nodes, self.height, self._log_scales
+        )
 
-    def _basis(self) -> Iterator[tuple[float, Floats]]:
-        """Each density at the nodes, as a constant and an array that the next step overwrites."""
-        odds, term = (1 + self.nodes) / (1 - self.nodes), ((1 - self.nodes) / 2) ** DEGREE
-        for k in range(DEGREE + 1):
-            yield (DEGREE + 1) * math.comb(DEGREE, k), term
-            term *= odds
+    def _sums(self) -> Floats:
+        """C[m, k], the evidence under each density, less its constant."""
+        sums = np.empty((len(self.nodes), DEGREE + 1))
+        bernstein_sums(self.nodes, self.height, sums)
+        return sums
 
     def learn_prior(self, base: Floats, start: Floats) -> tuple[Floats, float]:
         """The mixture π with most Σ ln(C·π) + Σ a·ln π, by Newton's method, and that value."""
-        evidence = np.array(
-            [c * np.einsum("mn,mn->m", term, self.height) for c, term in self._basis()]
-        )
-        counts, prior = _PRIOR_STRENGTH * base, start
-        total = evidence.shape[1] + _PRIOR_STRENGTH
+        sums, counts, prior = self._sums(), _PRIOR_STRENGTH * base, start
+        total = len(sums) + _PRIOR_STRENGTH
         for _ in range(200):
-            shares = evidence / (prior @ evidence)
-            slope = shares.sum(axis=1) + counts / prior - total
-            step = np.linalg.solve(shares @ shares.T + np.diag(counts / prior**2), slope)
+            slope, curve = counts / prior - total, np.diag(counts / prior**2)
+            for block in np.split(sums, range(_BLOCK, len(sums), _BLOCK)):
+                shares = block * (inverse := 1 / (block @ (prior * _CONSTANTS)))[:, None]
+                slope += (inverse @ block) * _CONSTANTS
+                curve += (shares.T @ shares) * np.outer(_CONSTANTS, _CONSTANTS)
+            step = np.linalg.solve(curve, slope)
             prior = prior + step / max(1.0, 1.5 * np.max(-step / prior))  # stay positive
-            if slope @ step < 1e-10:
+            if slope @ step < 1e-8:
                 break
         prior = prior / prior.sum()
-        return prior, self._log_scales.sum() + np.log(prior @ evidence).sum() + counts @ np.log(
-            prior
-        )
-
-    def _weighted(self, prior: Floats) -> Floats:
-        density = np.zeros_like(self.height)
-        for share, (constant, term) in zip(prior, self._basis(), strict=True):
-            density += share * constant * term
-        return density * self.height
+        evidence = self._log_scales + np.log(sums @ (prior * _CONSTANTS))
+        return prior, evidence.sum() + counts @ np.log(prior)
 
     def posterior(self, prior: Floats) -> Floats:
-        mass = self._weighted(prior)
-        return mass / mass.sum(axis=1, keepdims=True)
+        mass = np.empty_like(self.height)
+        bernstein_mixture(self.nodes, self.height, prior * _CONSTANTS, mass)
+        return mass
 
     def log_evidence(self, prior: Floats) -> Floats:
-        return self._log_scales + np.log(self._weighted(prior).sum(axis=1))
+        return self._log_scales + np.log(self._sums() @ (prior * _CONSTANTS))
 
     def means(self, mass: Floats) -> Floats:
         return np.einsum("mn,mn->m", mass, self.nodes)
@@ -87,18 +91,17 @@ class Likelihoods:
     def slopes(self, mass: Floats) -> Floats:
         """Of the log likelihood in each pair's margin, with the reliabilities integrated out."""
         out = np.zeros(len(self._votes[-1]))
-        expected_slopes(*self._votes, self.nodes, mass, out)
+        expected_slopes(self._votes, self.nodes, mass, out)
         return out
 
-    def _edges(self) -> Floats:
-        """Each node's mass is taken as spread evenly between two of these."""
-        steps = np.concatenate([[0], np.cumsum(_WIDTHS) / 2])
-        return self.low[:, None] + (self.high - self.low)[:, None] * steps
-
     def chance_below(self, mass: Floats, w: float) -> Floats:
-        edges = self._edges()
-        return (mass * ((w - edges[:, :-1]) / np.diff(edges)).clip(0, 1)).sum(axis=1)
+        point = ((w - self.low) / (self.high - self.low))[:, None]
+        return np.einsum("mn,mn->m", mass, ((point - _EDGES[:-1]) * (2 / _WIDTHS)).clip(0, 1))
 
-    def quantile(self, mass: Floats, level: float) -> Floats:
-        filled = ((level - mass.cumsum(axis=1) + mass) / (mass + 1e-300)).clip(0, 1)
-        return self.low + (np.diff(self._edges()) * filled).sum(axis=1)
+    def quantiles(self, mass: Floats, *levels: float) -> list[Floats]:
+        below, everyone, found = mass.cumsum(axis=1), np.arange(len(mass)), []
+        for level in levels:
+            node = (below > level).argmax(axis=1)
+            beyond = (below[everyone, node] - level) / mass[everyone, node] * _WIDTHS[node] / 2
+            found.append(self.low + (self.high - self.low) * (_EDGES[node + 1] - beyond))
+        return found

@@ -1,5 +1,6 @@
 """A vote log as the models read it."""
 
+import copy
 import functools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,30 +9,38 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from fastduel.readers.votes.log import Votes
+from fastduel.readers.votes.log import Votes, counts_of
 from fastduel.support.arrays import Floats, Ints
 
 
 class Design:
-    """The votes on two different arms, by evaluator. Each speaks for its pair's lower arm."""
+    """The rows on two different arms, by evaluator. Each speaks for its pair's lower arm.
 
-    def __init__(self, votes: Votes, cluster: Any = None) -> None:
+    A row stands for `weight` votes, and every sum here counts it so. Rows with one `place` have the
+    same log-odds: it is their pair, unless covariates set each row apart.
+    """
+
+    def __init__(self, votes: Votes, cluster: Any = None, by_row: bool = False) -> None:
         self.arms, self.evaluators = len(votes.arms), len(votes.evaluators)
         rows = np.flatnonzero(votes.first != votes.second)
         # NumPy sorts 16-bit keys in linear time.
         keys = votes.evaluator[rows].astype(np.uint16 if self.evaluators <= 1 << 16 else np.int32)
-        rows = rows[np.argsort(keys, kind="stable")]
+        self.rows = rows = rows[np.argsort(keys, kind="stable")].astype(np.int32)
         first, second = votes.first[rows], votes.second[rows]
         self.evaluator = votes.evaluator[rows]
         self.side = np.where(first < second, 1, -1).astype(np.int8)
-        self.lead = (2 * votes.outcome[rows] - 1).astype(np.int8) * self.side
+        self.lead = (2.0 * votes.outcome[rows] - 1) * self.side
+        self.weight = counts_of(votes)[rows].astype(float)
         self.cluster: Any = None if cluster is None else cluster[rows]
         code = np.minimum(first, second) * self.arms + np.maximum(first, second)
         seen = np.bincount(code, minlength=self.arms**2) > 0
         self.pair = (np.cumsum(seen, dtype=np.int32) - 1)[code]  # among the pairs with votes
         self.low, self.high = np.divmod(np.flatnonzero(seen), self.arms)
-        self.counts = np.bincount(self.evaluator, minlength=self.evaluators)
-        self.starts = np.concatenate([[0], np.cumsum(self.counts)]).astype(np.int64)
+        self.place = np.arange(len(rows), dtype=np.int32) if by_row else self.pair
+        self.counts = self.by_evaluator()
+        self.starts = np.searchsorted(self.evaluator, np.arange(self.evaluators + 1)).astype(
+            np.int64
+        )
         links = sparse.coo_array((np.ones(len(self.low)), (self.low, self.high)), (self.arms,) * 2)
         labels = connected_components(links, directed=False)[1]
         self.group = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
@@ -43,12 +52,37 @@ class Design:
         self.blocks, block = connected_components(links, directed=False)
         self.arm_block, self.evaluator_block = block[self.group], block[self.arms :]
 
+    def scaled(self, by_cell: Floats) -> "Design":
+        """The same, with the votes of each cell multiplied."""
+        other, cells = copy.copy(self), self.cells
+        other.weight = self.weight * by_cell[cells.of_vote]
+        other.cells = cells._replace(votes=cells.votes * by_cell, lead=cells.lead * by_cell)
+        other.counts = other.by_evaluator()
+        vars(other).pop("checkable", None)
+        return other
+
+    @functools.cached_property
+    def incidence(self) -> Any:
+        """Pairs by arms: 1 at the lower arm, and −1 at the higher."""
+        pairs, arms = len(self.low), np.column_stack([self.low, self.high]).ravel()
+        ends = np.arange(0, 2 * pairs + 1, 2)
+        return sparse.csr_array((np.tile([1.0, -1.0], pairs), arms, ends), (pairs, self.arms))
+
+    def cell_matrix(self, for_cells: Any) -> Any:
+        """Evaluators by pairs."""
+        ends = np.searchsorted(self.cells.evaluator, np.arange(self.evaluators + 1))
+        return sparse.csr_array(
+            (for_cells, self.cells.pair, ends), (self.evaluators, len(self.low))
+        )
+
     @functools.cached_property
     def cells(self) -> "Cells":
         code = self.evaluator.astype(np.int64) * len(self.low) + self.pair
-        codes, place, votes = np.unique(code, return_inverse=True, return_counts=True)
-        lead = np.bincount(place, self.lead).astype(float)
-        return Cells(*np.divmod(codes, len(self.low)), votes.astype(float), lead, place)
+        codes, place = np.unique(code, return_inverse=True)
+        votes, lead = (
+            np.bincount(place, self.weight * one).astype(float) for one in (1, self.lead)
+        )
+        return Cells(*np.divmod(codes, len(self.low)), votes, lead, place.astype(np.int32))
 
     @functools.cached_property
     def checkable(self) -> Floats:
@@ -64,13 +98,16 @@ class Design:
         resistance = own[self.low] + own[self.high] - 2 * inverse[self.low, self.high]
         evaluator, pair, votes, *_ = self.cells
         free = np.bincount(evaluator, votes * (1 - votes * resistance[pair]), self.evaluators)
-        return (free / self.counts.clip(1)).clip(0, 1)
+        return (free / self.counts.clip(1e-300)).clip(0, 1)
 
-    def by_pair(self, values: Any = None) -> Floats:
-        return np.bincount(self.pair, values, len(self.low)).astype(float)
+    def by_pair(self, values: Any = 1) -> Floats:
+        return np.bincount(self.pair, self.weight * values, len(self.low)).astype(float)
 
-    def by_evaluator(self, values: Any) -> Floats:
-        return np.bincount(self.evaluator, values, self.evaluators).astype(float)
+    def by_evaluator(self, values: Any = 1) -> Floats:
+        return np.bincount(self.evaluator, self.weight * values, self.evaluators).astype(float)
+
+    def evaluator_means(self, values: Any) -> Floats:
+        return self.by_evaluator(values) / self.counts.clip(1e-300)
 
     def by_arm(self, for_pairs: Any, sign: float = -1.0) -> Floats:
         """A pair's value goes to its lower arm, and `sign` times it to its higher."""
@@ -87,28 +124,28 @@ class Design:
     @property
     def dispersion(self) -> float:
         """A tie varies less than a coin, so a log with ties is less noisy than the model says."""
-        return max(0.25, float(np.mean(self.lead != 0)))
+        return max(0.25, float(np.average(self.lead**2, weights=self.weight)))
 
     @property
     def clusters(self) -> int:
         return 0 if self.cluster is None else int(np.count_nonzero(np.bincount(self.cluster)))
 
-    def cluster_covariance(self, influence: Floats) -> Floats:
-        """Σ u·uᵀ over clusters, where u sums each vote's influence on its two arms."""
-        shape = (int(np.max(self.cluster)) + 1, self.arms)
-        low, high = (
-            sparse.csr_array((influence, (self.cluster, arm[self.pair])), shape)
-            for arm in (self.low, self.high)
+    def cluster_covariance(self, influence: Floats, by_place: Any) -> Floats:
+        """Σ u·uᵀ over clusters, where u sums each vote's influence times its row of `by_place`."""
+        shape = (int(np.max(self.cluster)) + 1, by_place.shape[0])
+        sums = (
+            sparse.csr_array((influence * self.weight, (self.cluster, self.place)), shape)
+            @ by_place
         )
-        return ((low - high).T @ (low - high)).toarray() * self.clusters / (self.clusters - 1)
+        return (sums.T @ sums).toarray() * self.clusters / (self.clusters - 1)
 
     def design_effects(self, residual: Floats) -> Floats:
         """By evaluator: how many times clustering multiplies the variance of Σ residual, from 1."""
         if self.cluster is None:
             return np.ones(self.evaluators)
-        centred = residual - (self.by_evaluator(residual) / self.counts.clip(1))[self.evaluator]
+        centred = residual - self.evaluator_means(residual)[self.evaluator]
         sums = sparse.csr_array(
-            (centred, (self.evaluator, self.cluster)),
+            (centred * self.weight, (self.evaluator, self.cluster)),
             (self.evaluators, int(self.cluster.max()) + 1),
         )
         groups = np.diff(sums.indptr)
@@ -121,9 +158,9 @@ class Estimate:
     """What a model found."""
 
     scores: Floats
-    variance: Floats  # of each score, if votes are independent
-    cluster_variance: Floats | None
-    margins: Floats  # q = 2p − 1 for each pair with votes
+    covariances: list[Floats]  # of scores and effects: for independent votes, and any by cluster
+    margins: Floats  # q = 2p − 1 for each place
+    unseated: Floats  # the same, less any pull to the first seat
     weights: Floats  # w = 2η − 1
     preferences: Floats
     converged: bool
@@ -131,6 +168,8 @@ class Estimate:
     signs: Any = None  # if the reliabilities were estimated
     noisy: bool = False  # the fit may be mostly noise
     prior: Floats | None = None  # of the reliabilities, if the model has one
+    effects: Any = ()  # of the covariates, in log-odds for each unit
+    seats: Floats | None = None  # each evaluator's pull to the first seat, in log-odds
 
 
 class Cells(NamedTuple):

@@ -33,7 +33,7 @@ def fit_pairwise(
         # A rank-one fit to pure noise cuts the squared error by about (√evaluators + √pairs)².
         fitted = weights[design.evaluator] * margins[design.pair]
         chance_level = (np.count_nonzero(design.counts) ** 0.5 + len(margins) ** 0.5) ** 2
-        noisy = bool(fitted @ (2 * design.lead - fitted) < 2 * chance_level)
+        noisy = bool((design.weight * fitted) @ (2 * design.lead - fitted) < 2 * chance_level)
 
     # A pair's q is a weighted sum of its votes, which gives each vote's influence on the scores.
     w = weights[design.evaluator]
@@ -44,21 +44,20 @@ def fit_pairwise(
     met = design.by_arm(known * 1.0, 1.0)
     # Shrunk by two votes, so that a pair with a single vote does not look certain.
     mean = w * (margins * design.by_pair() / (design.by_pair() + 2))[design.pair]
-    noise = design.by_arm(design.by_pair(share**2 * (1 - mean**2)), 1.0) * design.dispersion
+    noises = [design.laplacian(design.by_pair(share**2 * (1 - mean**2))) * design.dispersion]
     per_score = 0.5 / met.clip(1)
-    clustered = None
     if design.clusters:
         residual = design.lead - w * margins[design.pair]
-        clustered = design.cluster_covariance(share * residual).diagonal() * per_score**2
+        noises.append(design.cluster_covariance(share * residual, design.incidence))
     preferences = np.where(np.eye(design.arms), 0.5, np.nan)
     preferences[design.low[known], design.high[known]] = 0.5 + margins[known] / 2
     preferences[design.high[known], design.low[known]] = 0.5 - margins[known] / 2
     scale = "The descent starts from reliabilities of 1 and clips to [0, 1], which fixes the scale"
     return Estimate(
         scores=0.5 + design.by_arm(margins * known) * per_score,
-        variance=np.where(met > 0, noise * per_score**2, 1.0),
-        cluster_variance=clustered,
+        covariances=[one * np.outer(per_score, per_score) + np.diag(met == 0) for one in noises],
         margins=margins,
+        unseated=margins,
         weights=weights,
         preferences=preferences,
         converged=converged,

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 from matplotlib.figure import Figure
 
-from fastduel.support.style import COLOURS, add_legend, new_figure
+from fastduel.support.style import COLOURS, add_legend, new_figure, plain_log_ticks
 from fastduel.support.text import for_plot, tick_of
 
 _MOST_ARMS, _MOST_BARS, _MOST_NAMES = 60, 300, 12
@@ -13,6 +13,10 @@ _MARKS = {
     "trusted": (COLOURS[2], "s"),
     "spammer": (COLOURS[4], "D"),
     "attacker": (COLOURS[1], "X"),
+    "fan": (COLOURS[3], "*"),
+    "dissenter": (COLOURS[5], "v"),
+    "always picks first": ("black", "<"),
+    "always picks second": ("black", ">"),
 }
 
 
@@ -65,5 +69,6 @@ def plot_evaluators(evaluators: pa.Table) -> Figure:
             panel.set_xticks(x, names, rotation=30, ha="right")
         else:
             panel.set(xlabel="votes cast", xscale="log")
+            plain_log_ticks(panel.xaxis)
     add_legend(figure, marks, verdicts)
     return figure

@@ -3,31 +3,44 @@
 import collections
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from fastduel.readers.votes.any_votes import as_votes
-from fastduel.readers.votes.log import Votes
+from fastduel.readers.votes.log import Votes, counted, differences_in
+from fastduel.readers.votes.reader import as_votes
 from fastduel.support import page
 from fastduel.support.arrays import Floats, Ints
+from fastduel.support.checks import MAX_ARMS, InputError, shown
 from fastduel.support.files import PathLike, as_path
+from fastduel.support.roster import Roster
 from fastduel.support.tables import display_table, format_table
 from fastduel.support.text import for_terminal
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_CONCERN = {"attacker": 0, "spammer": 1}
+_CONCERNS = ("fan", "attacker", "always picks first", "always picks second", "spammer")
 _PRINTED_ARMS, _PRINTED_EVALUATORS, _REPORTED_ROWS = 100, 20, 2000
+
+
+class Model(NamedTuple):
+    """In the order of the log's names."""
+
+    arms: tuple[str, ...]
+    scores: Floats
+    doubt: Any
+    covariates: dict[str, float]  # log-odds for each unit
+    seats: Floats | None  # log-odds for the first seat, by evaluator
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
     """`arms` is best first. `evaluators` and `preferences` follow the order of the log's names.
 
-    `preferences[i, j]` is NaN where the log says nothing about the pair.
+    `preferences[i, j]` is NaN where the log says nothing about the pair. `effects` has a row for
+    each bias that was corrected.
     """
 
     arms: pa.Table
@@ -36,7 +49,20 @@ class Fit:
     method: str
     converged: bool
     notes: tuple[str, ...]
-    _arm_names: tuple[str, ...]
+    effects: pa.Table
+    _model: Model
+
+    def difference(self, arm: str | int, other: str | int) -> tuple[float, float, float]:
+        """The first arm's score less the other's, and the ends of its 95% interval."""
+        roster = Roster("arm", self._model.arms, 2, MAX_ARMS)
+        i, j = roster.place(arm), roster.place(other)
+        groups = dict(zip(*self.arms.select(["arm", "group"]).to_pydict().values(), strict=True))
+        if groups[self._model.arms[i]] != groups[self._model.arms[j]]:
+            raise InputError(
+                f"no chain of votes links {shown(arm)} and {shown(other)}; compare them in a vote"
+            )
+        gap, reach = self._model.scores[i] - self._model.scores[j], self._model.doubt.between(i, j)
+        return float(gap), float(gap - reach), float(gap + reach)
 
     def predict(self, votes: Votes | Any) -> Floats:
         """For each vote of any log, the chance that its evaluator picks the first arm.
@@ -44,14 +70,20 @@ class Fit:
         A new evaluator has the mean reliability. A pair that the fit does not know gives NaN.
         """
         votes = as_votes(votes)
-        arm = _places(votes.arms, self._arm_names)
+        arm, seats = _places(votes.arms, self._model.arms), self._model.seats
+        who = _places(votes.evaluators, self.evaluators["evaluator"].to_pylist())[votes.evaluator]
         known = np.pad(self.preferences, (0, 1), constant_values=np.nan)
-        eta = self.evaluators["reliability"].to_numpy()
-        eta = np.append(eta, eta.mean())[
-            _places(votes.evaluators, self.evaluators["evaluator"].to_pylist())
-        ]
         preference = known[arm[votes.first], arm[votes.second]]
-        return 0.5 + (2 * eta[votes.evaluator] - 1) * (preference - 0.5)
+        shift = sum(
+            beta * differences_in(votes, name) for name, beta in self._model.covariates.items()
+        )
+        if seats is not None and votes.has_sides:
+            shift = shift + np.append(seats, seats.mean())[who]
+        won = preference * np.exp(np.clip(shift, -500, 500))
+        eta = self.evaluators["reliability"].to_numpy()
+        return 0.5 + (2 * np.append(eta, eta.mean())[who] - 1) * (
+            won / (won + (1 - preference)) - 0.5
+        )
 
     def plot(self) -> "Figure":
         """The scores of the best 60 arms, with their intervals."""
@@ -90,19 +122,20 @@ class Fit:
         numbers = {
             "score": [f"{row['score']:z.3f}" for row in rows],
             "95% interval": [f"{row['low']:z.3f} to {row['high']:z6.3f}" for row in rows],
-            "votes": [f"{row['votes']:,}" for row in rows],
+            "rank from": [f"{row['rank_low']} to {row['rank_high']}" for row in rows],
+            "votes": [f"{row['votes']:,.10g}" for row in rows],
         }
         table = display_table({name: [row[name] for row in rows] for name in names}, numbers)
         yield f"Arms, best first.{cut(self.arms, most_arms)}", table
 
         verdicts = self.evaluators["verdict"].to_pylist()
-        concern = [_CONCERN.get(verdict, 2) for verdict in verdicts]
+        concern = [(*_CONCERNS, verdict).index(verdict) for verdict in verdicts]
         order = np.lexsort((self.evaluators["reliability"].to_numpy(), concern))
         rows = self.evaluators.take(order[:most_evaluators]).to_pylist()
         numbers = {
             "reliability": [f"{row['reliability']:.2f}" for row in rows],
             "95% interval": [f"{row['low']:.2f} to {row['high']:.2f}" for row in rows],
-            "votes": [f"{row['votes']:,}" for row in rows],
+            "votes": [f"{row['votes']:,.10g}" for row in rows],
         }
         if self.evaluators["first_share"].null_count < len(self.evaluators):
             numbers["picks first"] = [
@@ -117,7 +150,7 @@ class Fit:
         )
         text = {name: [row[name] for row in rows] for name in ("evaluator", "verdict")}
         caption = (
-            f"Evaluators, least reliable first ({tally}).{cut(self.evaluators, most_evaluators)}"
+            f"Evaluators, most worrying first ({tally}).{cut(self.evaluators, most_evaluators)}"
         )
         yield caption, display_table(text, numbers)
 
@@ -133,10 +166,16 @@ class Fit:
 
 
 def fit_heading(fit: Fit) -> list[str]:
-    votes, evaluators = int(np.sum(fit.evaluators["votes"].to_numpy())), len(fit.evaluators)
-    voters = f"{evaluators:,} evaluator{'s' * (evaluators > 1)}"
-    counts = f"{votes:,} votes on {len(fit.arms):,} arms by {voters}"
-    return [f"Fitted {counts}, with the {fit.method} model.", *fit.notes]
+    votes = counted(np.sum(fit.evaluators["votes"].to_numpy()), "vote")
+    counts = f"{votes} on {len(fit.arms):,} arms by {counted(len(fit.evaluators), 'evaluator')}"
+    effects = [
+        (
+            "Corrected for {name}: {effect:+.3g} ({low:+.3g} to {high:+.3g}) on the scale of the "
+            "scores."
+        ).format(**row)
+        for row in fit.effects.drop_null().to_pylist()
+    ]
+    return [f"Fitted {counts}, with the {fit.method} model.", *fit.notes, *effects]
 
 
 def _places(names: Sequence[str], known: Sequence[str]) -> Ints:

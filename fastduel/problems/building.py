@@ -89,7 +89,9 @@ class Builder:
             raise InputError("the kind 'submatrix' needs a matrix; give one")
         if "votes" in settings and not kind:
             own = (name for name in CONDITIONS if name not in FROM_LOG)
-            allow_only("a vote log, since the log decides it", "votes", "source", *own)
+            allow_only(
+                "a vote log, since the log decides it", "votes", "source", "position", "ties", *own
+            )
             return self.replay(settings.pop("votes"), **settings)
         if "matrix" in settings and kind in (None, "submatrix"):
             is_file = isinstance(matrix := settings.pop("matrix"), str)

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.kernels.choice import larger
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import known_index
 from fastduel.kernels.random import Stream, as_share, new_stream, spread_into
@@ -75,7 +74,7 @@ def oddities(problem: Problem) -> set[str]:
 
 @inlined
 def _strikes(world: World, habits: Habits, rate: int, who: int) -> bool:
-    return luck_of_round(world, world.now[0]["t"], FIRST_RATE + rate) < habits.rates[rate, who]
+    return luck_of_round(world, world.now[0]["t"], FIRST_RATE + rate) < abs(habits.rates[rate, who])
 
 
 @inlined
@@ -107,7 +106,8 @@ def _answer(world: World, habits: Habits, voter: Any, vote: Any) -> float:
     now["cost"] += habits.rates[_COST, who]
     outcome = _judge(world, habits, voter, vote)
     if habits.has_position_bias and outcome != NO_VOTE:
-        outcome = larger(outcome, 1.0 * _strikes(world, habits, _POSITION, who))
+        seat, strikes = habits.rates[_POSITION, who] > 0.0, _strikes(world, habits, _POSITION, who)
+        outcome = outcome * (1.0 - strikes) + 1.0 * (seat & strikes)
     if not habits.has_habits or outcome == NO_VOTE:
         return outcome
     if _strikes(world, habits, _ABSTAIN, who):

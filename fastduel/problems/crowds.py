@@ -157,7 +157,7 @@ _KINDS: dict[str, tuple[Any, str]] = {
 }
 
 
-def as_crowd(name: str, reliability: Any, most: float = 1) -> Crowd | Floats:
+def as_crowd(name: str, reliability: Any, most: float = 1, least: float = 0) -> Crowd | Floats:
     """A recipe, or an array of reliabilities that has no axis if it is one number."""
     if isinstance(reliability, Crowd):
         return reliability
@@ -186,7 +186,7 @@ def as_crowd(name: str, reliability: Any, most: float = 1) -> Crowd | Floats:
             f"{name} must be one number, a list with a number for each evaluator, or a crowd "
             f"such as 'beta(2,1)', not {shown(reliability)}"
         )
-    return all_within(name, values, 0, most)
+    return all_within(name, values, least, most)
 
 
 def for_each(name: str, crowd: Crowd | Floats | float, evaluators: int) -> Random | Floats:
@@ -207,9 +207,9 @@ def _repeated(value: float, evaluators: int) -> Floats:
     return np.broadcast_to(value, evaluators)
 
 
-def as_rates(name: str, rates: Any, most: float = 1) -> Floats:
+def as_rates(name: str, rates: Any, most: float = 1, least: float = 0) -> Floats:
     """One number, or one for each evaluator."""
-    if isinstance(values := as_crowd(name, rates, most), Crowd):
+    if isinstance(values := as_crowd(name, rates, most, least), Crowd):
         raise InputError(f"{name} must be a number or a list, not {values}")
     return values
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from fastduel.kernels.jit import inlined
 from fastduel.problems.problem import Instance, Problem
-from fastduel.readers.votes.log import Votes
+from fastduel.readers.votes.log import Votes, counts_of
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError, float_array
 
@@ -20,8 +20,12 @@ def logged_cells(votes: Votes) -> Floats:
     first, second, outcome = votes.first[kept], votes.second[kept], votes.outcome[kept]
     low, high = np.minimum(first, second), np.maximum(first, second)
     code = (votes.evaluator[kept].astype(np.int64) * arms + low) * arms + high
-    codes, place, counts = np.unique(code, return_inverse=True, return_counts=True)
-    shares = (np.bincount(place, outcome == value) / counts for value in (first < second, 0.5))
+    codes, place = np.unique(code, return_inverse=True)
+    counts, is_tie = counts_of(votes)[kept], outcome == 0.5
+    for_low = np.where(first < second, outcome, 1 - outcome) * ~is_tie
+    shares = (
+        np.bincount(place, counts * one) / np.bincount(place, counts) for one in (for_low, is_tie)
+    )
     return np.column_stack([codes, *shares])
 
 

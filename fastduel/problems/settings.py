@@ -151,7 +151,14 @@ CONDITIONS = by_name(
         list,
         list_is_value=True,
     ),
-    Setting("position_bias", 0.0, as_rates, "the chance of just picking the first arm", "B", list),
+    Setting(
+        "position_bias",
+        0.0,
+        partial(as_rates, least=-1),
+        "the chance of just picking the first arm; if negative, the second",
+        "B",
+        list,
+    ),
     Setting(
         "shuffle_sides",
         True,
@@ -213,6 +220,8 @@ SETTINGS = {
         Setting("counts", False, flag, "the matrix holds win counts", takes=bool),
         Setting("votes", None, _file, "replay the crowd of a vote log", "FILE", str),
         SOURCE,
+        Setting("position", False, flag, "replay the log's position bias and ties", takes=bool),
+        Setting("ties", False, flag, "replay the log's ties", takes=bool),
         TABLE1,
         Setting(
             "phases",

@@ -19,6 +19,7 @@ class Matrix:
 
     preferences: Floats
     names: tuple[str, ...] | None = None
+    notes: tuple[str, ...] = ()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self.preferences, dtype=dtype, copy=copy)

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastduel.readers.matrix import ROUNDING, Matrix, check_square, checked_preferences
-from fastduel.readers.matrix_text import BLANKS, NUMBER, Table, find_table, not_a_number
-from fastduel.readers.text_file import decode_text, read_bytes
+from fastduel.readers.matrix_text import BLANKS, NUMBER, THOUSANDS, Table, find_table, not_a_number
+from fastduel.readers.text_file import DataFile, naming
 from fastduel.support.arrays import Flags, Floats
 from fastduel.support.checks import InputError, flag, shown
 
@@ -24,7 +25,6 @@ MAX_ROUNDING = 0.01
 _MAX_NPY_HEADER_BYTES = 16_384
 _MAX_NPZ_ARRAYS = 100
 _COUNTS_OPTION = "counts=True (on the command line, --counts)"
-_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ class _Cells:
         return f"{self.printed(i, j)[:40]} ({self.place(i, j)})"
 
 
-def read_matrix(path: str | os.PathLike[str], *, counts: bool = False) -> Matrix:
+def read_matrix(
+    path: str | os.PathLike[str], *, counts: bool = False, encoding: str | None = None
+) -> Matrix:
     """Read a matrix whose cell [i, j] is the chance that arm i beats arm j.
 
     The file is CSV, TSV, whitespace-separated text, .npy or .npz. With `counts=True`, cell
@@ -50,21 +52,20 @@ def read_matrix(path: str | os.PathLike[str], *, counts: bool = False) -> Matrix
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"read_matrix needs the path of a file, not {shown(path)}")
     counts = flag("counts", counts)
-    try:
-        cells = _cells(read_bytes(path, MAX_FILE_BYTES), counts)
-        _check_filled(cells)
+    with naming(os.fspath(path)):
+        cells = matrix_cells(file := DataFile(path, MAX_FILE_BYTES, encoding), counts)
+        notes = file.notes() + ([] if counts else _fill_blank_half(cells.values))
         preferences = _from_counts(cells) if counts else _from_chances(cells)
         # The sums were checked above, where the cells can be named as the file has them.
-        return Matrix(checked_preferences(preferences, MAX_ROUNDING), cells.names)
-    except InputError as error:
-        raise InputError(f"{os.fspath(path)}: {error}") from None
+        return Matrix(checked_preferences(preferences, MAX_ROUNDING), cells.names, tuple(notes))
 
 
-def _cells(content: bytes, counts: bool) -> _Cells:
-    if content.startswith(b"PK"):
-        content = _npy_in_archive(content) or content
-    if not content.startswith(np.lib.format.MAGIC_PREFIX):
-        return _text_cells(find_table(decode_text(content), counts), counts)
+def matrix_cells(file: DataFile, counts: bool) -> _Cells:
+    is_numpy = file.starts_with(b"PK\x03\x04", b"PK\x05\x06", np.lib.format.MAGIC_PREFIX)
+    content = file.content(has_lines=False) if is_numpy else b""
+    content = _npy_in_archive(content) if content.startswith(b"PK") else content
+    if not content:
+        return _text_cells(find_table(file.whole_text(), counts), counts)
     array = _load_npy(content)
     return _Cells(
         array.astype(np.float64), lambda i, j: str(array[i, j]), lambda i, j: f"cell [{i}, {j}]"
@@ -105,10 +106,8 @@ def _load_npy(content: bytes) -> NDArray[Any]:
         return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
 
 
-def _npy_in_archive(content: bytes) -> bytes | None:
-    """The one matrix in an .npz file, or None if this is some other kind of file."""
-    if not content.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return None
+def _npy_in_archive(content: bytes) -> bytes:
+    """The one matrix in an .npz file, or nothing if this is some other kind of archive."""
     with _reporting_damage(), zipfile.ZipFile(io.BytesIO(content)) as archive:
 
         def read(member: str, most: int = _MAX_NPY_HEADER_BYTES) -> bytes:
@@ -117,7 +116,7 @@ def _npy_in_archive(content: bytes) -> bytes | None:
 
         members = [name for name in archive.namelist() if name.endswith(".npy")]
         if not members:
-            return None
+            return b""
         matrices = members
         if 1 < len(members) <= _MAX_NPZ_ARRAYS:
             matrices = [name for name in members if len(_npy_header(read(name))[0]) == 2]
@@ -153,7 +152,7 @@ def _text_cells(table: Table, counts: bool) -> _Cells:
     cells = _Cells(values, lambda i, j: rows[i].cells[j], place, names)
     # Next to plain whole numbers, 1,500 may be fifteen hundred wins or one and a half.
     if counts and any(cell.isdigit() for row in rows for cell in row.cells):
-        grouped = np.array([[bool(_THOUSANDS.fullmatch(c)) for c in row.cells] for row in rows])
+        grouped = np.array([[bool(THOUSANDS.fullmatch(c)) for c in row.cells] for row in rows])
         _refuse(cells, grouped, "is ambiguous; write counts without thousands separators")
     return cells
 
@@ -167,6 +166,17 @@ def _off_diagonal(values: Floats) -> Flags:
     return ~np.eye(len(values), dtype=np.bool_)
 
 
+def _fill_blank_half(values: Floats) -> list[str]:
+    lower = np.tri(len(values), k=-1, dtype=bool)
+    for name, half in (("lower", lower), ("upper", lower.T)):
+        if np.isnan(values[half]).all() and np.isfinite(given := values.T[half]).all():
+            is_percent = np.median(given) > 1
+            if not (is_percent and given.max() > 100):
+                values[half] = ((100 if is_percent else 1) - given).clip(0)
+                return [f"The {name} half is blank, and is filled in from the other."]
+    return []
+
+
 def _check_filled(cells: _Cells) -> None:
     values = cells.values
     missing = np.isinf(values) | (np.isnan(values) & _off_diagonal(values))
@@ -178,14 +188,25 @@ def _check_filled(cells: _Cells) -> None:
     _refuse(cells, values > 2**53, "is too large; correct it")
 
 
-def _from_counts(cells: _Cells) -> Floats:
+def win_counts(cells: _Cells) -> Floats:
+    _check_filled(cells)
     wins = np.nan_to_num(cells.values)
-    pairs = _off_diagonal(wins)
     _refuse(
         cells,
-        ~pairs & (wins != 0),
+        ~_off_diagonal(wins) & (wins != 0),
         f"counts an arm's wins over itself; use 0, or for probabilities drop {_COUNTS_OPTION}",
     )
+    if np.array_equal(wins, wins.T):
+        warnings.warn(
+            "the counts are symmetric, so every pair is tied. If they are games played, give "
+            "instead how often each row's arm beat each column's.",
+            stacklevel=4,
+        )
+    return wins
+
+
+def _from_counts(cells: _Cells) -> Floats:
+    wins, pairs = win_counts(cells), _off_diagonal(cells.values)
     games = wins + wins.T
     unplayed = pairs & (games == 0)
     if unplayed.any():
@@ -198,6 +219,7 @@ def _from_counts(cells: _Cells) -> Floats:
 
 
 def _from_chances(cells: _Cells) -> Floats:
+    _check_filled(cells)
     values = np.nan_to_num(cells.values)
     pairs = _off_diagonal(values)
     total = 100 if abs(np.median((values + values.T)[pairs]) - 100) <= 1 + ROUNDING else 1

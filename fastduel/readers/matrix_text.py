@@ -11,6 +11,7 @@ from fastduel.support.checks import MAX_ARMS, InputError, distinct_names, shown
 NUMBER = re.compile(
     r"(?P<digits>[-+]?(?:[0-9]+(?:[.,][0-9]+|\.)?|\.[0-9]+))(?P<power>[eE][-+]?[0-9]+)?\s?%?|½|1/2"
 )
+THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 BLANKS = {"", "-", "--", "–", "—", "*", "x", "na", "n/a", "#n/a", "nan", "null", "none"}
 
 # The comma is late because it may be a decimal mark. A space stands for any run of whitespace.
@@ -44,8 +45,9 @@ def find_table(text: str, counts: bool) -> Table:
     errors = []
     for separator in _likely_separators(lines):
         rows = [Row(line, content, _split(line, content, separator)) for line, content in lines]
+        rows = [row for row in rows if row.cells]
         try:
-            return _table([row for row in rows if row.cells], separator, counts)
+            return (separator != " " and _triangle(rows)) or _table(rows, separator, counts)
         except InputError as error:
             errors.append(error)
     raise errors[0]
@@ -110,6 +112,20 @@ def _likely_separators(lines: list[tuple[int, str]]) -> str:
 
     fits = {separator: fit(separator) for separator in _SEPARATORS}
     return "".join(separator for separator in fits if fits[separator] == max(fits.values()))
+
+
+def _triangle(rows: list[Row]) -> Table | None:
+    """A matrix with names on both sides, and numbers on only one side of its diagonal."""
+    for line, top in enumerate(rows[:-2], 1):
+        names, body = top.cells[1:], rows[line : line + len(top.cells) - 1]
+        if len(names) > 1 and names == [row.cells[0] for row in body] and all(map(_is_text, names)):
+            body = [row._replace(cells=(row.cells + [""] * len(names))[1:]) for row in body]
+            below = any(_has_numbers(row.cells[:i]) for i, row in enumerate(body))
+            above = any(_has_numbers(row.cells[i + 1 :]) for i, row in enumerate(body))
+            if below != above and not any(any(row.cells[len(names) :]) for row in body):
+                body = [row._replace(cells=row.cells[: len(names)]) for row in body]
+                return _named(body, names, None)
+    return None
 
 
 def _table(rows: list[Row], separator: str, counts: bool) -> Table:

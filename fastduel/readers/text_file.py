@@ -1,92 +1,119 @@
-"""The text in a file, whichever encoding and line ends it was saved with."""
+"""A file's bytes and text, within limits. Errors leave it to the caller to name the file."""
 
-import codecs
+import gzip
+import io
 import os
-import re
+import stat
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
 
-from fastduel.support.checks import InputError
+from fastduel.support.checks import InputError, shown
+from fastduel.support.text import for_terminal
 
-# UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
-_BINARY_FORMATS = {
-    b"PK\x03\x04": "a workbook (.xlsx, .ods) or zip archive, not text; save the table as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook (.xls), not text; save the table as CSV",
-    b"\x1f\x8b": "compressed with gzip; unpack it first",
-    b"\xfd7zXZ": "compressed with xz; unpack it first",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it first",
-    b"PAR1\x15": "a Parquet file, not text; save the table as CSV",
-    b"%PDF-": "a PDF document, not text; save the table as CSV",
-    b"MATLAB 5.0 MAT": "a MATLAB file, not text; save the table as CSV",
-    b"\x89HDF": "an HDF5 file, not text; save the table as CSV",
-    **dict.fromkeys(
-        (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"),
-        "a pickle, which can run code when loaded; save the table as CSV",
-    ),
-}
-_NOT_TEXT = "the file is binary, damaged or in an unknown encoding; save it as UTF-8 text"
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+MAX_LINE_BYTES = 32_000_000
+_ENCODINGS = ["ascii", "cp1252", "utf-8", "utf-8-sig"]
+_ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
+_CURE = "name its encoding, as in encoding='cp1251' (--encoding cp1251)"
 
 
-def read_bytes(path: str | os.PathLike[str], max_bytes: int) -> bytes:
-    """The content of a file or pipe. Errors leave it to the caller to name the file."""
-    with open(path, "rb") as file:
-        # A pipe reports no size, so the read is bounded too.
-        if os.fstat(file.fileno()).st_size <= max_bytes:
-            content = file.read(max_bytes + 1)
-            if len(content) <= max_bytes:
-                return content
-    raise InputError(f"the file is over the limit of {max_bytes / 1e6:g} MB; is it the right one?")
+@contextmanager
+def naming(origin: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(for_terminal(f"{origin}: {error}")) from None
 
 
-def decode_text(content: bytes) -> str:
-    """Text with no byte-order mark and with \\n line ends. Errors do not name the file."""
-    _refuse_binary_formats(content)
-    for encoding in _likely_encodings(content):
+def _encoding_of(content: bytes) -> str:
+    import chardet  # slow to import, and most commands read no file
+
+    content = content.removesuffix(b"\x1a")  # DOS ends a file with Ctrl-Z
+    found = chardet.detect(
+        content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, no_match_encoding=None
+    )
+    if found["encoding"] is None:
+        raise InputError(
+            "the file is binary, or unusual text. Save a workbook (.xlsx) or a pickle as CSV; "
+            f"if it is text, {_CURE}"
+        )
+    return found["encoding"]
+
+
+class DataFile:
+    """A file or pipe, gzipped or not, that can be read more than once."""
+
+    def __init__(self, path: str | os.PathLike[str], max_bytes: int, encoding: Any = None) -> None:
+        self._path, self._max_bytes, self.encoding = os.path.realpath(path), max_bytes, encoding
+        self._is_measured = False
+        with open(path, "rb") as file:
+            self._status = os.fstat(file.fileno())
+            rereadable = stat.S_ISREG(self._status.st_mode) and os.path.exists(self._path)
+            self._piped = None if rereadable else file.read()
+        if encoding is not None:
+            try:
+                io.TextIOWrapper(io.BytesIO(), encoding)
+            except (LookupError, TypeError):
+                raise InputError(f"unknown encoding {shown(encoding)}; {_CURE}") from None
+
+    @contextmanager
+    def binary(self) -> Iterator[Any]:
+        with open(self._path, "rb") if self._piped is None else io.BytesIO(self._piped) as file:
+            now = os.fstat(file.fileno()) if self._piped is None else self._status
+            if (now.st_size, now.st_mtime_ns) != (self._status.st_size, self._status.st_mtime_ns):
+                raise InputError("the file has changed since it was first opened; read it again")
+            is_packed = file.read(2) == b"\x1f\x8b"
+            file.seek(0)
+            try:
+                yield gzip.GzipFile(fileobj=file) if is_packed else file
+            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+                raise InputError(f"the gzip data is damaged ({error}); copy it again") from None
+
+    def starts_with(self, *signatures: bytes) -> bool:
+        with self.binary() as file:
+            return file.read(8).startswith(signatures)
+
+    def content(self, has_lines: bool = True) -> bytes:
+        """It is measured before it is held, since a small gzip can unpack to gigabytes."""
+        size = 0
+        with self.binary() as file:
+            while block := file.read(MAX_LINE_BYTES):
+                if size == 0 and block[:4096].lstrip(b"\0\xff\xfe\xef\xbb\xbf \t\r\n")[:1] in b"[{":
+                    has_lines = False  # JSON may well be one line
+                size += len(block)
+                if max(size, self._status.st_size) > self._max_bytes:
+                    limit = f"{self._max_bytes / 1e6:,g} MB"
+                    raise InputError(f"the file is over the limit of {limit}; is it the right one?")
+                if (
+                    has_lines
+                    and len(block) == MAX_LINE_BYTES
+                    and not (b"\n" in block or b"\r" in block)
+                ):
+                    raise InputError("a line is over the limit of 32 MB; is it the right file?")
+            file.seek(0)
+            return file.read(size)
+
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        """With \\n line ends."""
+        if not self._is_measured:
+            content = self.content()
+            self.encoding, self._is_measured = self.encoding or _encoding_of(content), True
+            del content
         try:
-            # Some DOS programs end a file with Ctrl-Z.
-            text = content.decode(encoding).lstrip("\ufeff").removesuffix("\x1a")
-        except UnicodeDecodeError:
-            continue
-        if not _CONTROL_CHARACTER.search(text):
-            # \r\r\n is what Python's csv module writes on Windows without newline="".
-            return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError(_NOT_TEXT)
+            with self.binary() as file, io.TextIOWrapper(file, self.encoding) as text:
+                yield text
+        except UnicodeError:
+            raise InputError(
+                f"the file is not all {self.encoding}; save it as UTF-8, or {_CURE}"
+            ) from None
 
+    def whole_text(self) -> str:
+        with self.text() as text:
+            return text.read().lstrip("\ufeff").removesuffix("\x1a")
 
-def encoding_of(start: bytes) -> str:
-    """The encoding of a file too long to hold, from its first bytes. 8-bit text gives UTF-8."""
-    _refuse_binary_formats(start)
-    for encoding in _likely_encodings(start):
-        errors = "replace" if encoding == "utf-8" else "strict"
-        try:
-            # Incremental, because `start` may end in the middle of a character.
-            text = codecs.getincrementaldecoder(encoding)(errors).decode(start)
-        except UnicodeDecodeError:
-            continue
-        if not _CONTROL_CHARACTER.search(text.removesuffix("\x1a").partition("\n")[0]):
-            return encoding
-    raise InputError(_NOT_TEXT)
-
-
-def _refuse_binary_formats(content: bytes) -> None:
-    for signature, problem in _BINARY_FORMATS.items():
-        if content.startswith(signature):
-            raise InputError(f"the file is {problem}")
-
-
-def _likely_encodings(content: bytes) -> list[str]:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if content.startswith(mark):
-            return [encoding]
-    start = content[:4096]
-    # Digits and separators have zero high bytes in UTF-16 and UTF-32; other text has no zeros.
-    if start.count(0) * 20 <= len(start):
-        return ["utf-8", "cp1252"]
-    little_endian = start[1::2].count(0) > start[::2].count(0)
-    return ["utf-32-le", "utf-32-be", "utf-16-le" if little_endian else "utf-16-be"]
+    def notes(self) -> list[str]:
+        if str(self.encoding).lower().replace("-", "") in ("none", "ascii", "utf8", "utf8sig"):
+            return []
+        return [f"The text is read as {self.encoding}; if names look wrong, {_CURE}."]

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from fastduel.support.arrays import Z_95
 from fastduel.support.files import atomic_write
@@ -86,3 +87,13 @@ def add_policy_legend(figure: Figure, labels: Sequence[str]) -> None:
 def save_figure(figure: Figure, path: Path) -> None:
     with atomic_write(path) as file:
         figure.savefig(file, format=path.suffix[1:], dpi=130)
+
+
+def plain_log_ticks(axis: Any) -> None:
+    """Over a short range, Matplotlib labels the minor ticks too, and they overprint."""
+    low, high = axis.get_view_interval()
+    if high < 300 * low:
+        ticks = LogLocator(subs=(1, 2, 5)) if high > 8 * low else MaxNLocator(4)
+        axis.set_major_locator(ticks)
+        axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+        axis.set_minor_formatter(NullFormatter())

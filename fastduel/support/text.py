@@ -69,3 +69,8 @@ def tick_of(value: Any) -> str:
 def for_html(text: str) -> str:
     """A dollar sign in a span of its own cannot start mathematics in a notebook."""
     return html.escape(for_terminal(text)).replace("$", "<span>$</span>")
+
+
+def encodable(text: str) -> str:
+    """Half of an emoji, which JSON allows and UTF-8 does not, is spelled out."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -43,7 +43,7 @@ from fastduel.problems.stored import encode_problem
 from fastduel.problems.voters import as_voter
 from fastduel.readers.matrix import Matrix
 from fastduel.readers.matrix_file import read_matrix
-from fastduel.readers.votes.any_votes import as_votes
+from fastduel.readers.votes.reader import as_votes
 from fastduel.support.checks import InputError, one_of
 from fastduel.support.option_text import parse_options
 from fastduel.support.settings import Setting, choice, with_defaults

@@ -18,7 +18,7 @@ from fastduel.problems.settings import SETTINGS
 from fastduel.problems.stored import encode_problem
 from fastduel.problems.voters import Voter
 from fastduel.readers.matrix import Matrix
-from fastduel.readers.votes.any_votes import as_votes
+from fastduel.readers.votes.reader import as_votes
 from fastduel.support.option_text import with_options_text
 from fastduel.support.settings import Setting
 from fastduel.versions import FIRST_OPTIONS
@@ -80,7 +80,8 @@ def plain_value(name: str, value: Any) -> Any:
         return f"{name}-{digest(encoded)[:8]}"
     if name == "votes" and not isinstance(value, str):
         log = as_votes(value)
-        columns = np.stack([log.evaluator, log.first, log.second, log.outcome])
+        counts = [] if log.count is None else [log.count]
+        columns = np.stack([log.evaluator, log.first, log.second, log.outcome, *counts])
         return f"votes-{digest([log.arms, zlib.crc32(columns.tobytes())])[:8]}"
     return value
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fastduel.readers.text_file import decode_text, read_bytes
+from fastduel.readers.text_file import DataFile
 from fastduel.support.checks import InputError, suggestion
 from fastduel.support.files import PathLike, as_path
 
@@ -57,7 +57,7 @@ def open_source(spec: PathLike | Mapping[str, Any]) -> Source:
     elif not path.exists() and not path.suffix:
         raise InputError(f"{name!r} is no file and no preset. {suggestion(name, PRESETS)}")
     try:
-        text = decode_text(read_bytes(path, _MAX_BYTES))
+        text = DataFile(path, _MAX_BYTES).whole_text()
         return Source(tomllib.loads(text), name, text, path.parent)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None

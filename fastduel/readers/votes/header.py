@@ -1,37 +1,45 @@
 """What the names of the columns say about their roles."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Any
 
 from fastduel.readers.votes import spelling
 from fastduel.readers.votes.spelling import key, option, words
 from fastduel.support.checks import InputError, shown, suggestion
 
 
-@dataclass(frozen=True)
+class NoArmsError(InputError):
+    """No columns look like arms, so the source may be a matrix."""
+
+
+def _names(role: str, given: Any, most: int) -> list[str]:
+    names = list(given) if isinstance(given, list | tuple) else [given]
+    if given is None or (given is False and role in ("evaluator", "count")):
+        return []
+    if not 0 < len(names) <= most or not all(isinstance(n, str) or type(n) is int for n in names):
+        raise InputError(f"{role} must be the name of a column, not {shown(given)}")
+    return list(map(str, names))
+
+
 class Named:
-    """The columns that the user named."""
+    """The columns that the user named for each role, and the roles that they turned off."""
 
-    first: str | None = None
-    second: str | None = None
-    winner: str | None = None
-    loser: str | None = None
-    evaluator: str | Literal[False] | None = None
-
-    def __post_init__(self) -> None:
-        for role, name in vars(self).items():
-            if not (name is None or isinstance(name, str) or (role, name) == ("evaluator", False)):
-                raise InputError(f"{role} must be the name of a column, not {shown(name)}")
-        if (self.first is None) != (self.second is None):
+    def __init__(self, **given: Any) -> None:
+        most = {"first": 99, "second": 99, "count": 3}
+        self.of = {role: _names(role, name, most.get(role, 1)) for role, name in given.items()}
+        self.off = {role for role, name in given.items() if name is False}
+        if len(self.of["first"]) != len(self.of["second"]):
             raise InputError(f"name both arm columns: {option(first='...', second='...')}")
-        if self.first is not None and self.loser is not None:
+        if self.of["first"] and self.of["loser"]:
             raise InputError("name either the first and second columns or the loser, not both")
+
+    def names(self) -> list[str]:
+        return [name for names in self.of.values() for name in names]
 
     def rate_header(self, names: list[str]) -> int:
         """How much a line looks like the header: 0 not at all, 2 or more if it is enough."""
-        header = Header(names)
-        keys = set(map(key, names))
-        given = sum(key(name) in keys for name in vars(self).values() if isinstance(name, str))
+        header, keys = Header(names), set(map(key, names))
+        given = sum(key(name) in keys for name in self.names())
         # A row of votes may well hold a bare 1 and 2, or x and y.
         pairs = [p for p in header.pairs() if p.stem or p.sides in spelling.COMMON_SIDES]
         has_arms = bool(pairs or header.called(spelling.LOSER_WORDS))
@@ -60,29 +68,37 @@ class Pair:
         outcomes: dict[str, float] = {}
         for one, other in spelling.COMMON_SIDES:
             outcomes |= {one: first, other: 1 - first}
+        if self.sides in (("home", "away"), ("away", "home")):
+            outcomes |= {"h": first, "a": 1 - first}
         return outcomes | ({self.sides[0]: 1.0, self.sides[1]: 0.0} if self.sides else {})
 
 
-@dataclass(frozen=True)
+@dataclass
 class Layout:
     """The positions of the columns to read. With several `pairs`, the cells must decide."""
 
     pairs: list[Pair]
-    has_sides: bool
-    winner: int | None
-    flags: dict[int, float]
-    ties: list[int]
-    evaluator: int | None
+    has_sides: bool = True
+    winner: int | None = None
+    flags: dict[int, float] = field(default_factory=dict)  # with the outcome that a 1 means
+    ties: list[int] = field(default_factory=list)
+    # Each has one column or none, but the cells must decide among several `counts`.
+    evaluator: list[int] = field(default_factory=list)
+    swapped: list[int] = field(default_factory=list)
+    counts: list[int] = field(default_factory=list)
+
+    def roles(self) -> list[int]:
+        arms = [position for pair in self.pairs for position in (pair.first, pair.second)]
+        winner = [] if self.winner is None else [self.winner]
+        return [*arms, *winner, *self.evaluator, *self.swapped, *self.counts]
 
     def positions(self) -> list[int]:
-        arms = [position for pair in self.pairs for position in (pair.first, pair.second)]
-        wanted = [*arms, self.winner, *self.flags, *self.ties, self.evaluator]
-        return sorted({position for position in wanted if position is not None})
+        return sorted({*self.roles(), *self.flags, *self.ties})
 
 
 class Header:
-    def __init__(self, names: list[str]) -> None:
-        self.names = names
+    def __init__(self, names: list[str], hint: str = "") -> None:
+        self.names, self._hint = names, hint
         self._words = [_with_side_apart(words(name)) for name in names]
 
     def find(self, name: Any) -> int:
@@ -91,13 +107,14 @@ class Header:
             position for position, own in enumerate(self.names) if key(own) == key(str(name))
         ]
         if not found:
-            raise InputError(f"there is no column {shown(name)}. {self._choices(name)}")
+            hint = ". If there is no header, pass header=False (--no-header)" * str(name).isdigit()
+            raise InputError(f"there is no column {shown(name)}. {self._choices(name)}{hint}")
         if len(found) > 1:
             raise InputError(f"{len(found)} columns are called {shown(name)}; rename all but one")
         return found[0]
 
     def _choices(self, near: Any = "") -> str:
-        return suggestion(near, [name[:80] for name in self.names if name])
+        return suggestion(near, [name[:80] for name in self.names if name]) + self._hint
 
     def called(self, role_words: frozenset[str]) -> list[int]:
         """The columns named by one such word, alone or as in `worker_id` and `winning_model`."""
@@ -127,37 +144,49 @@ class Header:
         return [pair for pair in found if pair.is_plainly_arms] or found
 
     def layout(self, named: Named) -> Layout:
-        layout = self._layout(named)
-        pair = layout.pairs[0]
-        roles = [pair.first, pair.second, layout.winner, layout.evaluator]
+        layout, of = self._arms_and_winner(named), named.of
+        layout.swapped = list(map(self.find, of["swapped"]))
+        voters = self.called(spelling.EVALUATOR_WORDS) or self.called(spelling.WEAK_EVALUATOR_WORDS)
+        voters = [position for position in voters if position not in layout.roles()]
+        if "evaluator" not in named.off and (voters or of["evaluator"]):
+            layout.evaluator = [self._one("evaluator", named, voters)]
+        if len(of["count"]) == 1:
+            layout.counts = [self.find(of["count"][0])]
+        elif "count" not in named.off:
+            layout.counts = [
+                at for at in self._spelt(spelling.COUNTS) if at not in layout.positions()
+            ]
         for position in layout.positions():
             name = self.names[self.find(self.names[position])]
-            if roles.count(position) > 1:
+            if layout.roles().count(position) > 1 and (len(layout.pairs) == 1 or of["first"]):
                 raise InputError(f"the column {shown(name)} has two roles; name another for one")
         return layout
 
-    def _layout(self, named: Named) -> Layout:
-        pairs = self.pairs() if named.first is None else [self._pair(named.first, named.second)]
-        losers = self.called(spelling.LOSER_WORDS)
-        has_arm_columns = named.first is not None or any(pair.is_plainly_arms for pair in pairs)
-        if named.loser is not None or (losers and not has_arm_columns):
-            winner = self._one("winner", named.winner, self.called(spelling.WINNER_WORDS))
-            pairs = [Pair(winner, self._one("loser", named.loser, losers))]
-            return Layout(pairs, False, None, {}, self._ties(), self._evaluator(named, pairs))
+    def _arms_and_winner(self, named: Named) -> Layout:
+        of, losers = named.of, self.called(spelling.LOSER_WORDS)
+        pairs = list(map(self._pair, of["first"], of["second"])) or self.pairs()
+        winners, ties = self.called(spelling.WINNER_WORDS), self._spelt(spelling.TIE_FLAGS)
+        has_arm_columns = of["first"] or any(pair.is_plainly_arms for pair in pairs)
+        if of["loser"] or (losers and not has_arm_columns):
+            pair = Pair(self._one("winner", named, winners), self._one("loser", named, losers))
+            return Layout([pair], has_sides=False, ties=ties)
         if not pairs:
-            raise InputError(
+            raise NoArmsError(
                 f"found no columns of arms; name them with {option(first='...', second='...')} "
                 f"or {option(winner='...', loser='...')}. {self._choices()}"
             )
-        evaluator = self._evaluator(named, pairs)
-        flags = {p: side for pair in pairs for p, side in self.flags(pair).items()}
-        winners = [p for p in self.called(spelling.WINNER_WORDS) if p not in flags]
-        if named.winner is None and flags and not winners:
+        if len(of["count"]) > 1:
+            first, second, *tied = map(self.find, of["count"])
+            return Layout(pairs, flags={first: 1.0, second: 0.0}, ties=tied)
+        flags = {at: side for pair in pairs for at, side in self.flags(pair).items()}
+        winners = [position for position in winners if position not in flags]
+        if flags and not winners and not of["winner"]:
             if len(set(flags.values())) < len(flags):
-                self._one("winner", None, list(flags))
-            return Layout(pairs, True, None, flags, self._ties(), evaluator)
-        winner = self._one("winner", named.winner, winners or self.called(spelling.OUTCOME_WORDS))
-        return Layout(pairs, True, winner, {}, self._ties(), evaluator)
+                self._one("winner", named, list(flags))
+            ties += self._spelt(spelling.TIE_COUNTS) * (len(flags) == 2)
+            return Layout(pairs, flags=flags, ties=ties)
+        winner = self._one("winner", named, winners or self.called(spelling.OUTCOME_WORDS))
+        return Layout(pairs, winner=winner, ties=ties)
 
     def flags(self, pair: Pair) -> dict[int, float]:
         """Columns such as `is_A_selected`, each with the outcome that a 1 in it means."""
@@ -170,9 +199,8 @@ class Header:
                 found[position] = sides[side[0]]
         return found
 
-    def _ties(self) -> list[int]:
-        fillers = spelling.FILLER_WORDS | spelling.WIN_WORDS
-        spellings = {"tie", "tied", "draw", "bothbad", "bothgood", "tiebothbad", "tiebothgood"}
+    def _spelt(self, spellings: frozenset[str]) -> list[int]:
+        fillers = spelling.FILLER_WORDS | spelling.WIN_WORDS if "tie" in spellings else ()
         return [
             position
             for position, parts in enumerate(self._words)
@@ -188,19 +216,9 @@ class Header:
             return Pair(*positions)
         return Pair(*positions, differences[0], tuple(part for part in one if part in other))
 
-    def _evaluator(self, named: Named, pairs: list[Pair]) -> int | None:
-        if named.evaluator is False:
-            return None
-        taken = {position for pair in pairs for position in (pair.first, pair.second)}
-        found = self.called(spelling.EVALUATOR_WORDS) or self.called(spelling.WEAK_EVALUATOR_WORDS)
-        found = [position for position in found if position not in taken]
-        if named.evaluator is None and not found:
-            return None
-        return self._one("evaluator", named.evaluator, found)
-
-    def _one(self, role: str, name: str | None, found: list[int]) -> int:
-        if name is not None:
-            return self.find(name)
+    def _one(self, role: str, named: Named, found: list[int]) -> int:
+        if named.of[role]:
+            return self.find(named.of[role][0])
         if not found:
             raise InputError(
                 f"found no {role} column; name it with {option(**{role: '...'})}. {self._choices()}"

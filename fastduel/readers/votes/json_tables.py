@@ -2,16 +2,12 @@
 
 import json
 import re
-from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.json
-
-from fastduel.readers.votes.stream import VoteFile, blocks
-from fastduel.readers.votes.table import Cells, Table
+from fastduel.readers.text_file import DataFile
+from fastduel.readers.votes.table import Column, Table, as_text, columns_of
 from fastduel.support.checks import InputError, shown
 
 Record = dict[str, Any]
@@ -19,94 +15,71 @@ Record = dict[str, Any]
 _SAMPLED_RECORDS = 1000
 # Numbers stay as they are written, so that 1e3 and 1000.0 are different names.
 _DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None, strict=False)
-_SPACE = re.compile(r"[\s\ufeff\x1a]*")
 _GAP = re.compile(r"[\s,\ufeff\x1a]*")
-_ARROW_TYPES = {str: pa.string(), int: pa.int64(), bool: pa.bool_()}
-
-
-def json_table(file: VoteFile) -> Table:
-    with file.text() as text:
-        line = next((line for line in text if line.strip()), "")
-        try:
-            value = _DECODER.decode(line) if line.lstrip().startswith("{") else None
-        except (ValueError, RecursionError):
-            value = None
-        is_lines = value is not None and any(line.strip() for line in text)
-    return JsonLinesTable(file) if is_lines else JsonTable(file)
-
-
-class JsonLinesTable(Table):
-    def __init__(self, file: VoteFile) -> None:
-        self._file = file
-        self._types: dict[str, Any] = {}
-        with file.text() as text:
-            for _, record in islice(_records_by_line(text, 1), _SAMPLED_RECORDS):
-                for name, value in record.items():
-                    self._types[name] = self._types.get(name) or _ARROW_TYPES.get(type(value))
-        self.names = list(self._types)
-
-    def read(self, positions: Sequence[int]) -> Cells:
-        builders = self._builders(positions)
-        names = [self.names[position] for position in positions]
-        numbers = array("q")
-        line = 1
-        with self._file.text() as text:
-            for block in blocks(text):
-                line_count = block.count("\n")
-                rows = self._parse_uniform(block, names)
-                if rows is not None and len(rows) == line_count:
-                    numbers.extend(range(line, line + line_count))
-                    for name, builder in zip(names, builders, strict=True):
-                        builder.add_arrow(rows[name])
-                else:
-                    for number, record in _records_by_line(block.split("\n"), line):
-                        numbers.append(number)
-                        for name, builder in zip(names, builders, strict=True):
-                            builder.add(record.get(name))
-                line += line_count
-        return Cells([builder.finish() for builder in builders], "line", numbers=numbers)
-
-    def _parse_uniform(self, block: str, names: list[str]) -> Any:
-        """Fast, but None unless each wanted field keeps one simple type."""
-        # Some versions of Arrow crash on a block that starts with null.
-        if not block.startswith("{"):
-            return None
-        content = block.encode()
-        reading = pa.json.ReadOptions(use_threads=False, block_size=len(content) + 1)
-        try:
-            schema = pa.schema([(name, self._types[name] or pa.string()) for name in names])
-            parsing = pa.json.ParseOptions(schema, unexpected_field_behavior="ignore")
-            rows = pa.json.read_json(pa.BufferReader(content), reading, parsing)
-            rows.validate(full=True)
-        except (pa.ArrowException, UnicodeError):
-            return None
-        return rows
 
 
 class JsonTable(Table):
-    def __init__(self, file: VoteFile) -> None:
+    """Its columns are the fields of the first records, and those of `paths` that reach a value."""
+
+    hint = ". A nested field is named by its path, as in 'comparison.0.selected'"
+
+    def __init__(self, file: DataFile, paths: Iterable[str]) -> None:
         self._file = file
-        sample = islice(self._records(), _SAMPLED_RECORDS)
-        self.names = list({name: None for record in sample for name in record})
+        with file.text() as text:
+            lines = filter(None, map(_content, text))
+            first = next(lines, "")
+            self._has_lines = first.startswith("{") and any(lines) and _is_whole(first)
+        sample = [record for _, record in islice(self._records(), _SAMPLED_RECORDS)]
+        reached = (path for path in paths if any(_at(one, path) is not None for one in sample))
+        self.names = list(dict.fromkeys([*(name for one in sample for name in one), *reached]))
 
-    def read(self, positions: Sequence[int]) -> Cells:
-        builders = self._builders(positions)
-        targets = [(self.names[p], builder) for p, builder in zip(positions, builders, strict=True)]
-        for record in self._records():
-            for name, builder in targets:
-                builder.add(record.get(name))
-        return Cells([builder.finish() for builder in builders], "record")
-
-    def _records(self) -> Iterator[Record]:
-        with self._file.text() as text:
-            document = text.read()
+    def _records(self) -> Iterator[tuple[str, Record]]:
+        line = 0
         try:
-            for number, value in enumerate(_values(document), start=1):
-                yield _record(value, f"record {number}")
+            with self._file.text() as text:
+                if self._has_lines:
+                    for line, content in enumerate(map(_content, text), 1):
+                        if content:
+                            yield _record(f"line {line}", _DECODER.decode(content))
+                else:
+                    for number, value in enumerate(_values(text.read()), 1):
+                        yield _record(f"record {number}", value)
         except InputError:
             raise
         except (ValueError, RecursionError) as error:
-            raise _invalid(error, getattr(error, "lineno", 1)) from None
+            raise _invalid(error, line or getattr(error, "lineno", 1)) from None
+
+    def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
+        names = [self.names[position] for position in positions]
+        rows = (
+            [as_text(_at(one, name)) for name in names] for _, one in islice(self._records(), limit)
+        )
+        return columns_of(dict(enumerate(names)), iter(lambda: list(islice(rows, 256)), []))
+
+    def place(self, row: int) -> str:
+        return next(islice(self._records(), row, None))[0]
+
+
+def _content(line: str) -> str:
+    return line.strip(" \t\n,\ufeff\x1a")
+
+
+def _is_whole(line: str) -> bool:
+    try:
+        return bool(_DECODER.decode(line))
+    except (ValueError, RecursionError):
+        return False
+
+
+def _at(record: Record, path: str) -> Any:
+    """The field of this name, or the value at a path such as `comparison.0.selected`."""
+    value: Any = record
+    for step in [path] if path in record else path.split("."):
+        fields = (
+            {str(at): item for at, item in enumerate(value)} if isinstance(value, list) else value
+        )
+        value = fields.get(step) if isinstance(fields, dict) else None
+    return value
 
 
 def _invalid(error: Exception, line: int) -> InputError:
@@ -116,45 +89,24 @@ def _invalid(error: Exception, line: int) -> InputError:
     return InputError(f"line {line} is not valid JSON near {near} ({error.msg}); correct it")
 
 
-def _record(value: Any, place: str) -> Record:
+def _record(place: str, value: Any) -> tuple[str, Record]:
     if not isinstance(value, dict):
         raise InputError(
             f"{place} is {shown(value)}; write each vote as an object, such as "
             '{"first": "x", "second": "y", "winner": "x"}'
         )
-    return value
-
-
-def _records_by_line(lines: Iterable[str], start: int) -> Iterator[tuple[int, Record]]:
-    for number, line in enumerate(lines, start):
-        if content := line.strip(" \t\n,\ufeff\x1a"):
-            try:
-                value = _DECODER.decode(content)
-            except (ValueError, RecursionError) as error:
-                raise _invalid(error, number) from None
-            yield number, _record(value, f"line {number}")
-
-
-def _after(pattern: re.Pattern[str], document: str, position: int) -> int:
-    match = pattern.match(document, position)
-    return match.end() if match else position
+    return place, value
 
 
 def _values(document: str) -> Iterator[Any]:
     """The votes in a run of lists and objects, one at a time so that none is kept for long."""
-    position = _after(_SPACE, document, 0)
-    while position < len(document):
-        if document[position] == "[":
-            position = _after(_SPACE, document, position + 1)
-            while not document.startswith("]", position):
-                value, position = _DECODER.raw_decode(document, position)
-                yield value
-                position = _after(_GAP, document, position)
-            position += 1
+    position, in_list = 0, False
+    while (position := _GAP.match(document, position).end()) < len(document) or in_list:  # type: ignore[union-attr]
+        if document.startswith("]" if in_list else "[", position):
+            position, in_list = position + 1, not in_list
         else:
             value, position = _DECODER.raw_decode(document, position)
-            yield from _unwrapped(value) if isinstance(value, dict) else [value]
-        position = _after(_GAP, document, position)
+            yield from _unwrapped(value) if isinstance(value, dict) and not in_list else [value]
 
 
 def _unwrapped(value: Record) -> Iterable[Any]:

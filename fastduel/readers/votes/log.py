@@ -1,22 +1,51 @@
 """A log of votes, as arrays."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastduel.readers.text_file import naming
+from fastduel.readers.votes.header import Header
+from fastduel.readers.votes.table import Column, RowError, Table
+from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError, shown
 from fastduel.support.text import for_terminal
+
+
+@contextmanager
+def placing(table: Table, rows: NDArray[Any]) -> Iterator[None]:
+    """Says where a fault in one of these rows is in the table."""
+    try:
+        yield
+    except RowError as error:
+        others = f" (and {error.count - 1:,} more)" if error.count > 1 else ""
+        raise InputError(f"{table.place(int(rows[error.row]))}{others}: {error}") from None
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Where votes came from. Further columns are read when asked for, so that none is held."""
+
+    name: str
+    table: Table
+    rows: NDArray[np.int32]  # of the table, for each vote
+    swapped: NDArray[np.bool_]
+    unused: list[Column]  # the first rows of the columns that have no role
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Votes:
     """One entry per vote, in the order of the source.
 
-    `evaluator` indexes `evaluators`; `first` and `second` index `arms`. `outcome` is 1 where the
-    first arm won, 0 where the second did and 0.5 for a tie. `has_sides` is False if the log does
-    not show which arm came first. `notes` say how the source was understood.
+    `evaluator` indexes `evaluators`; `first` and `second` index `arms`. `outcome` is the first
+    arm's share of the vote: 1 if it won, 0 if it lost and 0.5 for a tie. `count` is how many votes
+    each entry stands for, or None if each is one. `has_sides` is False if the log does not show
+    which arm came first. `notes` say how the source was understood.
     """
 
     arms: tuple[str, ...]
@@ -27,29 +56,74 @@ class Votes:
     outcome: NDArray[np.float64]
     has_sides: bool = True
     notes: tuple[str, ...] = ()
-    _read_codes: Callable[[str], NDArray[np.int32]] | None = field(default=None)
+    count: NDArray[np.float64] | None = None
+    _origin: Origin | None = None
 
     def __len__(self) -> int:
         return len(self.outcome)
 
     def __repr__(self) -> str:
-        counts = [
-            counted(len(self), "vote"),
-            counted(len(self.arms), "arm"),
-            counted(len(self.evaluators), "evaluator"),
-            counted(int(np.count_nonzero(self.outcome == 0.5)), "tie"),
-        ]
-        return "\n".join([", ".join(counts), *(f"  {for_terminal(note)}" for note in self.notes)])
+        sizes = {
+            "vote": counts_of(self).sum(),
+            "arm": len(self.arms),
+            "evaluator": len(self.evaluators),
+        }
+        sizes["tie"] = counts_of(self)[self.outcome == 0.5].sum()
+        heading = ", ".join(counted(size, noun) for noun, size in sizes.items())
+        return "\n".join([heading, *(f"  {for_terminal(note)}" for note in self.notes)])
 
     def codes(self, column: str) -> NDArray[np.int32]:
         """A code per vote, from 0 up, shared by the votes that have the same text in `column`."""
-        if self._read_codes is None:
-            raise InputError(f"these votes have no column {shown(column)}; use read_votes")
-        codes = self._read_codes(column)
-        if len(codes) != len(self):
-            raise InputError(f"the column {shown(column)} no longer lines up with these votes")
-        return codes
+        with _reading(self, column) as (cells, _):
+            return cells.indices_in(sorted(cells.texts))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+@contextmanager
+def _reading(votes: Votes, name: str) -> Iterator[tuple[Column, Origin]]:
+    if (origin := votes._origin) is None:
+        raise InputError(f"these votes have no column {shown(name)}; use read_votes")
+    if len(origin.rows) != len(votes):
+        raise InputError(f"the column {shown(name)} no longer lines up with these votes")
+    with naming(origin.name), placing(origin.table, origin.rows):
+        column = origin.table.read([Header(origin.table.names).find(name)])[0].only(origin.rows)
+        column.refuse(column.equals(""), "fill it in or use another column")
+        yield column, origin
+
+
+def counts_of(votes: Votes) -> Floats:
+    return np.ones(len(votes)) if votes.count is None else votes.count
+
+
+def unused_columns(votes: Votes) -> list[Column]:
+    return votes._origin.unused if votes._origin else []
+
+
+def differences_in(votes: Votes, name: str) -> Floats:
+    """A column of the first arm's value less the second's, in the order that they were shown."""
+    with _reading(votes, name) as (column, origin):
+        return np.where(origin.swapped, -1, 1) * column.numbers()
+
+
+def split_by(votes: Votes, name: str, most: int) -> dict[str, Votes]:
+    """The votes for each value of a column. Each part has only its own arms and evaluators."""
+    parts = {}
+    with _reading(votes, name) as (column, origin):
+        if len(column.texts) > most:
+            raise InputError(f"{shown(name)} has over {most:,} values; split by another column")
+        for value in sorted(column.texts):
+            rows = np.flatnonzero(column.equals(value))
+            both = np.concatenate([votes.first[rows], votes.second[rows]])
+            arms = Column("", list(votes.arms), both).only(slice(None))
+            voters = Column("", list(votes.evaluators), votes.evaluator).only(rows)
+            parts[value] = Votes(
+                tuple(arms.texts), tuple(voters.texts), voters.codes, arms.codes[: len(rows)],
+                arms.codes[len(rows) :], votes.outcome[rows], votes.has_sides,
+                (*votes.notes, f"These are the votes where {shown(name)} is {shown(value)}."),
+                None if votes.count is None else votes.count[rows],
+                dataclasses.replace(origin, rows=origin.rows[rows], swapped=origin.swapped[rows]),
+            )  # fmt: skip
+    return parts
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{round(count, 2):,.15g} {noun}{'' if count == 1 else 's'}"

@@ -6,16 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from fastduel.readers.matrix_text import THOUSANDS
 from fastduel.readers.votes import spelling
 from fastduel.readers.votes.header import Pair
-from fastduel.readers.votes.spelling import key, option
+from fastduel.readers.votes.spelling import as_number, key, option
 from fastduel.readers.votes.table import Column, Mask, RowError, as_text
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError, shown
 
 # As `first_wins`, this says that the winner column holds names, even if they look like sides.
 BY_NAME = "name"
-_MEANINGS = {1.0: "the first won", 0.0: "the second won", 0.5: "a tie"}
+SKIP = -1.0  # in place of an outcome: the row is left out
+_MEANINGS = {1.0: "the first won", 0.0: "the second won", 0.5: "a tie", SKIP: "no vote"}
+_ROLES = {"first_wins": 1.0, "second_wins": 0.0, "tie": 0.5, "skip": SKIP}
 _FLAG_LABELS = spelling.TRUE | spelling.FALSE
 _BITS = {"0", "1"}
 _OPPOSITES = (
@@ -24,21 +27,17 @@ _OPPOSITES = (
 )
 
 
-def given_labels(first_wins: Any, second_wins: Any, tie: Any) -> dict[str, float]:
+def given_labels(**given: Any) -> dict[str, float]:
     """The user's labels, as keys, with their outcomes."""
     outcomes: dict[str, float] = {}
-    for name, labels, outcome in (
-        ("first_wins", first_wins, 1.0),
-        ("second_wins", second_wins, 0.0),
-        ("tie", tie, 0.5),
-    ):
+    for name, labels in given.items():
         if labels is None:
             continue
         is_list = isinstance(labels, Iterable) and not isinstance(labels, str | bytes | dict)
         for label in labels if is_list else [labels]:
             if not isinstance(label, str | int | float | np.generic):
                 raise InputError(f"{name} must be a label or a list of them, not {shown(labels)}")
-            if outcomes.setdefault(key(as_text(label)), outcome) != outcome:
+            if outcomes.setdefault(key(as_text(label)), _ROLES[name]) != _ROLES[name]:
                 raise InputError(f"the label {shown(label)} is given two meanings; keep one")
     return outcomes
 
@@ -47,9 +46,22 @@ def _looked_up(column: Column, outcomes: dict[str, float]) -> Floats:
     return column.map(lambda text: outcomes.get(key(text), np.nan), np.float64)
 
 
-def _listed(texts: Iterable[str]) -> str:
-    ordered = sorted(texts)
-    return ", ".join(map(shown, ordered[:6])) + (", ..." if len(ordered) > 6 else "")
+def listed(texts: Iterable[str]) -> str:
+    names = list(texts)
+    return ", ".join(map(shown, names[:20])) + f" and {len(names) - 20:,} more" * (len(names) > 20)
+
+
+def _shares(labels: set[str], chosen: dict[str, float]) -> dict[str, float]:
+    """The numbers between the two ends of a scale. One end is enough for shares from 0 to 1."""
+    ends = {as_number(label): outcome for label, outcome in chosen.items()}
+    numbers = {label: value for label in labels if not np.isnan(value := as_number(label))}
+    if set(ends) in ({0}, {1}) and all(0 <= value <= 1 for value in numbers.values()):
+        ends |= {1 - end: 1 - outcome for end, outcome in ends.items()}
+    if sorted(ends.values()) != [0, 1]:
+        return {}
+    loss, win = sorted(ends, key=ends.__getitem__)
+    shares = {label: abs(value - loss) / abs(win - loss) for label, value in numbers.items()}
+    return {one: shares[one] for one in numbers if min(ends) <= numbers[one] <= max(ends)}
 
 
 @dataclass(frozen=True)
@@ -81,7 +93,7 @@ class WinnerColumn:
         if flag is not None or {0.0, 1.0} & set(self.given.values()):
             return self._finish_by_side(by_side, sides)
         by_name = self._by_name()
-        if labels - spelling.TIES <= _BITS and np.isnan(by_side).any():
+        if labels - spelling.TIES - self._skipped() <= _BITS and np.isnan(by_side).any():
             # With arms called 0 and 1, a bare flag reads just as well as their names.
             raise self._unknown(np.isnan(by_side), sides)
         side_misses, name_misses = np.isnan(by_side).sum(), np.isnan(by_name).sum()
@@ -93,33 +105,45 @@ class WinnerColumn:
             return self._finish_by_name(by_name)
         return self._finish_by_side(by_side, sides)
 
-    def _side_labels(self, labels: set[str], flag: float | None) -> dict[str, float]:
-        usual = {}
-        for side, outcome in self.pair.side_words().items():
-            # Next to a 0, the label 1 may be a flag or count from zero.
-            if side.isdigit() and ("0" in labels or "2" not in labels):
-                continue
-            stems = {"", "".join(self.pair.stem), "response", "answer", *spelling.ARM_WORDS}
-            for form in (form for stem in stems for form in (stem + side, side + stem)):
+    def _skipped(self) -> set[str]:
+        return {label for label, outcome in self.given.items() if outcome == SKIP}
+
+    def _usual_labels(self, labels: set[str], flag: float | None) -> dict[str, float]:
+        usual, sides = {}, self.pair.side_words()
+        # Next to a 0, the label 1 may be a flag or count from zero. Among many, it is a grade.
+        digits_are_sides = "2" in labels and "0" not in labels and sum(map(str.isdigit, labels)) < 4
+        stems = {"", "".join(self.pair.stem), "response", "answer", *spelling.ARM_WORDS}
+        for side, outcome in sides.items():
+            forms = (form for stem in stems for form in (stem + side, side + stem))
+            for form in forms if digits_are_sides or not side.isdigit() else ():
                 for ending in ("", "wins", "won", "better", "isbetter"):
                     usual[form + ending] = outcome
-        for column, outcome in ((self.first, 1.0), (self.second, 0.0)):
+        for sign, outcome in ((">", 1), (">>", 1), ("<", 0), ("<<", 0)):
+            usual[f"a{sign}b"], usual[f"b{sign}a"] = sides["ba"[outcome]], sides["ab"[outcome]]
+        for column, side_outcome in ((self.first, 1.0), (self.second, 0.0)):
             if not key(column.name).isdigit():
-                usual[key(column.name)] = outcome
+                usual[key(column.name)] = side_outcome
         if flag is not None:
             usual |= dict.fromkeys(spelling.TRUE, flag) | dict.fromkeys(spelling.FALSE, 1 - flag)
-        chosen = {label: outcome for label, outcome in self.given.items() if outcome != 0.5}
+        return usual
+
+    def _side_labels(self, labels: set[str], flag: float | None) -> dict[str, float]:
+        usual = self._usual_labels(labels, flag)
+        chosen = {label: outcome for label, outcome in self.given.items() if outcome in (0, 1)}
+        foreign, assumed = chosen.keys() - usual.keys(), labels & usual.keys()
         if any(usual.get(label, outcome) != outcome for label, outcome in chosen.items()):
             usual = {}
+        elif foreign and (min(map(len, foreign)) < 2 or len({usual[one] for one in assumed}) < 2):
+            # Beside labels that are not ours, a lone letter or digit may mean anything.
+            usual = {label: outcome for label, outcome in usual.items() if len(label) > 1}
         known = usual | dict.fromkeys(spelling.TIES, 0.5) | self.given
         # first_wins=1 is enough for a column of 0 and 1.
         rest = labels - set(known) - {""}
         if len(rest) == 1 and len(set(chosen.values())) == 1:
-            (other,) = rest
             for label, outcome in chosen.items():
-                if (label, other) in _OPPOSITES or (other, label) in _OPPOSITES:
-                    known[other] = 1 - outcome
-        return known
+                if (label, *rest) in _OPPOSITES or (*rest, label) in _OPPOSITES:
+                    known |= dict.fromkeys(rest, 1 - outcome)
+        return _shares(labels, chosen or ({} if flag is None else {"1": flag})) | known
 
     def _is_winner(self, arm: Column) -> Mask:
         return arm.indices_in(self.winner.texts) == self.winner.codes
@@ -134,8 +158,8 @@ class WinnerColumn:
         outcome[second_won] = 0
         # A name cannot say which side won when both have it.
         outcome[first_won & second_won] = 0.5
-        outcome[_looked_up(self.winner, self.given) == 0.5] = 0.5
-        return outcome
+        given = _looked_up(self.winner, self.given)
+        return np.where((given == 0.5) | (given == SKIP), given, outcome)
 
     def _finish_by_name(self, outcome: Floats) -> tuple[Floats, str]:
         unknown = np.isnan(outcome)
@@ -144,7 +168,8 @@ class WinnerColumn:
                 unknown,
                 lambda row: (
                     f"the winner {shown(self.winner[row])} is neither {shown(self.first[row])} "
-                    f"nor {shown(self.second[row])}; correct it or, if it means a tie, pass "
+                    f"nor {shown(self.second[row])}; correct it, leave such rows out with "
+                    f"{option(skip=self.winner[row])} or, if it means a tie, pass "
                     f"{option(tie=self.winner[row])}"
                 ),
             )
@@ -172,36 +197,44 @@ class WinnerColumn:
         unknown = np.isnan(outcome)
         if unknown.any():
             raise self._unknown(unknown, sides)
+        meant = {text: sides[key(text)] for text in sorted(self.winner.texts)}
         meanings = [
-            f"{_listed(labels)} means {meaning}"
+            f"{listed(labels)} means {meaning}"
             for value, meaning in _MEANINGS.items()
-            if (labels := [text for text in self.winner.texts if sides[key(text)] == value])
+            if (labels := [text for text in meant if meant[text] == value])
         ]
+        if share := next((text for text in meant if meant[text] not in _MEANINGS), None):
+            meanings.append(
+                f"numbers are shares, so {share} gives the first {meant[share]:.3g} of a vote"
+            )
         return outcome, f"In the column {shown(self.winner.name)}, {'; '.join(meanings)}."
 
     def _unknown(self, rows: Mask, sides: dict[str, float]) -> RowError:
-        label, column = self.winner[int(rows.argmax())], shown(self.winner.name)
-        unknown = [text for text in self.winner.texts if key(text) not in sides]
-        is_bare = all(key(text) in _FLAG_LABELS for text in unknown)
+        label, texts = self.winner[int(rows.argmax())], sorted(self.winner.texts)
+        holds = f"the column {shown(self.winner.name)} holds {listed(texts)}"
+        unknown = [text for text in texts if text and key(text) not in sides]
+        is_bare = all(key(text) in _FLAG_LABELS or 0 < as_number(text) < 1 for text in unknown)
         if not label:
-            problem = f"the {column} cell is blank; fill it in, remove the row, or count such "
-            problem += f"rows as ties with {option(tie='')}"
-        elif is_bare and not any(sides.get(key(text), 0.5) != 0.5 for text in self.winner.texts):
-            label = max(unknown, key=lambda text: key(text) in spelling.TRUE)
             problem = (
-                f"the column {column} holds {_listed(unknown)}, which does not say who won; pass "
-                f"{option(first_wins=label)} if {shown(label)} means that "
-                f"{shown(self.first.name)} won, or else {option(second_wins=label)}"
+                f"the {shown(self.winner.name)} cell is blank; fill it in, leave such rows out "
+                f"with {option(skip='')}, or count them as ties with {option(tie='')}"
+            )
+        elif is_bare and not any(sides.get(key(text)) in (0, 1) for text in texts):
+            label = max(unknown, key=lambda text: key(text) in spelling.TRUE)
+            label = label if key(label) in _FLAG_LABELS else "1"
+            problem = (
+                f"{holds}, which does not say who won; pass {option(first_wins=label)} if "
+                f"{shown(label)} means that {shown(self.first.name)} won, or else "
+                f"{option(second_wins=label)}"
             )
             if set(unknown) <= {*self.first.texts, *self.second.texts}:
                 problem += f", or {option(first_wins=BY_NAME)} if these are names of arms"
         else:
             problem = (
-                f"unknown label {shown(label)} in the column {column}; correct it, or say what it "
-                f"means with {option(first_wins=label)}, {option(second_wins=label)} or "
-                f"{option(tie=label)}"
+                f"unknown label {shown(label)}: {holds}. Correct it, or say what every one means "
+                f"with {option(first_wins='...', second_wins='...', tie='...')}; for a scale of "
+                f"numbers, give its two ends. If it means no vote, pass {option(skip=label)}"
             )
-            problem += f". All unknown labels: {_listed(unknown)}" if len(unknown) > 1 else ""
         return RowError(rows, lambda _: problem)
 
     def _side_or_name(self, row: int, sides: dict[str, float]) -> str:
@@ -214,28 +247,25 @@ class WinnerColumn:
         )
 
 
+def flag_counts(column: Column) -> Floats:
+    """1 where it is set. Blank is 0, as in a sheet where only the chosen column is marked."""
+    flags = dict.fromkeys(spelling.TRUE, 1.0) | dict.fromkeys([*spelling.FALSE, ""], 0.0)
+    found = column.map(lambda text: flags.get(key(text), as_number(text)), np.float64)
+    if not (is_valid := (found >= 0) & (found < 1e15)).all():
+        skip = option(skip=column[int(is_valid.argmin())])
+        column.refuse(~is_valid, f"write 1 or 0, or leave such rows out with {skip}")
+    refuse_thousands(column)
+    return found
+
+
+def refuse_thousands(column: Column) -> None:
+    """Among whole numbers, 1,500 may be fifteen hundred or one and a half."""
+    grouped = column.map(lambda text: THOUSANDS.fullmatch(text), bool)
+    if (grouped | column.map(lambda text: text.isdigit() or not text, bool)).all():
+        column.refuse(grouped, "that is ambiguous; write counts without thousands separators")
+
+
 def flag_values(column: Column) -> Mask:
-    """Blank counts as not set, as in a sheet where only the chosen column is marked."""
-    values = dict.fromkeys(spelling.TRUE, 1.0) | dict.fromkeys([*spelling.FALSE, ""], 0.0)
-    found = _looked_up(column, values)
-    if np.isnan(found).any():
-        raise RowError(
-            np.isnan(found),
-            lambda row: f"the {shown(column.name)} cell is {shown(column[row])}; write 1 or 0",
-        )
+    found = flag_counts(column)
+    column.refuse((found != 0) & (found != 1), "write 1 or 0")
     return found == 1
-
-
-def one_hot_outcomes(first_won: Column, second_won: Column, tied: Mask) -> Floats:
-    first, second = flag_values(first_won), flag_values(second_won)
-    wrong = first.astype(np.int8) + second + tied != 1
-    if wrong.any():
-        raise RowError(
-            wrong,
-            lambda row: (
-                f"{shown(first_won.name)} is {shown(first_won[row])}, {shown(second_won.name)} is "
-                f"{shown(second_won[row])} and {'a' if tied[row] else 'no'} tie is marked; set "
-                "exactly one of the three, marking ties in a column called 'tie'"
-            ),
-        )
-    return np.where(tied, 0.5, first)

@@ -1,17 +1,17 @@
 """Which kind of table a source is; Parquet files, and tables in memory."""
 
-import os
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from fastduel.readers.text_file import DataFile
 from fastduel.readers.votes.delimited import DelimitedTable
-from fastduel.readers.votes.json_tables import json_table
-from fastduel.readers.votes.stream import VoteFile
-from fastduel.readers.votes.table import Cells, Table, as_text
+from fastduel.readers.votes.header import Named
+from fastduel.readers.votes.json_tables import JsonTable
+from fastduel.readers.votes.table import Column, Table, as_text, coded
 from fastduel.support.checks import InputError, shown
 
 # Stricter than a first bracket, with which a title above a CSV header may start too.
@@ -19,22 +19,22 @@ from fastduel.support.checks import InputError, shown
 _JSON_START = re.compile(r'\s*(?:(?://|#|```).*\n\s*)*(\{\s*["\'}]|\[\s*([{\[\]"]|$))')
 
 
-def open_table(source: Any, rate_header: Callable[[list[str]], int]) -> Table:
+def open_table(source: Any, named: Named, has_header: bool) -> Table:
     """Files are told apart by content, since extensions are often wrong or missing."""
-    if isinstance(source, str | os.PathLike):
-        file = VoteFile(source)
-        if file.start().startswith(b"PAR1"):
-            return ParquetTable(file)
-        with file.text() as text:
-            is_json = _JSON_START.match(text.read(4096))
-        return json_table(file) if is_json else DelimitedTable(file, rate_header)
+    if isinstance(source, DataFile):
+        if source.starts_with(b"PAR1"):
+            return ParquetTable(source)
+        with source.text() as text:
+            if _JSON_START.match(text.read(4096).lstrip("\ufeff")):
+                return JsonTable(source, named.names())
+        return DelimitedTable(source, named.rate_header if has_header else None)
     libraries = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
     if "pandas" in libraries and hasattr(source, "columns"):
         return PandasTable(source)
     if "polars" in libraries and hasattr(source, "lazy"):
         return ArrowTable(source.lazy().collect().to_arrow())
     if isinstance(source, pa.Table | pa.RecordBatch):
-        return ArrowTable(source)
+        return ArrowTable(pa.table(source))
     if isinstance(source, pa.RecordBatchReader):
         return ArrowTable(source.read_all())
     raise InputError(
@@ -42,16 +42,21 @@ def open_table(source: Any, rate_header: Callable[[list[str]], int]) -> Table:
     )
 
 
+def _arrow_column(name: str, cells: Any) -> Column:
+    try:
+        plain = cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
+        found = plain.dictionary_encode().combine_chunks()
+    except pa.ArrowNotImplementedError:
+        return coded(name, cells.to_pylist(), np.arange(len(cells)))
+    return coded(name, found.dictionary.to_pylist(), found.indices.fill_null(-1).to_numpy())
+
+
 class ArrowTable(Table):
     def __init__(self, table: Any) -> None:
-        self._table = table
-        self.names = list(table.schema.names)
+        self._table, self.names = table, table.schema.names
 
-    def read(self, positions: Sequence[int]) -> Cells:
-        builders = self._builders(positions)
-        for position, builder in zip(positions, builders, strict=True):
-            builder.add_arrow(self._table.column(position))
-        return Cells([builder.finish() for builder in builders], start=0)
+    def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
+        return [_arrow_column(self.names[at], self._table.column(at)[:limit]) for at in positions]
 
 
 class PandasTable(Table):
@@ -64,45 +69,46 @@ class PandasTable(Table):
         self._levels = [name for name in frame.index.names if name and str(name) not in self.names]
         self.names += map(str, self._levels)
 
-    def read(self, positions: Sequence[int]) -> Cells:
-        builders = self._builders(positions)
-        width = len(self._frame.columns)
-        for position, builder in zip(positions, builders, strict=True):
-            if position < width:
-                cells = self._frame.iloc[:, position]
-            else:
-                cells = self._frame.index.get_level_values(self._levels[position - width])
+    def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
+        frame, width, columns = self._frame.iloc[:limit], len(self._frame.columns), []
+        for at in positions:
+            cells = (
+                frame.iloc[:, at]
+                if at < width
+                else frame.index.get_level_values(self._levels[at - width])
+            )
             try:
                 indices, values = cells.factorize()
             except (TypeError, NotImplementedError):
                 indices, values = cells.map(str, na_action="ignore").factorize()
-            builder.add_coded(values, indices)
-        return Cells([builder.finish() for builder in builders], start=0)
+            columns.append(coded(self.names[at], values, indices))
+        return columns
 
 
 class ParquetTable(Table):
-    def __init__(self, file: VoteFile) -> None:
+    def __init__(self, file: DataFile) -> None:
         self._file = file
-        with self._opened() as parquet:
-            self.names = list(parquet.schema_arrow.names)
+        self.names = self._load(None, 0).schema.names
 
-    @contextmanager
-    def _opened(self) -> Iterator[Any]:
+    def _load(self, names: list[str] | None, limit: int | None) -> Any:
         import pyarrow.parquet
 
         with self._file.binary() as file:
             try:
-                yield pyarrow.parquet.ParquetFile(file, pre_buffer=False)
+                parquet = pyarrow.parquet.ParquetFile(file, pre_buffer=False)
+                if limit is None or not parquet.metadata.num_rows:
+                    return parquet.read(names, use_threads=False)
+                return pa.table(
+                    next(parquet.iter_batches(limit + 1, columns=names, use_threads=False))
+                )
             except (pa.ArrowException, OSError, UnicodeError, KeyError) as error:
                 raise InputError(
                     f"the Parquet data is damaged ({shown(str(error))}); copy or write it again"
                 ) from None
 
-    def read(self, positions: Sequence[int]) -> Cells:
-        builders = self._builders(positions)
-        names = [self.names[position] for position in positions]
-        with self._opened() as parquet:
-            for batch in parquet.iter_batches(1 << 18, columns=names, use_threads=False):
-                for name, builder in zip(names, builders, strict=True):
-                    builder.add_arrow(batch.column(name))
-        return Cells([builder.finish() for builder in builders])
+    def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
+        table = self._load(names := [self.names[position] for position in positions], limit)
+        return [_arrow_column(name, table[name]) for name in names]
+
+    def place(self, row: int) -> str:
+        return f"row {row + 1}"

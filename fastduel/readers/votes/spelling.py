@@ -1,5 +1,6 @@
 """The usual names of columns and labels, and how spellings are compared."""
 
+import math
 import re
 from functools import lru_cache
 from typing import Any
@@ -40,7 +41,14 @@ EVALUATOR_WORDS = _set(
     "participant performer assessor respondent grader"
 )
 # These may as well be the topic of the prompt, or a group of votes.
-WEAK_EVALUATOR_WORDS = _set("subject")
+WEAK_EVALUATOR_WORDS = _set("subject visitor student")
+COUNTS = _set(
+    "count counts n weight weights frequency freq times votes nvotes numvotes votecount "
+    "numberofvotes totalvotes"
+)
+SWAP_WORDS = _set("swap swapped flip flipped reversed switched")
+TIE_FLAGS = _set("tie tied draw bothbad bothgood bothequal tiebothbad tiebothgood")
+TIE_COUNTS = _set("ties draws nties numties")
 TIES = _set(
     "tie tied ties draw drawn equal equally same both neither bothbad bothgood tiebothbad "
     "tiebothgood botharebad botharegood equallygood equallybad nopreference nodifference "
@@ -57,24 +65,32 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 @lru_cache(maxsize=1024)
 def words(name: str) -> tuple[str, ...]:
     """`isASelected`, `is_a_selected` and `Is A selected` have the same words."""
-    return tuple(_WORD.findall(_CAMEL_HUMP.sub(" ", name).casefold()))
+    spaced = _CAMEL_HUMP.sub(" ", re.sub(r"^(Input|Answer)\.", "", name)).casefold()
+    return tuple(_WORD.findall(re.sub(r"not[\W_]*(chosen|selected|preferred)", "rejected", spaced)))
+
+
+def as_number(text: str) -> float:
+    """NaN if it is none. A comma is a decimal mark."""
+    text = text.replace("−", "-")
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
 
 
 def key(text: str) -> str:
     """Equal for spellings that differ only in case, spacing or the form of a number."""
-    text = text.replace("−", "-")
-    if _NUMBER.fullmatch(text):
-        return repr(float(text.replace(",", "."))).removesuffix(".0")
-    return re.sub(r"[\s_().,:]|(?<=[^\W\d])-", "", text.casefold()) or text
+    if not math.isnan(number := as_number(text)):
+        return repr(number).removesuffix(".0")
+    return re.sub(r"[\s_()\[\].,:]|(?<=[^\W\d])-", "", text.replace("−", "-").casefold()) or text
 
 
 def option(**choices: Any) -> str:
     """How to make a choice, in Python and on the command line."""
     keywords, flags = [], []
     for name, value in choices.items():
-        text = str(value)
-        is_bare = re.fullmatch(r"-?\d+(\.\d+)?|\.\.\.", text) and key(text) == text
-        keywords.append(f"{name}={text if is_bare else shown(text)}")
-        is_plain = re.fullmatch(r"[\w.-]{1,80}", text)
-        flags.append(f"--{name.replace('_', '-')} {text if is_plain else shown(text)}")
+        texts = list(map(str, value if isinstance(value, list) else [value]))
+        is_bare = re.fullmatch(r"-?\d+(\.\d+)?|\.\.\.", texts[0]) and key(texts[0]) == texts[0]
+        written = shown(value) if isinstance(value, list) else texts[0] if is_bare else shown(value)
+        keywords.append(f"{name}={written}")
+        for text in texts:
+            is_plain = re.fullmatch(r"[\w.-]{1,80}", text)
+            flags.append(f"--{name.replace('_', '-')} {text if is_plain else shown(text)}")
     return f"{', '.join(keywords)} ({' '.join(flags)})"

@@ -3,15 +3,19 @@
 import math
 from abc import ABC, abstractmethod
 from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from fastduel.support.checks import InputError
+from fastduel.readers.votes.spelling import as_number
+from fastduel.support.arrays import Floats
+from fastduel.support.checks import InputError, shown
+from fastduel.support.text import encodable
 
 Codes = NDArray[np.int32]
 Mask = NDArray[np.bool_]
@@ -32,7 +36,7 @@ class RowError(InputError):
 def as_text(value: Any) -> str:
     """A cell as text; blank if it is missing."""
     if isinstance(value, str):
-        return str(value).strip(_PADDING)
+        return encodable(str(value).strip(_PADDING))
     if isinstance(value, bytes):
         return as_text(value.decode(errors="backslashreplace"))
     if isinstance(value, bool | np.bool_):
@@ -65,91 +69,54 @@ class Column:
         index = {name: position for position, name in enumerate(names)}
         return self.map(lambda text: index.get(text, -1), np.int32)
 
-    def only(self, rows: Mask | None) -> "Column":
-        """These rows (None for all), without the texts that they do not use."""
-        codes = self.codes if rows is None else self.codes[rows]
+    def only(self, rows: Any) -> "Column":
+        """These rows, without the texts that they do not use."""
         used = np.zeros(len(self.texts), dtype=bool)
-        used[codes] = True
+        used[codes := self.codes[rows]] = True
         if used.all():
             return Column(self.name, self.texts, codes)
         texts = [text for text, kept in zip(self.texts, used, strict=True) if kept]
         return Column(self.name, texts, (used.cumsum(dtype=np.int32) - 1)[codes])
 
-    def require_filled(self, cure: str) -> None:
-        blank = self.equals("")
-        if blank.any():
-            raise RowError(blank, lambda _: f"the {self.name!r} cell is blank; {cure}")
+    def refuse(self, rows: Mask, cure: str) -> None:
+        if rows.any():
+            cell = shown(text) if (text := self[int(rows.argmax())]) else "blank"
+            raise RowError(rows, lambda _: f"the {shown(self.name)} cell is {cell}; {cure}")
 
-
-class ColumnBuilder:
-    """Collects a column piece by piece."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._code_of: dict[str, int] = {}
-        self._codes = array("i")
-
-    def _code(self, value: Any) -> int:
-        return self._code_of.setdefault(as_text(value), len(self._code_of))
-
-    def add(self, value: Any) -> None:
-        code = self._code_of.get(value) if type(value) is str else None
-        self._codes.append(self._code(value) if code is None else code)
-
-    def add_coded(self, values: Iterable[Any], indices: NDArray[Any]) -> None:
-        """Add `values[indices]`, where the index -1 means a missing cell."""
-        codes = np.array([*map(self._code, values), self._code(None)], dtype=np.intc)
-        self._codes.frombytes(codes[indices].tobytes())
-
-    def add_arrow(self, cells: Any) -> None:
-        for chunk in cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]:
-            try:
-                coded = chunk if pa.types.is_dictionary(chunk.type) else chunk.dictionary_encode()
-            except pa.ArrowNotImplementedError:
-                self.add_coded(chunk.to_pylist(), np.arange(len(chunk)))
-            else:
-                indices = coded.indices.cast(pa.int64())
-                self.add_coded(coded.dictionary.to_pylist(), _to_numpy(indices))
-
-    def finish(self) -> Column:
-        return Column(self._name, list(self._code_of), np.frombuffer(self._codes, dtype=np.int32))
-
-
-def _to_numpy(indices: Any) -> NDArray[np.int64]:
-    """Arrow's own conversion imports pandas where it is installed, which is slow."""
-    if len(indices) == 0:
-        return np.empty(0, dtype=np.int64)
-    validity, data = indices.buffers()
-    rows = slice(indices.offset, indices.offset + len(indices))
-    values = np.frombuffer(data, dtype=np.int64, count=rows.stop)[rows]
-    if indices.null_count == 0:
+    def numbers(self, least: float = -1e100) -> Floats:
+        values = self.map(as_number, np.float64)
+        self.refuse(~(abs(values) < 1e100), "write a number there")
+        self.refuse(values < least, f"write a number of {least:g} or more")
         return values
-    valid = np.unpackbits(np.frombuffer(validity, dtype=np.uint8), bitorder="little")[rows]
-    return np.where(valid, values, -1)
 
 
-@dataclass(frozen=True)
-class Cells:
-    """Some columns of a table. Rows are numbered by `numbers`, or else upwards from `start`."""
+def coded(name: str, values: Iterable[Any], indices: Any) -> Column:
+    """The column `values[indices]`, where the index −1 means a missing cell."""
+    code_of: dict[str, int] = defaultdict(count().__next__)
+    codes = np.array([code_of[as_text(value)] for value in (*values, None)], np.int32)
+    return Column(name, list(code_of), codes).only(indices)
 
-    columns: list[Column]
-    unit: str = "row"
-    start: int = 1
-    numbers: Sequence[int] | None = None
-    notes: list[str] = field(default_factory=list)
 
-    def place(self, row: int) -> str:
-        return f"{self.unit} {self.start + row if self.numbers is None else self.numbers[row]}"
+def columns_of(names: dict[int, str], batches: Iterable[list[Any]]) -> list[Column]:
+    """Those at these positions, from batches of rows of text."""
+    found = [(defaultdict(count().__next__), array("I")) for _ in names]  # type: ignore[var-annotated]
+    for batch in batches:
+        for position, (code_of, codes) in zip(names, found, strict=True):
+            codes.fromlist([code_of[row[position]] for row in batch])
+    return [coded(name, *own) for name, own in zip(names.values(), found, strict=True)]
 
 
 class Table(ABC):
     """A source whose columns are read only when asked for."""
 
     names: list[str]
+    notes: Sequence[str] = ()
+    has_header = True
+    hint = ""  # for a user who must name a column
 
     @abstractmethod
-    def read(self, positions: Sequence[int]) -> Cells:
-        """The columns at these distinct positions in `names`."""
+    def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
+        """The columns at these distinct positions in `names`; perhaps only `limit` rows."""
 
-    def _builders(self, positions: Sequence[int]) -> list[ColumnBuilder]:
-        return [ColumnBuilder(self.names[position]) for position in positions]
+    def place(self, row: int) -> str:
+        return f"row {row}"
