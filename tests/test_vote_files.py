@@ -3,8 +3,10 @@ import gzip
 import json
 import os
 import pickle
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -151,6 +153,8 @@ def test_numbers_are_names(read):
         ("a,b,vote|x,y,0.25|x,y,1|x,y,0", {"second_wins": 1}, [0.75, 0, 1]),
         ("a,b,a_wins|x,y,0.25|x,y,1", {}, [0.25, 1]),
         ("a,b,verdict|x,y,[[A>>B]]|x,y,A<B|x,y,b > a", {}, [1, 0, 0]),
+        ("a,b,a_wins|x,y,1|x,y,2", {"first_wins": 2}, [1, 1]),
+        ("a,b,a_wins,b_wins|x,y,1,|x,y,NA,0|x,y,,", {"skip": ["NA", ""]}, [1]),
         ("home,away,result|x,y,A", {}, [0]),
         ("a,b,winner|x,y,y|x,y,NA|,,NA", {"skip": "NA"}, [0]),
         ("a,b,winner,flip|x,y,x,1", {"swapped": "flip"}, [0]),
@@ -371,3 +375,15 @@ def test_a_huge_line_or_unpacked_size_is_refused(read, monkeypatch, options):
     monkeypatch.setattr(reader, "MAX_TEXT_BYTES", 2000)
     with pytest.raises(InputError, match=r"over the limit of 0\.002 MB"):
         read(gzip.compress((CSV * 50).encode()), **options)
+
+
+def test_the_recipes_for_wide_and_ranked_tables():
+    pd = pytest.importorskip("pandas")
+    page = (Path(__file__).parent.parent / "docs" / "vote-files.md").read_text(encoding="utf-8")
+    tables = {
+        "wide": pd.DataFrame({"judge": ["j"], "y vs x": ["y"], "x vs z": [None]}),
+        "ranked": pd.DataFrame({"judge": "j", "prompt": 1, "arm": ["x", "y"], "rank": [2, 1]}),
+    }
+    for recipe in re.findall("```python\n(.*?)```", page, re.S)[1:]:
+        exec(recipe, tables)
+        assert listed(read_votes(tables.pop("long"))) == [("j", "y", "x", 1)]

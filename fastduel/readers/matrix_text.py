@@ -3,7 +3,7 @@
 import csv
 import re
 import unicodedata
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from fastduel.support.checks import MAX_ARMS, InputError, distinct_names, shown
@@ -117,12 +117,18 @@ def _likely_separators(lines: list[tuple[int, str]]) -> str:
 def _triangle(rows: list[Row]) -> Table | None:
     """A matrix with names on both sides, and numbers on only one side of its diagonal."""
     for line, top in enumerate(rows[:-2], 1):
-        names, body = top.cells[1:], rows[line : line + len(top.cells) - 1]
-        if len(names) > 1 and names == [row.cells[0] for row in body] and all(map(_is_text, names)):
+        body = rows[line : line + len(top.cells) - 1]
+        names = [row.cells[0] for row in body]
+        pairs = zip_longest(names, top.cells[1:], fillvalue="")
+        if len(names) > 1 and all(_is_text(a) and _loosely(a) == _loosely(b) for a, b in pairs):
             body = [row._replace(cells=(row.cells + [""] * len(names))[1:]) for row in body]
             below = any(_has_numbers(row.cells[:i]) for i, row in enumerate(body))
             above = any(_has_numbers(row.cells[i + 1 :]) for i, row in enumerate(body))
-            if below != above and not any(any(row.cells[len(names) :]) for row in body):
+            if (
+                below != above
+                and len(set(map(_loosely, names))) == len(names)
+                and not any(any(row.cells[len(names) :]) for row in body)
+            ):
                 body = [row._replace(cells=row.cells[: len(names)]) for row in body]
                 return _named(body, names, None)
     return None

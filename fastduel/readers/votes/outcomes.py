@@ -133,7 +133,11 @@ class WinnerColumn:
         foreign, assumed = chosen.keys() - usual.keys(), labels & usual.keys()
         if any(usual.get(label, outcome) != outcome for label, outcome in chosen.items()):
             usual = {}
-        elif foreign and (min(map(len, foreign)) < 2 or len({usual[one] for one in assumed}) < 2):
+        elif (
+            flag is None
+            and foreign
+            and (min(map(len, foreign)) < 2 or len({usual[one] for one in assumed}) < 2)
+        ):
             # Beside labels that are not ours, a lone letter or digit may mean anything.
             usual = {label: outcome for label, outcome in usual.items() if len(label) > 1}
         known = usual | dict.fromkeys(spelling.TIES, 0.5) | self.given
@@ -253,7 +257,7 @@ def flag_counts(column: Column) -> Floats:
     found = column.map(lambda text: flags.get(key(text), as_number(text)), np.float64)
     if not (is_valid := (found >= 0) & (found < 1e15)).all():
         skip = option(skip=column[int(is_valid.argmin())])
-        column.refuse(~is_valid, f"write 1 or 0, or leave such rows out with {skip}")
+        column.refuse(~is_valid, f"write 1 or 0, or a count; or leave such rows out with {skip}")
     refuse_thousands(column)
     return found
 

@@ -101,6 +101,8 @@ def _from_matrix(file: DataFile, otherwise: InputError | None) -> Votes:
     try:
         cells = matrix_cells(file, counts=True)
     except InputError as error:
+        if otherwise and not str(error).startswith("found no matrix"):
+            raise InputError(f"{otherwise}. Nor is it a matrix of win counts: {error}") from None
         raise otherwise or error from None
     wins, names = win_counts(cells), cells.names or tuple(map(str, range(len(cells.values))))
     if not wins.any():

@@ -91,20 +91,11 @@ class Reading:
         repeats = [self.columns[at].equals(as_text(self.columns[at].name)) for at in own]
         self._drop(np.logical_and.reduce(repeats) & self.table.has_header, "repeating the header")
         if len(self.layout.flags) == 2:
-            flags = [self.columns[at] for at in self.layout.flags]
-            skips = [
-                one.map(lambda text: self.labels.get(key(text)) == SKIP, bool) for one in flags
-            ]
-            self._drop(skips[0] & skips[1] & ~self._marked_ties(), "with no vote")
-
-    def _marked_ties(self) -> Mask:
-        marks = (
-            self.columns[at].map(
-                lambda text: key(text) in spelling.TRUE or as_number(text) > 0, bool
-            )
-            for at in self.layout.ties
-        )
-        return np.logical_or.reduce([np.zeros(len(self.rows), bool), *marks])
+            skips = {label for label, outcome in self.labels.items() if outcome == SKIP}
+            marks = [self.columns[at] for at in (*self.layout.flags, *self.layout.ties)]
+            found = [one.map(lambda text: text and key(text) in skips, bool) for one in marks[:2]]
+            unmarked = np.logical_and.reduce([one.equals("") for one in marks])
+            self._drop(found[0] | found[1] | (unmarked & ("" in skips)), "with no vote")
 
     def _find_counts(self) -> None:
         def may_count(column: Column) -> bool:
@@ -199,7 +190,8 @@ class Reading:
         self.notes[0] = (
             f"Arms are in the columns {first} (first) and {second}."
             if layout.has_sides
-            else f"Winners are in the column {first} and losers in {second}, so which arm came first is unknown."
+            else f"Winners are in the column {first} and losers in {second}, so which arm came "
+            "first is unknown."
         )
 
     def _find_outcomes(self) -> None:
@@ -244,7 +236,8 @@ class Reading:
                 f"they count wins, pass {option(count=names)}",
             )
         self.notes.append(
-            f"The columns {listed(names)} {'mark the winner' if is_marks else 'count the wins'}."
+            f"The columns {listed(names)} "
+            f"{'mark the winner' if is_marks else 'count the wins, and a blank is 0'}."
         )
         rows, result = np.nonzero(wins)
         self._keep(rows)
@@ -301,7 +294,7 @@ def _lookalikes(kind: str, names: Sequence[str]) -> list[str]:
     """A note on the first two names that may be one name typed in two ways."""
     seen: dict[str, str] = {}
     for name in names:
-        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".\0")
         if (other := seen.setdefault(plain, name)) != name:
             return [f"The {kind} {shown(other)} and {shown(name)} look alike, but count as two."]
     return []
