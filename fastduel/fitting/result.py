@@ -119,9 +119,10 @@ class Fit:
 
         rows, names = self.arms[:most_arms].to_pylist(), ["rank", "arm"]
         names[:0] = ["group"] * (self.arms["group"][-1].as_py() > 1)
+        form = ".0f" if rows[0]["score"] >= 100 else ".3f"  # Elo points need no decimals
         numbers = {
-            "score": [f"{row['score']:z.3f}" for row in rows],
-            "95% interval": [f"{row['low']:z.3f} to {row['high']:z6.3f}" for row in rows],
+            "score": [f"{row['score']:z{form}}" for row in rows],
+            "95% interval": [f"{row['low']:z{form}} to {row['high']:z6{form}}" for row in rows],
             "rank from": [f"{row['rank_low']} to {row['rank_high']}" for row in rows],
             "votes": [f"{row['votes']:,.10g}" for row in rows],
         }
