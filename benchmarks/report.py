@@ -7,22 +7,24 @@ import json
 import sys
 from pathlib import Path
 
-from fastduel.support.style import line_style, new_figure
+from fastduel.support.canvas import drawing
+from fastduel.support.looks import look_at
 
 # Seconds for 10⁴ and 10⁷ rounds of the faster C++ code; see docs/performance.md.
 PEERS = {"rucb": (0.024, 20), "rcs": (0.09, 107), "rmed1": (0.0105, 12.6), "dts": (0.15, 134)}
 
 
 def plot_scaling(records, path):
-    figure, panels = new_figure(1, 2)
-    for panel, axis in zip(panels[0], ("arms", "evaluators"), strict=True):
+    with drawing({}) as canvas:
+        panels, figure = canvas.panels(2, 5.2, 3.6), canvas.figure
+    for panel, axis in zip(panels, ("arms", "evaluators"), strict=True):
         own = [record for record in records if record["name"].startswith(f"test_{axis}[")]
         for policy in dict.fromkeys(record["params"]["policy"] for record in own):
             line = [record for record in own if record["params"]["policy"] == policy]
             sizes = [record["params"][axis] for record in line]
             times = [record["extra_info"]["ns per round"] for record in line]
             index = ["bs-k", "bs-un", "rucb", "dts", "bs-un:refit_every=100"].index(policy)
-            panel.loglog(sizes, times, marker="o", label=policy, **line_style(index))
+            panel.loglog(sizes, times, label=policy, **look_at(index))
         other = "evaluators" if axis == "arms" else "arms"
         panel.set(xlabel=f"{axis} (with 10 {other})", ylabel="ns per round")
         panel.legend(frameon=False)
@@ -30,8 +32,9 @@ def plot_scaling(records, path):
 
 
 def plot_horizons(records, path):
-    figure, panels = new_figure(1, 1, 5.5)
-    panel, own = panels[0, 0], [record for record in records if "test_long[" in record["name"]]
+    with drawing({}) as canvas:
+        (panel,), figure = canvas.panels(1, 5.5, 3.6), canvas.figure
+    own = [record for record in records if "test_long[" in record["name"]]
     policies = list(dict.fromkeys(record["params"]["policy"] for record in own))
     for index, policy in enumerate(policies):
         line = [record for record in own if record["params"]["policy"] == policy]
@@ -41,9 +44,9 @@ def plot_horizons(records, path):
             record["extra_info"]["ns per round"] * 1e-9 * record["params"]["horizon"]
             for record in line
         ]
-        panel.loglog(horizons, seconds, marker="o", label=policy, **line_style(index))
+        panel.loglog(horizons, seconds, label=policy, **look_at(index))
         if policy in PEERS:
-            style = line_style(index) | {"linestyle": "--", "marker": "s", "fillstyle": "none"}
+            style = look_at(index) | {"fillstyle": "none", "linewidth": 0.7}
             panel.loglog((1e4, 1e7), PEERS[policy], label=f"{policy}, C++", **style)
     panel.set(xlabel="rounds", ylabel="seconds for one run")
     figure.legend(frameon=False, loc="outside right center")

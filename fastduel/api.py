@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastduel.analysis.loading import load_results, run_results, sweep_results
+from fastduel.analysis.loading import joined_results, load_results, run_results, sweep_results
 from fastduel.analysis.results import Results
 from fastduel.engine.checks import check_jobs
 from fastduel.engine.curves import provenance, task_table
@@ -162,3 +162,37 @@ def plan_sweep(
 def load(path: PathLike) -> Results:
     """Open a saved run, or a sweep, finished or not. Loading runs no code from the files."""
     return load_results(as_path(path))
+
+
+def join(
+    results: Results | Iterable[Results] | Mapping[Any, Results], *more: Results, axis: str = "run"
+) -> Results:
+    """Put separate runs and sweeps into one table, plot or test.
+
+    Results in a list must have the same seed, and the same problem wherever their axes agree, so
+    that their replicates are paired. A series that several of them hold is kept once.
+
+    Parameters
+    ----------
+    results
+        A list of `Results`, or a dict that names them. Named ones may differ in any way.
+    *more
+        Further `Results`, so that `join(one, other)` works too.
+    axis
+        The name of the new axis, whose values are a dict's keys.
+
+    Returns
+    -------
+    `Results`. They can be saved if they are runs that differ only in their policies.
+
+    Examples
+    --------
+    >>> later = fd.simulate(problem, "dts", horizon=100, replicates=4)
+    >>> fd.join(results, later).summary()["policy"].to_pylist()
+    ['ucb', 'bs-un', 'dts']
+    >>> ties = fd.simulate(fd.BradleyTerry(4, 3, tie_rate=0.5), "dts", horizon=100, replicates=4)
+    >>> fd.join({"plain": later, "ties": ties}, axis="crowd").axes
+    {'crowd': ['plain', 'ties']}
+    """
+    is_collection = isinstance(results, Iterable) and not isinstance(results, str) and not more
+    return joined_results(results if is_collection else [results, *more], axis)

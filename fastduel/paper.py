@@ -11,7 +11,10 @@ from fastduel.analysis.series import REGRETS, Series
 from fastduel.analysis.statistics import summarise
 from fastduel.api import sweep
 from fastduel.problems.notation import parse_call
+from fastduel.support.checks import one_of
 from fastduel.support.files import PathLike, as_path
+from fastduel.support.plot_settings import POLICY_PLOT
+from fastduel.support.settings import taking
 from fastduel.support.tables import display_table, format_table
 from fastduel.support.text import for_html
 from fastduel.sweeps.source import open_source
@@ -67,11 +70,56 @@ class Reproduction:
                     rows.append(row)
         return pa.Table.from_pylist(rows)
 
-    def plots(self) -> dict[str, "Figure"]:
-        """For each setting, regret against time, the crowd's bias and the arms' spread."""
-        from fastduel.analysis.plots import plot_paper
+    @taking(POLICY_PLOT)
+    def plot(
+        self,
+        setting: str = "reconstructed",
+        against: str | None = None,
+        *,
+        metric: str | None = None,
+        **keywords: Any,
+    ) -> "Figure":
+        """Our mean regrets as lines, and the published figures as stars beside them.
 
-        return {name: plot_paper(group, SETTINGS[name]) for name, group in self._series.items()}
+        Parameters
+        ----------
+        setting
+            "printed" or "reconstructed".
+        against
+            "round", "a" or "score_variance". By default each has a panel, or with `ax` or `style`
+            only the first.
+        metric
+            One of the two regrets. By default each has a row of panels, or with `ax` or `style`
+            only average regret.
+
+        Returns
+        -------
+        The Matplotlib figure.
+
+        Examples
+        --------
+        >>> figure = fd.reproduce(100).plot(against="a", style="paper")  # doctest: +SKIP
+        """
+        from fastduel.analysis.paper_plot import VIEWS, plot_paper
+        from fastduel.support.canvas import drawing
+
+        group = self._series[one_of("setting", setting, SETTINGS)]
+        with drawing(keywords, POLICY_PLOT) as canvas:
+            most = 1 if canvas.is_small else None
+            views = [one_of("axis", against, VIEWS)] if against else list(VIEWS)[:most]
+            published = {
+                name: {
+                    (*column, policy): figures[REGRETS.index(name)]
+                    for policy, row in PUBLISHED.items()
+                    for column, figures in zip(COLUMNS, row, strict=True)
+                }
+                for name in ([one_of("metric", metric, REGRETS)] if metric else REGRETS[:most])
+            }
+            return plot_paper(canvas, group, published, views, SETTINGS[setting])
+
+    def plots(self) -> dict[str, "Figure"]:
+        """`plot` for each setting, by its name."""
+        return {setting: self.plot(setting) for setting in self._series}
 
     def _sections(self) -> list[tuple[str, pa.Table]]:
         rows, sections = self.table().to_pylist(), []

@@ -5,7 +5,7 @@ import fastduel.theory as theory
 from fastduel.agent.agent import Agent
 from fastduel.agent.leaderboard import Leaderboard
 from fastduel.analysis.results import Results
-from fastduel.api import load, plan_sweep, simulate, sweep, trace
+from fastduel.api import join, load, plan_sweep, simulate, sweep, trace
 from fastduel.estimators.formulas import (
     confidence_radius,
     estimate_jointly,
@@ -57,6 +57,7 @@ __all__ = [
     "estimate_reliability",
     "fit",
     "format_table",
+    "join",
     "load",
     "plan_sweep",
     "plugin",

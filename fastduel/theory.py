@@ -22,7 +22,17 @@ from fastduel.problems.lower_bound import regret_per_log_round
 from fastduel.problems.problem import Instance
 from fastduel.problems.settings import ARMS
 from fastduel.support.arrays import Floats
-from fastduel.support.checks import MAX_HORIZON, InputError, all_within, float_array, number, shown
+from fastduel.support.checks import (
+    MAX_HORIZON,
+    InputError,
+    all_within,
+    float_array,
+    number,
+    one_of,
+    shown,
+)
+from fastduel.support.plot_settings import PLOT
+from fastduel.support.settings import taking, with_defaults
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -193,6 +203,7 @@ def shortfall_sum(coverage: pa.Table, arms: int) -> Floats:
     return np.concatenate([np.zeros(np.sum(rounds <= start)), np.cumsum(pieces)])
 
 
+@taking(PLOT)
 def plot_bound(
     instance: Instance,
     policy: Policy | str = "bs-k:alpha_rule=fixed",
@@ -200,10 +211,36 @@ def plot_bound(
     replicates: int = 200,
     seed: int = SEED.default,
     n_jobs: int = JOBS.default,
+    *,
+    metric: str | None = None,
+    **keywords: Any,
 ) -> "Figure":
-    """The theorem's bound over the measured regret per round, with the Borda gap."""
-    from fastduel.analysis.plots import plot_bound_over_regret
+    """The paper's bound over the measured regret per round, with the Borda gap, on log scales.
 
+    Parameters
+    ----------
+    instance
+        An `Instance` with fixed reliabilities.
+    policy
+        "bs-k" or "bs-un", with `alpha_rule=fixed` as the theorems assume.
+    horizon, replicates, seed, n_jobs
+        As for `simulate`.
+    metric
+        One of the two regrets. By default both are drawn.
+
+    Returns
+    -------
+    The Matplotlib figure.
+
+    Examples
+    --------
+    >>> figure = fd.theory.plot_bound(instance, horizon=100, replicates=4)
+    """
+    from fastduel.analysis.plots import plot_bound_over_regret
+    from fastduel.support.canvas import drawing
+
+    with_defaults(keywords, PLOT)
+    metrics = REGRETS if metric is None else [one_of("metric for the bound:", metric, REGRETS)]
     instance, chosen = _fixed(instance), as_policy(policy)
     if "explore" not in chosen.options or chosen.estimator not in ("known", "unknown"):
         raise InputError(f"the theorems cover bs-k and bs-un, not {chosen.label!r}")
@@ -222,4 +259,6 @@ def plot_bound(
         bound = unknown_bias_bound(rounds, instance.arms, instance.reliability, shortfall, **common)
     results = simulate(instance, chosen, horizon, replicates, seed, "borda", rounds, n_jobs)
     (series,) = dataset_of(results).series
-    return plot_bound_over_regret(chosen.label, bound, [mean_curve(series, m) for m in REGRETS])
+    with drawing(keywords) as canvas:
+        curves = {name: mean_curve(series, name) for name in metrics}
+        return plot_bound_over_regret(canvas, chosen.label, bound, curves)

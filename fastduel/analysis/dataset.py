@@ -1,36 +1,74 @@
 """The series of a run or a sweep, and the tables that follow from them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from fastduel.analysis.series import REGRETS, Series
+from fastduel.analysis.selection import values_of
+from fastduel.analysis.series import REGRETS, Series, samples_of
 from fastduel.analysis.statistics import grouped, summarise, summary_columns
 from fastduel.engine.answers import STOPPING_COLUMNS
 from fastduel.problems.stored import decode_problem
-from fastduel.support.tables import display_table, format_table, with_error
+from fastduel.support.checks import InputError, one_of
+from fastduel.support.tables import (
+    FOR_PROGRAMS,
+    check_table_format,
+    display_table,
+    format_table,
+    with_error,
+)
 from fastduel.versions import FIRST_METRICS
 
 _AVERAGE, _WEAK = REGRETS
 
 
+@dataclass(eq=False)
 class Dataset:
     """`every` has all the series, and `series` those with a finished run."""
 
-    def __init__(
-        self, every: list[Series], settings: dict[str, Any], keys: pa.Schema, folder: Path | None
-    ) -> None:
-        self.every, self.settings, self.keys, self.folder = every, settings, keys, folder
-        self.series = [one for one in every if one.chunks]
-        self.is_sweep, self.metrics = "axes" in settings, settings["metrics"]
+    every: list[Series]
+    settings: dict[str, Any]
+    keys: pa.Schema
+    folder: Path | None
+    family: Sequence[Series] = ()  # before any filter, so that lines keep their looks
+    notes: tuple[str, ...] = ()
+    parts: tuple["Dataset", ...] = ()  # if it was joined
 
-    def values(self, name: str) -> list[Any]:
-        return [value for (value,) in grouped(self.every, [name]) if value is not None]
+    def __post_init__(self) -> None:
+        self.series = [one for one in self.every if one.chunks]
+        self.is_sweep, self.metrics = "axes" in self.settings, self.settings["metrics"]
+        self.family = self.family or self.every
 
     def axes(self) -> dict[str, list[Any]]:
-        return {axis: self.values(axis) for axis in self.keys.names[1:]}
+        return {axis: values_of(self.every, axis) for axis in self.keys.names[1:]}
+
+    def finished(self) -> list[Series]:
+        if not self.series:
+            raise InputError("no run has finished yet; let the sweep go on, and load it again")
+        return self.series
+
+    def with_metric(self, metric: str) -> list[Series]:
+        """Without the series that did not record it."""
+        if one_of("metric", metric, self.metrics) in FIRST_METRICS:
+            return self.finished()
+        samples = samples_of(self.finished(), metric)
+        found = [series for series, own in samples.items() if np.isfinite(own.values).any()]
+        if not found:
+            raise InputError(f"none of these series has a value of {metric}; loosen the filter")
+        return found
+
+    def metric_hashes(self) -> dict[str, str | None]:
+        """Of the metrics that are a user's own."""
+        found = dict(self.settings.get("more_metrics") or {})
+        for entry in self.settings.get("series", ()):
+            found |= entry["extras"]["metrics"]
+        for part in self.parts:
+            found |= part.metric_hashes()
+        return found
 
     def table(
         self, rows: list[dict[str, Any]], keys: Sequence[str], counts: list[str], numbers: list[str]
@@ -39,8 +77,7 @@ class Dataset:
         return pa.Table.from_pylist(rows, pa.schema([*map(self.keys.field, keys), *fields]))
 
     def missing(self) -> pa.Table:
-        short = [s for s in self.every if s.done < s.wanted]
-        rows = [{**s.keys, "done": s.done, "missing": s.wanted - s.done} for s in short]
+        rows = [{**s.keys, "done": s.done, "missing": s.missing} for s in self.every if s.missing]
         return self.table(rows, self.keys.names, ["done", "missing"], [])
 
     def summary(self, names: Sequence[str], most: int | None = None) -> pa.Table:
@@ -50,15 +87,15 @@ class Dataset:
         return self.table(rows, names, ["round", "replicates"], summary_columns(self.metrics))
 
     def formatted(self, format: str) -> str:
-        in_full = format in ("csv", "json")
+        in_full = check_table_format(format) in FOR_PROGRAMS
         return format_table(self.summary(self.keys.names) if in_full else self.display(), format)
 
     def unfinished_note(self) -> str:
-        done, wanted = (sum(getattr(s, name) for s in self.every) for name in ("done", "wanted"))
-        if done == wanted:
+        done, missing = (sum(getattr(s, name) for s in self.every) for name in ("done", "missing"))
+        if not missing:
             return ""
         return (
-            f"This sweep is unfinished: {wanted - done:,} of {wanted:,} runs are missing, in "
+            f"This sweep is unfinished: {missing:,} of {done + missing:,} runs are missing, in "
             f"{len(self.missing()):,} of {len(self.every):,} series (see .missing)."
         )
 
@@ -74,16 +111,17 @@ class Dataset:
 
         counts = {series.done for series in self.series}
         axes = ", ".join(self.axes())
-        varies = len({id(series.settings["problem"]) for series in self.every}) > 1
         first = self.every[0].settings
+        varies = any(series.settings["problem"] != first["problem"] for series in self.every)
         problem = first.get("about") or decode_problem(first["problem"])
         lines = [
             f"Sweep over {axes}." if axes else "",
             f"{'First problem' if varies else 'Problem'}: {problem}.",
             f"Cumulative regret{if_shared('horizon', ' after {:,} rounds')}"
             f"{if_shared('gap', ' ({} gap)').title().replace('Gap', 'gap')}: mean ± standard error"
-            f"{f' of {counts.pop():,} replicates' if len(counts) == 1 else ''}, "
-            f"seed {self.settings['seed']}.",
+            f"{f' of {counts.pop():,} replicates' if len(counts) == 1 else ''}"
+            f"{if_shared('seed', ', seed {}')}.",
+            *self.notes,
             self.unfinished_note(),
         ]
         return list(filter(None, lines))

@@ -2,16 +2,19 @@
 
 import functools
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from fastduel.analysis.dataset import Dataset
+from fastduel.analysis.joining import joined
 from fastduel.analysis.results import Results, dataset_of
 from fastduel.analysis.saved_run import load_run
 from fastduel.analysis.series import Series
 from fastduel.engine.settings import rounds_to_record
+from fastduel.support.checks import InputError, shown
 from fastduel.support.formats import MANIFEST_FILE
 from fastduel.sweeps.manifest import axis_table, read_manifest
 from fastduel.sweeps.parts import Chunk, take_inventory
@@ -66,3 +69,23 @@ def load_results(path: Path) -> Results:
     if note := dataset_of(results).unfinished_note():
         warnings.warn(f"{path}: {note}", stacklevel=3)
     return results
+
+
+def joined_results(given: Any, axis: str) -> Results:
+    """Runs that differ only in their policies become one run, which can be saved."""
+    listed = list(given.values() if isinstance(given, Mapping) else given)
+    for one in listed or [given]:
+        if not isinstance(one, Results):
+            raise InputError(f"join takes a list or a dict of Results, not {shown(one)}")
+    parts = [dataset_of(one) for one in listed]
+    data = joined(
+        dict(zip(given, parts, strict=True)) if isinstance(given, Mapping) else parts, axis
+    )
+    shared = ("replicates", "checkpoints", "engine_version", "cpu_target")
+    kinds = {repr([part.settings.get(name) for name in shared]) for part in parts}
+    if data.axes() or len(kinds) > 1 or any(part.is_sweep for part in parts):
+        return Results(data)
+    settings = {name: value for name, value in parts[0].settings.items() if name != "command"}
+    settings |= {"metrics": data.metrics, "more_metrics": data.metric_hashes()}
+    settings["policies"] = [series.policy for series in data.series]
+    return run_results(Results(data).curves, settings)

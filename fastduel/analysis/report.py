@@ -1,6 +1,5 @@
 """The report on a run or a sweep, and its tables and figures as files."""
 
-import contextlib
 import json
 import shlex
 from collections.abc import Callable, Iterator
@@ -10,43 +9,116 @@ from typing import Any
 
 import pyarrow as pa
 
+from fastduel.analysis.comparisons import standings
 from fastduel.analysis.dataset import Dataset
-from fastduel.analysis.facets import varying_axes
+from fastduel.analysis.lines import MOST_PANELS
 from fastduel.analysis.plots import plot_curves, plot_distribution
-from fastduel.analysis.series import REGRETS
+from fastduel.analysis.selection import options_among, varying_axes
+from fastduel.analysis.series import REGRETS, Series, samples_of
 from fastduel.analysis.statistics import grouped
+from fastduel.analysis.stopping_plot import plot_stopping
 from fastduel.analysis.sweep_plots import plot_against, plot_heatmap
 from fastduel.support import page
+from fastduel.support.canvas import drawing, save_figure
 from fastduel.support.checks import InputError
 from fastduel.support.files import write_text
-from fastduel.support.style import save_figure
+from fastduel.support.naming import Naming
+from fastduel.support.tables import display_table, with_error
+from fastduel.support.text import text_of
 from fastduel.versions import ENGINE_VERSION
 
 TABLE_SUFFIXES = {"markdown": "md", "csv": "csv", "latex": "tex"}
 _MOST_ROWS = 2000
+_AVERAGE = REGRETS[0]
+
+
+def _options_and_points(group: list[Series]) -> tuple[list[str], list[str]]:
+    axes = varying_axes(group)
+    options = options_among(group, axes)
+    return options, [axis for axis in axes if axis not in options]
+
+
+def _some_points(group: list[Series]) -> tuple[list[Series], str]:
+    """As many as a figure has panels for, evenly spread, and words to say so."""
+    points = list(grouped(group, _options_and_points(group)[1]).values())
+    if len(points) <= MOST_PANELS:
+        return group, ""
+    kept = (points[n * (len(points) - 1) // (MOST_PANELS - 1)] for n in range(MOST_PANELS))
+    return [one for own in kept for one in own], f" at {MOST_PANELS} of {len(points):,} points"
+
+
+def _plots(data: Dataset) -> Iterator[tuple[str, Callable[..., Any]]]:
+    """Each plot that suits these results, as a function of a canvas."""
+    axes, (options, points) = varying_axes(data.series), _options_and_points(data.series)
+    some, cut = _some_points(data.series)
+    on: dict[str, Any] = {"group": some, "family": data.family, "overlay": options}
+    metrics = REGRETS[:1] if points else REGRETS
+    yield f"Regret over time{cut}", partial(plot_curves, metrics=metrics, **on)
+    for axis in axes:
+        facet = [other for other in points if other != axis and len(data.axes()[other]) <= 6][:1]
+        against = partial(
+            plot_against, group=data.series, family=data.family, axis=axis, facet=facet
+        )
+        for kind, metric in zip(("Average", "Weak"), REGRETS, strict=True):
+            yield f"{kind} regret against {axis}", partial(against, metric=metric)
+    if len(axes) > 1:
+        heatmap = partial(plot_heatmap, group=data.series, x=axes[0], y=axes[1], metric=_AVERAGE)
+        yield f"Average regret over {axes[0]} and {axes[1]}", heatmap
+    yield f"Distribution of final regret{cut}", partial(plot_distribution, metric=_AVERAGE, **on)
+    if "stopped" in data.metrics:
+        stops = samples_of(some, "stopped")
+        on["group"] = [series for series in some if stops[series].values.max() >= 0]
+        if on["group"]:
+            times = partial(plot_distribution, metric="votes_to_stop", **on)
+            yield f"Stopping times{cut}", times
+            errors = partial(plot_stopping, group=on["group"], family=data.family)
+            yield f"Stopping times against errors{cut}", errors
 
 
 def figures(data: Dataset) -> Iterator[tuple[str, Any]]:
-    """Each plot that suits these results, with its title."""
-    if not data.series:
+    """With their titles. One that would be too crowded to read gives way to the reason."""
+    for title, plot in _plots(data) if data.series else ():
+        try:
+            with drawing({"log": "x"} if title.startswith("Stopping") else {}) as canvas:
+                figure = plot(canvas)
+        except InputError as error:
+            figure = error
+        yield title, figure
+
+
+def _comparisons(data: Dataset) -> Iterator[str]:
+    group = data.series[:_MOST_ROWS]
+    (options, points), samples = _options_and_points(group), samples_of(group, _AVERAGE)
+    rows = []
+    for own in grouped(group, points).values():
+        found = standings([samples[series] for series in own], _AVERAGE, 1, 0.95)
+        best = next(series for series, one in zip(own, found, strict=True) if not one.test)
+        name = ", ".join(Naming().place({key: best.keys[key] for key in ["policy", *options]}))
+        rows += [
+            {**s.keys, "best": name, **f.test} for s, f in zip(own, found, strict=True) if f.test
+        ]
+    rows = [row for row in rows if row["p_value"] is not None]
+    if not rows:
         return
-    axes = varying_axes(data.series)
-    plots: dict[str, Callable[[], Any]] = {}
-    for axis in axes:
-        others = [other for other in axes if other != axis and len(data.axes()[other]) <= 6]
-        for kind, metric in zip(("Average", "Weak"), REGRETS, strict=True):
-            plots[f"{kind} regret against {axis}"] = partial(
-                plot_against, data.series, axis, metric, next(iter(others), None)
-            )
-    if len(axes) > 1:
-        plots[f"Average regret over {axes[0]} and {axes[1]}"] = partial(
-            plot_heatmap, data.series, axes[0], axes[1], REGRETS[0]
-        )
-    plots["Regret over time"] = partial(plot_curves, data.series, False)
-    plots["Distribution of final regret"] = partial(plot_distribution, data.series, REGRETS[0])
-    for title, plot in plots.items():
-        with contextlib.suppress(InputError):  # too many panels or lines to read
-            yield title, plot()
+    yield page.heading("Paired comparisons")
+    yield page.paragraph(
+        "Each policy's average regret less that of the best one at the same point, over the same "
+        "replicates. The tests are paired t-tests, with Holm's correction within each point."
+    )
+    names = {
+        key: ["" if row[key] is None else text_of(row[key]) for row in rows]
+        for key in [*points, "policy", *options, "best"]
+    }
+    numbers = {
+        "difference": [with_error(row["difference"], row["se"]) for row in rows],
+        "95% interval": [
+            " to ".join(with_error(row[end], None) for end in ("low", "high")) for row in rows
+        ],
+        "corrected p": [
+            f"{row['p_adjusted']:.3f}" if row["p_adjusted"] >= 0.001 else "< 0.001" for row in rows
+        ],
+    }
+    yield page.table(display_table(names, numbers))
 
 
 def _policies(data: Dataset) -> pa.Table:
@@ -66,7 +138,11 @@ def _policies(data: Dataset) -> pa.Table:
 
 def _how_to_repeat(data: Dataset) -> Iterator[str]:
     settings = data.settings
-    if data.is_sweep:
+    if data.parts:
+        yield page.paragraph("Repeat each part, and pass them all to fd.join.")
+        for part in data.parts:
+            yield from _how_to_repeat(part)
+    elif data.is_sweep:
         plugin = " --plugin FILE" * (
             "source_hash" in json.dumps([settings["series"], settings["problems"]])
         )
@@ -117,9 +193,11 @@ def _blocks(data: Dataset) -> Iterator[str]:
     if len(data.missing()):
         yield page.heading("Missing runs")
         yield page.table(data.missing()[:_MOST_ROWS])
+    yield from _comparisons(data) if data.series else ()
     for title, figure in figures(data):
         yield page.heading(title)
-        yield page.image(figure, title)
+        is_left_out = isinstance(figure, InputError)
+        yield page.paragraph(f"Left out: {figure}.") if is_left_out else page.image(figure, title)
     yield page.heading("Settings")
     for axis, values in data.axes().items():
         yield page.paragraph(f"{axis}: {'; '.join(map(str, values))}")
@@ -149,6 +227,7 @@ def export(data: Dataset, folder: Path, format: str) -> Iterator[Path]:
         yield path
         return
     for title, figure in figures(data):
-        path = folder / f"{title.lower().replace(' ', '-')}.{format}"
-        save_figure(figure, path)
-        yield path
+        path = folder / f"{title.partition(' at ')[0].lower().replace(' ', '-')}.{format}"
+        if not isinstance(figure, InputError):
+            save_figure(figure, path)
+            yield path

@@ -1,45 +1,55 @@
 """The results of a simulation or a sweep."""
 
 import copy
+import dataclasses
 import functools
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from fastduel.analysis import comparisons
 from fastduel.analysis.dataset import Dataset
+from fastduel.analysis.pivot import Pivot
+from fastduel.analysis.plotting import Axes, Plotting
 from fastduel.analysis.saved_run import save_run
-from fastduel.analysis.series import REGRETS, Piece, Series, final_values, pieces
-from fastduel.analysis.statistics import matched, paired_difference
+from fastduel.analysis.selection import options_among, selected, varying_axes
+from fastduel.analysis.series import REGRETS, Piece, pieces
+from fastduel.analysis.tuning import Tuning
 from fastduel.engine.curves import constant_column, curves_table
 from fastduel.problems.phases import instance_of
 from fastduel.problems.problem import AnyProblem, Instance
 from fastduel.problems.stored import decode_problem
-from fastduel.support.checks import InputError, flag, number, one_of, shown, whole
+from fastduel.support.checks import InputError, flag, number, one_of, whole
 from fastduel.support.files import PathLike, as_path
 from fastduel.support.memory import BYTES_PER_ROW, check_memory
-from fastduel.support.tables import format_table
+from fastduel.support.naming import NAMING, Naming
+from fastduel.support.settings import taking, with_defaults
+from fastduel.support.tables import check_table_format, format_table
 from fastduel.support.text import for_html, for_terminal
-from fastduel.sweeps.keys import PROBLEM_KEYS, plain_value
-from fastduel.versions import FIRST_METRICS
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _AVERAGE = REGRETS[0]
 _MOST_PRINTED = 200
 
 
-class Results:
-    """What `simulate`, `sweep` and `load` return. A sweep's rows are read only when needed."""
+class Results(Plotting):
+    """What `simulate`, `sweep`, `load` and `join` return. It prints as a table of final regrets.
+
+    A **point** is one combination of the values of a sweep's axes, and a **series** is one policy
+    at one point. A sweep's rows are read from disk only when they are needed.
+
+    Examples
+    --------
+    >>> grid.axes
+    {'arms': [3, 4], 'gamma': [1.0, 50.0]}
+    """
 
     def __init__(self, data: Dataset) -> None:
         self._data = data
 
     @functools.cached_property
     def curves(self) -> pa.Table:
-        """A row for each policy, point, replicate and checkpoint."""
+        """An Arrow table with a row for each policy, point, replicate and checkpoint."""
         data, axes = self._data, list(self._data.keys)[1:]
         if not data.is_sweep:
             return pa.concat_tables(series.chunks[0].source for series in data.series)
@@ -73,160 +83,328 @@ class Results:
 
     @property
     def problem(self) -> AnyProblem:
+        """The problem that was played. Filter a sweep down to one first."""
         problems = [series.settings["problem"] for series in self._data.every]
         if any(problem != problems[0] for problem in problems):
             raise InputError("this sweep has several problems; choose one with filter() first")
         return decode_problem(problems[0])
 
     def instance(self, replicate: int) -> Instance:
-        """The instance that a replicate played. For `Phases`, it is `Phases` of instances."""
+        """The arms and the crowd that one replicate drew.
+
+        Parameters
+        ----------
+        replicate
+            Its index, from 0.
+
+        Returns
+        -------
+        An `Instance`, or for `Phases` the `Phases` of instances.
+
+        Examples
+        --------
+        >>> results.instance(2).preferences.shape
+        (4, 4)
+        """
         replicate = whole("replicate", replicate, 0, max(s.wanted for s in self._data.every) - 1)
-        return instance_of(self.problem, self._data.settings["seed"], replicate)
+        seed, *others = {series.settings["seed"] for series in self._data.every}
+        if others:
+            raise InputError("these results have several seeds; choose one with filter() first")
+        return instance_of(self.problem, seed, replicate)
 
     def filter(self, **wanted: Any) -> "Results":
-        """Keep these values, as in `filter(arms=10, policy=["ucb", "dts"])`.
+        """Keep some of the series. A policy stays when the axis is an option that it lacks.
 
-        A policy stays when the axis is an option that it does not take.
+        Parameters
+        ----------
+        **wanted
+            For `policy` or any axis, a value or a list of values.
+
+        Returns
+        -------
+        `Results` with those series only.
+
+        Examples
+        --------
+        >>> grid.filter(arms=4, gamma=1).summary()["policy"].to_pylist()
+        ['ucb', 'bs-un']
         """
-        kept = self._data.every
-        for name, choice in wanted.items():
-            present = self._data.values(one_of("axis", name, self._data.keys.names))
-            several = isinstance(choice, Iterable) and not isinstance(choice, str | pa.Scalar)
-            choices = choice if several else [choice]
-            chosen = [_among(name, value, present) for value in choices]
-            kept = [series for series in kept if series.keys[name] in (*chosen, None)]
-        if not kept:
-            raise InputError(f"no series has {shown(wanted)}; loosen the filter")
-        settings = self._data.settings
+        kept, settings = selected(self._data.every, wanted), self._data.settings
         if not self._data.is_sweep:
             settings = {**settings, "policies": [series.policy for series in kept]}
-        return Results(Dataset(kept, settings, self._data.keys, self._data.folder))
+        return Results(dataclasses.replace(self._data, every=kept, settings=settings))
 
-    def summary(self, by: str | Iterable[str] | None = None) -> pa.Table:
-        """Means at the horizon, with standard errors and quantiles.
+    def summary(self, by: Axes = None, *, average: Axes = None) -> pa.Table:
+        """Each metric's mean at the horizon, with its standard error under the suffix `_se`.
 
-        There is a row for each policy and point, or for each policy and value of the axes in `by`.
+        Regrets and stopping times also have quantiles, from `_q05` to `_q95`. Points share their
+        random numbers, so a mean over several counts each replicate once in its standard error.
+
+        Parameters
+        ----------
+        by
+            Axes to keep, while the problem's other axes are averaged over. The values of a policy's
+            options stay apart all the same.
+        average
+            Axes to average over, options included.
+
+        Returns
+        -------
+        An Arrow table, with a row for each policy and each value of the axes that are left.
+
+        Examples
+        --------
+        >>> grid.summary(by="arms", average="gamma").column_names[:5]
+        ['policy', 'arms', 'round', 'replicates', 'cumulative_average_regret']
         """
-        names = self._data.keys.names
+        names, group = self._data.keys.names, self._data.every
         if by is not None:
             chosen = [one_of("axis", name, names) for name in ([by] if isinstance(by, str) else by)]
-            names = list(dict.fromkeys(["policy", *chosen]))
-        return self._data.summary(names)
+            options = options_among(group, varying_axes(group))
+            names = list(dict.fromkeys(["policy", *chosen, *options]))
+        averaged = self._axes("average", average)
+        return self._data.summary([name for name in names if name not in averaged])
 
     def compare(
-        self, one: str, other: str, metric: str = _AVERAGE, level: float = 0.95
-    ) -> pa.Table:
-        """At each point, the paired difference `one` − `other` at the horizon, with an interval."""
-        metric, level = self._metric(metric), number("level", level, 0.5, 1 - 1e-9)
-        sides = [self.filter(policy=label)._data.series for label in (one, other)]
-        axes = self._data.keys.names[1:]
-        rows = [
-            {**keys, **paired_difference(a, b, metric, level)}
-            for keys, a, b in matched(sides[0], sides[1], axes)
-        ]
-        return self._data.table(
-            rows, axes, ["replicates"], ["difference", "se", "low", "high", "share_lower"]
-        )
-
-    def table(self, format: str = "text") -> str:
-        """The summary as "text", "markdown", "latex" or "html"; or in full as "csv" or "json"."""
-        return self._data.formatted(format)
-
-    def plot(
         self,
-        per_round: bool = False,
+        one: str | dict[str, Any],
+        other: str | dict[str, Any],
+        metric: str = _AVERAGE,
+        level: float = 0.95,
         *,
-        metric: str | None = None,
-        log: str | None = None,
-        lower_bound: bool = False,
-    ) -> "Figure":
-        """Both regrets, or one metric, against time with 95% bands. `per_round` divides by t.
+        at: int | None = None,
+    ) -> pa.Table:
+        """At each point, a paired t-test of `one` − `other`.
 
-        `log` is "x", "y" or "xy". `lower_bound` adds `theory.lower_bound` to average regret.
+        Parameters
+        ----------
+        one, other
+            A label; a label with a value of a swept option, as in "bs-un:gamma=10"; or a dict of
+            axes, as in `{"policy": "bs-un", "gamma": 10}`.
+        metric
+            A column of `curves`.
+        level
+            The confidence of the interval.
+        at
+            A checkpoint, in place of the horizon.
+
+        Returns
+        -------
+        An Arrow table with the mean `difference`, its `se`, the interval `low` to `high`, the
+        `share_lower` of replicates in which `one` had less, and the two-sided `p_value`.
+
+        Examples
+        --------
+        >>> len(results.compare("bs-un", "ucb", at=50))
+        1
+        >>> grid.compare("bs-un:gamma=1", "bs-un:gamma=50")["arms"].to_pylist()
+        [3, 4]
         """
-        from fastduel.analysis.plots import plot_curves
+        return comparisons.compare(self._data, one, other, self._metric(metric), _level(level), at)
 
-        if flag("lower_bound", lower_bound):
-            metric = one_of("metric for the lower bound:", metric or _AVERAGE, [_AVERAGE])
-        metrics = REGRETS if metric is None else [self._metric(metric)]
-        log = one_of("log", log, ("x", "y", "xy")) if log else ""
-        group, per_round = self._plottable(metric), flag("per_round", per_round)
-        return plot_curves(group, per_round, metrics, log, lower_bound)
+    def compare_all(
+        self,
+        reference: str | dict[str, Any],
+        metric: str = _AVERAGE,
+        level: float = 0.95,
+        *,
+        at: int | None = None,
+    ) -> pa.Table:
+        """At each point, paired t-tests of `reference` − each other policy, corrected by Holm.
 
-    def plot_stopping(self) -> "Figure":
-        """For each policy that can stop: its median votes against its share of wrong answers."""
-        from fastduel.analysis.stopping_plot import plot_stopping
+        Parameters
+        ----------
+        reference
+            As for `compare`. Where it has less regret than the other, the difference is negative.
+        metric, level, at
+            As for `compare`.
 
-        if "stopped" not in self._data.metrics:
-            raise InputError("none of these policies can stop; add one such as bs-find")
-        return plot_stopping(self._plottable("stopped"))
+        Returns
+        -------
+        An Arrow table with the other `policy`, the columns of `compare`, and `p_adjusted`. The
+        correction is over all of its rows; it does not widen the intervals.
 
-    def plot_against(self, axis: str, metric: str = _AVERAGE, facet: str | None = None) -> "Figure":
-        """A metric at the horizon against an axis, with a panel for each value of `facet`."""
-        from fastduel.analysis.sweep_plots import plot_against
+        Examples
+        --------
+        >>> grid.filter(gamma=1).compare_all("bs-un").select(["arms", "policy"]).to_pylist()
+        [{'arms': 3, 'policy': 'ucb'}, {'arms': 4, 'policy': 'ucb'}]
+        """
+        test = self._metric(metric), _level(level), at
+        return comparisons.compare_all(self._data, reference, *test)
 
-        self._check_axes(axis, *([facet] if facet else []))
-        return plot_against(self._plottable(metric), axis, self._metric(metric), facet)
+    def tune(
+        self,
+        option: Axes = None,
+        metric: str = _AVERAGE,
+        *,
+        share: float = 0.5,
+        at: int | None = None,
+        higher_is_better: bool | None = None,
+    ) -> pa.Table:
+        """Pick each policy's best option value on the first replicates, and score it on the rest.
 
-    def plot_heatmap(self, x: str, y: str, metric: str = _AVERAGE) -> "Figure":
-        """A metric at the horizon over two axes, with a panel for each policy."""
-        from fastduel.analysis.sweep_plots import plot_heatmap
+        The lowest of several means is low partly by luck. Replicates that had no say in the choice
+        give a fair score. A policy that lacks the option is scored on those same replicates.
 
-        self._check_axes(x, y)
-        return plot_heatmap(self._plottable(metric), x, y, self._metric(metric))
+        Parameters
+        ----------
+        option
+            A swept option, or a list to tune together. By default, all that were swept.
+        metric
+            A column of `curves`.
+        share
+            Of the replicates, to spend on choosing.
+        at
+            A checkpoint, in place of the horizon.
+        higher_is_better
+            By default, only for `recommended_is_best`, `top_k_recall` and `stopped`.
 
-    def plot_distribution(self, metric: str = _AVERAGE) -> "Figure":
-        """The share of runs that end at or below each value."""
-        from fastduel.analysis.plots import plot_distribution
+        Returns
+        -------
+        An Arrow table with a row for each policy and point. It has the chosen value under the
+        option's name, and the fair score under the metric's name. The suffix `_se` gives its
+        standard error, and `_in_tuning` the mean that won.
 
-        return plot_distribution(self._plottable(metric), self._metric(metric))
+        Examples
+        --------
+        >>> grid.tune("gamma").column_names[:5]
+        ['policy', 'arms', 'gamma', 'replicates', 'cumulative_average_regret']
+        """
+        return self._tuning(option, metric, share, at, higher_is_better).table()
 
-    def plot_reliability(self, policy: str | None = None, replicates: int = 30) -> "Figure":
-        """The final η̂ against the true η. The first `replicates` are played again to get it."""
-        from fastduel.analysis.plots import plot_reliability
+    def tuned(
+        self,
+        option: Axes = None,
+        metric: str = _AVERAGE,
+        *,
+        share: float = 0.5,
+        at: int | None = None,
+        higher_is_better: bool | None = None,
+    ) -> "Results":
+        """Keep the values that `tune` picks, and only the replicates that it scores them on.
 
-        group = (self if policy is None else self.filter(policy=policy))._plottable()
-        replicates = whole("replicates", replicates, 1, 10_000)
-        return plot_reliability(group, replicates)
+        Parameters
+        ----------
+        option, metric, share, at, higher_is_better
+            As for `tune`.
+
+        Returns
+        -------
+        `Results` without the tuned axes, from which every plot, table and test is fair.
+
+        Examples
+        --------
+        >>> grid.tuned("gamma").axes
+        {'arms': [3, 4]}
+        """
+        return Results(self._tuning(option, metric, share, at, higher_is_better).held_out())
+
+    def _tuning(self, option: Axes, metric: str, share: float, at: Any, higher: Any) -> Tuning:
+        sign = comparisons.sign_of(self._metric(metric), higher)
+        return Tuning(self._data, option, metric, sign, number("share", share, 0.01, 0.99), at)
+
+    @taking(NAMING)
+    def table(
+        self,
+        format: str = "text",
+        *,
+        columns: Axes = None,
+        metric: str | list[str] | None = None,
+        at: int | None = None,
+        level: float = 0.95,
+        digits: int | None = None,
+        errors: bool = True,
+        higher_is_better: bool | None = None,
+        **keywords: Any,
+    ) -> str:
+        """The summary as text or, given any keyword, a comparison for a paper.
+
+        The comparison has policies down and `columns` across. In each column the best mean is bold,
+        and a † marks those that are not significantly worse, by paired t-tests with Holm's
+        correction within the column. Axes that are left over make further rows. Its LaTeX needs
+        the package booktabs.
+
+        Parameters
+        ----------
+        format
+            "text", "markdown", "latex" or "html"; or "csv" or "json" for unrounded numbers.
+        columns
+            The axis, or the axes, to go across.
+        metric
+            A column of `curves`, or a list to stand side by side. By default, average regret.
+        at
+            A checkpoint, in place of the horizon.
+        level
+            A difference is significant if its corrected p-value is below 1 − `level`.
+        digits
+            The decimals. By default, enough for two figures of a typical standard error.
+        errors
+            Whether to print the standard errors.
+        higher_is_better
+            As for `tune`.
+
+        Returns
+        -------
+        The table. In LaTeX it is a `tabular`, for you to caption.
+
+        Examples
+        --------
+        >>> print(grid.tuned().table("latex", columns="arms"))
+        \\begin{tabular}{lrr}
+        ...
+        policy & arms = 3 & 4 \\\\
+        ...
+        """
+        naming = Naming(**with_defaults(keywords, NAMING))
+        asked = columns, metric, at, digits, higher_is_better
+        if all(one is None for one in asked) and level == 0.95 and errors and not keywords:
+            return self._data.formatted(format)
+        check_table_format(format)
+        listed = metric if isinstance(metric, list | tuple) else [metric or _AVERAGE]
+        metrics = list(dict.fromkeys(map(self._metric, listed or [_AVERAGE])))
+        across, group = self._axes("columns", columns), self._data.finished()
+        digits = None if digits is None else whole("digits", digits, 0, 15)
+        pivot = Pivot(group, across, metrics, at, _level(level), higher_is_better)
+        return pivot.formatted(format, naming, digits, flag("errors", errors))
 
     def report(self, path: PathLike) -> None:
-        """Write one self-contained HTML page."""
+        """Write one HTML page with tables, tests, plots and settings. It needs no network.
+
+        Parameters
+        ----------
+        path
+            The file to write or replace.
+
+        Examples
+        --------
+        >>> results.report("report.html")
+        """
         from fastduel.analysis.report import write_report
 
         write_report(self._data, as_path(path))
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write `curves.parquet` in this folder, atomically."""
+        """Write a run's `curves.parquet`, atomically. A sweep needs no saving.
+
+        Parameters
+        ----------
+        path
+            A folder.
+        overwrite
+            Replace the results that it holds.
+
+        Examples
+        --------
+        >>> results.save("runs/first")
+        """
+        if self._data.parts:
+            raise InputError("these joined results are not one run; save each, and join after load")
         if self._data.is_sweep:
             raise InputError(f"a sweep is saved as it runs; copy the folder {self._data.folder}")
         save_run(as_path(path), self.curves, self._data.settings, flag("overwrite", overwrite))
 
     def _metric(self, name: str) -> str:
         return one_of("metric", name, self._data.metrics)
-
-    def _check_axes(self, *axes: str) -> None:
-        if len(self._data.keys) <= len(axes) or len(set(axes)) < len(axes):
-            raise InputError(
-                f"this plot needs {len(axes)} different axes; there are {list(self.axes)}"
-            )
-        for axis in axes:
-            one_of("axis", axis, self.axes)
-
-    def _plottable(self, metric: str | None = None) -> list[Series]:
-        """Without the series that did not record the metric."""
-        if not self._data.series:
-            raise InputError("no run has finished yet; let the sweep go on, and load it again")
-        if metric is None or metric in FIRST_METRICS:
-            return self._data.series
-        finals = final_values([[series] for series in self._data.series], [self._metric(metric)])
-        found = [
-            s
-            for s, (_, own) in zip(self._data.series, finals, strict=True)
-            if np.isfinite(own).any()
-        ]
-        if not found:
-            raise InputError(f"none of these series has a value of {metric}; loosen the filter")
-        return found
 
     def _shown_heading(self) -> list[str]:
         count = len(self._data.series)
@@ -246,15 +424,5 @@ def dataset_of(results: Results) -> Dataset:
     return results._data
 
 
-def _among(name: str, value: Any, present: list[Any]) -> Any:
-    """The value as the axis holds it, so that Beta(2, 1) finds "beta(2,1)"."""
-    value = value.as_py() if isinstance(value, pa.Scalar) else getattr(value, "label", value)
-    standard = value
-    if name in PROBLEM_KEYS and not (
-        isinstance(value, str) and (value in present or name in ("problem", "voter"))
-    ):
-        standard = plain_value(name, PROBLEM_KEYS[name](value))
-    for form in (standard, str(standard)):
-        if form in present:
-            return form
-    return one_of(name, str(value), map(str, present))
+def _level(level: float) -> float:
+    return number("level", level, 0.5, 1 - 1e-9)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.support.arrays import Floats, Ints
-from fastduel.support.checks import InputError
+from fastduel.support.checks import MAX_HORIZON, InputError, whole
 from fastduel.support.formats import MANIFEST_FILE
 from fastduel.sweeps.parts import Chunk, read_row_groups
 
@@ -25,10 +25,15 @@ class Series:
     policy: dict[str, Any]  # its record
     wanted: int  # replicates
     chunks: list[Chunk]
+    skipped: int = 0  # the first replicates, which were spent on tuning
 
     @property
     def done(self) -> int:
-        return sum(chunk.stop - chunk.start for chunk in self.chunks)
+        return sum(chunk.stop - max(chunk.start, self.skipped) for chunk in self.chunks)
+
+    @property
+    def missing(self) -> int:
+        return self.wanted - self.skipped - self.done
 
     @property
     def rounds(self) -> Ints:
@@ -55,9 +60,10 @@ def pieces(group: Iterable[Series], columns: Sequence[str]) -> Iterator[Piece]:
 
 
 def _read(batch: list[tuple[Series, Chunk]], columns: Sequence[str]) -> Iterator[Piece]:
-    by_source: dict[int, list[int]] = {}
+    by_source: dict[Path | int, list[int]] = {}
     for place, (_, chunk) in enumerate(batch):
-        by_source.setdefault(id(chunk.source), []).append(place)
+        source = chunk.source if isinstance(chunk.source, Path) else place
+        by_source.setdefault(source, []).append(place)
     found = {}
     for places in by_source.values():
         table, row = batch[places[0]][1].source, 0
@@ -72,37 +78,76 @@ def _read(batch: list[tuple[Series, Chunk]], columns: Sequence[str]) -> Iterator
                 raise InputError(
                     f"the checkpoints in {MANIFEST_FILE} do not match its parts; restore it"
                 )
-            grids = {name: values[row:end].reshape(shape) for name, values in arrays.items()}
-            found[place], row = Piece(series, range(chunk.start, chunk.stop), grids), end
+            kept = range(max(chunk.start, series.skipped), chunk.stop)
+            grids = {
+                name: own[row:end].reshape(shape)[-len(kept) :] for name, own in arrays.items()
+            }
+            found[place], row = Piece(series, kept, grids), end
     return (found[place] for place in range(len(batch)))
 
 
+def _checkpoint(series: Series, at: int | None) -> int:
+    if at is None:
+        return -1
+    rounds = series.rounds
+    nearest = np.argsort(abs(rounds - whole("at", at, 1, MAX_HORIZON)), kind="stable")[:2]
+    if rounds[nearest[0]] != at:
+        known = " or ".join(map(str, sorted(rounds[nearest])))
+        raise InputError(
+            f"round {at:,.0f} was not recorded; use a checkpoint such as {known}, or run again "
+            f"with checkpoints=[{at:.0f}]"
+        )
+    return int(nearest[0])
+
+
 def final_values(
-    groups: Sequence[Sequence[Series]], columns: Sequence[str]
+    groups: Sequence[Sequence[Series]], columns: Sequence[str], at: int | None = None
 ) -> Iterator[tuple[Ints, Floats]]:
-    """For each group: the replicates, and their values at the horizon as [column, replicate]."""
+    """For each group: the replicates, and their values as [column, replicate].
+
+    They are those of round `at`, or else of the horizon.
+    """
     stream = pieces(itertools.chain(*groups), columns)
     for group in groups:
         replicates, values = [], []
-        for _, own, grids in itertools.islice(stream, sum(len(series.chunks) for series in group)):
+        for series, own, grids in itertools.islice(stream, sum(len(one.chunks) for one in group)):
             replicates.append(np.arange(own.start, own.stop))
-            values.append(np.array([grid[:, -1] for grid in grids.values()]))
+            values.append(np.array([grid[:, _checkpoint(series, at)] for grid in grids.values()]))
         yield np.concatenate(replicates), np.concatenate(values, axis=1)
 
 
-def finals_of(group: Sequence[Series], metric: str) -> tuple[Ints, Floats]:
+class Sample(NamedTuple):
+    """One metric at one round."""
+
+    replicates: Ints
+    values: Floats
+
+
+def sample_of(group: Sequence[Series], metric: str) -> Sample:
     ((replicates, values),) = final_values([group], [metric])
-    return replicates, values[0]
+    return Sample(replicates, values[0])
+
+
+def samples_of(group: Sequence[Series], metric: str, at: int | None = None) -> dict[Series, Sample]:
+    found = final_values([[series] for series in group], [metric], at)
+    return {one: Sample(own, rows[0]) for one, (own, rows) in zip(group, found, strict=True)}
 
 
 def standard_error(values: Floats) -> float | None:
     return float(values.std(ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else None
 
 
+def student(count: int, level: float = 0.95) -> float:
+    """The standard errors that an interval for the mean of `count` values reaches each way."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(count - 1, (1 + level) / 2)) if count > 1 else 0.0
+
+
 class MeanCurve(NamedTuple):
     rounds: Ints
     mean: Floats
-    error: Floats  # standard error; 0 for a single replicate
+    reach: Floats  # of the 95% interval; 0 for a single replicate
 
 
 def mean_curve(series: Series, metric: str) -> MeanCurve:
@@ -115,4 +160,5 @@ def mean_curve(series: Series, metric: str) -> MeanCurve:
         squares += len(grid) * (grid.var(axis=0) + shift**2 * count / total)
         mean += shift * len(grid) / total
         count = total
-    return MeanCurve(rounds, mean, np.sqrt(squares / max(1, count * (count - 1))))
+    error = np.sqrt(squares / max(1, count * (count - 1)))
+    return MeanCurve(rounds, mean, student(count) * error)

@@ -1,12 +1,12 @@
-"""Summaries and paired comparisons over groups of series."""
+"""Means, errors and quantiles over groups of series."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.analysis.series import REGRETS, Series, final_values, finals_of, standard_error
+from fastduel.analysis.series import REGRETS, Sample, Series, final_values, standard_error
 from fastduel.support.arrays import Floats, Ints
 
 QUANTILES = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
@@ -29,10 +29,8 @@ def _of_stopping(name: str, values: Floats, replicates: Ints) -> dict[str, float
         found = np.quantile(times, list(QUANTILES.values()), method="inverted_cdf").tolist()
         levels = zip(QUANTILES, found, strict=True)
         return {f"{name}_{level}": time if time < math.inf else None for level, time in levels}
-    if not (answered := ~np.isnan(values)).any():
-        return {}
-    error = standard_error(by_replicate(values[answered], replicates[answered]))
-    return {name: float(values[answered].mean()), f"{name}_se": error}
+    mean = mean_of(Sample(replicates, values), name)
+    return {name: mean.value, f"{name}_se": mean.error} if mean.replicates else {}
 
 
 def grouped(group: Iterable[Series], names: Sequence[str]) -> dict[tuple[Any, ...], list[Series]]:
@@ -48,9 +46,21 @@ def by_replicate(values: Floats, replicates: Ints) -> Floats:
     return np.bincount(place, values) / counts
 
 
-def mean_and_error(group: Sequence[Series], metric: str) -> tuple[float, float | None]:
-    replicates, values = finals_of(group, metric)
-    return float(values.mean()), standard_error(by_replicate(values, replicates))
+class Mean(NamedTuple):
+    value: float  # NaN where some run has none, as one that has not stopped has no stopping time
+    error: float | None
+    replicates: int
+
+
+def mean_of(sample: Sample, metric: str) -> Mean:
+    """A run that gave no answer gave no wrong one, and is left out."""
+    replicates, values = sample
+    if metric == "wrong_answer":
+        replicates, values = replicates[~np.isnan(values)], values[~np.isnan(values)]
+    if not len(values) or np.isnan(values).any():
+        return Mean(math.nan, None, len(set(replicates)))
+    independent = by_replicate(values, replicates)
+    return Mean(float(values.mean()), standard_error(independent), len(independent))
 
 
 def summarise(
@@ -79,34 +89,3 @@ def summarise(
             elif name in (*STOPPING_TIMES, "wrong_answer"):
                 row |= _of_stopping(name, own, replicates)
         yield row
-
-
-def matched(
-    ones: Sequence[Series], others: Sequence[Series], axes: Sequence[str]
-) -> Iterator[tuple[dict[str, Any], Series, Series]]:
-    """Pairs at the same point. An option that only one policy takes matches anything."""
-    shared = [a for a in axes if all(series.keys[a] is not None for series in (*ones, *others))]
-    partners = grouped(others, shared)
-    for place, own in grouped(ones, shared).items():
-        for one in own:
-            for other in partners.get(place, []):
-                keys = {a: other.keys[a] if one.keys[a] is None else one.keys[a] for a in axes}
-                yield keys, one, other
-
-
-def paired_difference(one: Series, other: Series, metric: str, level: float) -> dict[str, Any]:
-    """The mean of one − other over their common replicates, with Student's interval."""
-    from scipy.special import stdtrit
-
-    (own, a), (theirs, b) = (finals_of([series], metric) for series in (one, other))
-    _, in_a, in_b = np.intersect1d(own, theirs, return_indices=True)
-    differences = a[in_a] - b[in_b]
-    differences = differences[~np.isnan(differences)]
-    row: dict[str, Any] = {"replicates": len(differences)}
-    if len(differences):
-        mean, error = float(differences.mean()), standard_error(differences)
-        row |= {"difference": mean, "se": error, "share_lower": float(np.mean(differences < 0))}
-        if error is not None:
-            reach = error * float(stdtrit(len(differences) - 1, (1 + level) / 2))
-            row |= {"low": mean - reach, "high": mean + reach}
-    return row

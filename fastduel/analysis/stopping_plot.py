@@ -4,16 +4,18 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from fastduel.analysis.facets import labels_of, name_of, panels_of, varying_axes
-from fastduel.analysis.series import Series
-from fastduel.analysis.statistics import grouped, summarise
-from fastduel.engine.answers import STOPPING_COLUMNS
+from fastduel.analysis.lines import Lines, panels_of
+from fastduel.analysis.selection import options_among, varying_axes
+from fastduel.analysis.series import Series, sample_of
+from fastduel.analysis.statistics import STOPPING_TIMES, mean_of
 from fastduel.support.arrays import Z_95
-from fastduel.support.style import add_policy_legend, line_style, panel_grid
-from fastduel.support.text import for_plot
+from fastduel.support.canvas import Canvas
+from fastduel.support.looks import Look
+from fastduel.support.scales import set_scale
 
 
 def _wilson(share: float, count: float) -> tuple[float, float]:
@@ -23,35 +25,46 @@ def _wilson(share: float, count: float) -> tuple[float, float]:
     return (share + pad / 2 - reach) / (1 + pad), (share + pad / 2 + reach) / (1 + pad)
 
 
-def _draw_policy(panel: Any, own: Sequence[Series], index: int, options: Sequence[str]) -> None:
-    """A point for each value of its options. Where most runs are unfinished, it is an arrow."""
-    colour = line_style(index)["color"]
-    for series, row in zip(own, summarise([[one] for one in own], STOPPING_COLUMNS), strict=True):
-        votes, wrong = row["votes_to_stop_median"], row["wrong_answer"]
-        point = votes or series.settings["horizon"], wrong or 0
-        panel.plot(*point, "o" if votes else ">", color=colour, clip_on=False)
-        if wrong is not None:
-            ends = _wilson(wrong, row["stopped"] * row["replicates"])
-            panel.plot([point[0]] * 2, ends, color=colour, linewidth=1)
-        if name := for_plot(name_of(options, [series.keys[axis] for axis in options])):
-            panel.annotate(
-                name, point, (4, 4), textcoords="offset points", fontsize="x-small", rotation=50
-            )
+def _draw(panel: Any, series: Series, metric: str, look: Look) -> None:
+    """Where most runs are unfinished, an arrow says that the median lies further on."""
+    values = np.nan_to_num(sample_of([series], metric).values, nan=np.inf)
+    median = float(np.quantile(values, 0.5, method="inverted_cdf"))
+    wrong = mean_of(sample_of([series], "wrong_answer"), "wrong_answer")
+    if is_unfinished := median == math.inf:
+        median = series.settings["horizon"]
+    point = median, wrong.value if wrong.replicates else 0
+    panel.plot(
+        *point,
+        **look | {"linestyle": "none", "clip_on": False, "markersize": 1.3 * look["markersize"]},
+    )
+    if wrong.replicates:
+        panel.vlines(median, *_wilson(wrong.value, wrong.replicates), look["color"], linewidth=1)
+    if is_unfinished:
+        panel.annotate("→", point, (5, 0), textcoords="offset points", va="center")
 
 
-def plot_stopping(group: Sequence[Series]) -> Figure:
-    axes, labels = varying_axes(group), labels_of(group)
-    options = [a for a in axes if any(a in series.policy["options"] for series in group)]
-    points = panels_of(group, [axis for axis in axes if axis not in options])
-    figure, panels = panel_grid(len(points))
-    for panel, (title, at_point) in zip(panels, points.items(), strict=True):
-        for (label,), own in grouped(at_point, ["policy"]).items():
-            _draw_policy(panel, own, labels.index(label), options)
-        panel.set(
-            xscale="log", xlabel="median votes to stop", ylabel="wrong answers", ylim=(0, None)
-        )
+def plot_stopping(
+    canvas: Canvas,
+    group: Sequence[Series],
+    family: Sequence[Series],
+    metric: str = STOPPING_TIMES[1],
+) -> Figure:
+    axes = varying_axes(group)
+    options = options_among(group, axes)
+    lines = Lines(canvas, group, family, options)
+    parts = panels_of(group, [axis for axis in axes if axis not in options])
+    panels, log = canvas.panels(len(parts)), "x" if canvas.log is None else canvas.log
+    for panel, (_, here) in zip(panels, parts, strict=True):
+        for look, (series,) in lines.of(here):
+            _draw(panel, series, metric, look)
+        label = canvas.text(f"median {canvas.naming.metric(metric)}", 44)
+        panel.set(xlabel=label, ylabel="wrong answers")
+        set_scale([panel], "x", log)
+        set_scale([panel], "y", log, keep_zero=True)
         panel.yaxis.set_major_formatter(PercentFormatter(1))
-        panel.set_title(title, fontsize="medium")
-    add_policy_legend(figure, labels)
-    figure.suptitle("With 95% intervals; ▶ most runs had not stopped by then", fontsize="medium")
-    return figure
+    canvas.titles(panels, [place for place, _ in parts])
+    lines.legend(joined=False)
+    canvas.heading(
+        "With 95% intervals" + "; → most runs had not stopped" * any(p.texts for p in panels)
+    )
+    return canvas.figure

@@ -4,96 +4,187 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 
-from fastduel.analysis.facets import labels_of, metric_name, panels_of, varying_axes
-from fastduel.analysis.series import Series
-from fastduel.analysis.statistics import grouped, mean_and_error
-from fastduel.support.style import add_policy_legend, draw_band, panel_grid, reach_zero
-from fastduel.support.text import for_plot, tick_of
+from fastduel.analysis.lines import Lines, draw_band, panels_of
+from fastduel.analysis.selection import (
+    in_order,
+    options_among,
+    values_of,
+    varying_axes,
+    where_it_applies,
+)
+from fastduel.analysis.series import Series, sample_of, student
+from fastduel.analysis.statistics import grouped, mean_of
+from fastduel.support.canvas import Canvas
+from fastduel.support.checks import InputError
+from fastduel.support.scales import name_ticks, plain_log_ticks, set_scale
+
+_MOST_TICKS = 12
 
 
-def _values(group: Sequence[Series], axis: str) -> list[Any]:
-    values = [value for (value,) in grouped(group, [axis]) if value is not None]
-    return values if any(isinstance(value, str) for value in values) else sorted(values)
+def _apart_and_averaged(
+    group: Sequence[Series],
+    shown: Sequence[str],
+    average: Sequence[str],
+    overlay: Sequence[str] = (),
+) -> tuple[list[str], list[str]]:
+    """Of the axes that are not shown. An option's values are averaged only on request."""
+    rest = [axis for axis in varying_axes(group) if axis not in shown]
+    options = [axis for axis in options_among(group, rest) if axis not in average]
+    apart = [axis for axis in rest if axis in (*options, *overlay)]
+    return apart, [axis for axis in rest if axis not in apart]
 
 
-def _note(group: Sequence[Series], *shown: str | None) -> str:
-    pooled = [axis for axis in varying_axes(group) if axis not in shown]
-    return f", averaged over {', '.join(pooled)}" if pooled else ""
+def _label(canvas: Canvas, metric: str, averaged: Sequence[str]) -> str:
+    label, over = canvas.text(canvas.naming.metric(metric)), map(canvas.naming.of, averaged)
+    return label + ("\n" + canvas.text(f"(averaged over {', '.join(over)})")) * bool(averaged)
+
+
+def _mean_and_reach(group: Sequence[Series], metric: str) -> tuple[float, float]:
+    mean = mean_of(sample_of(group, metric), metric)
+    return mean.value, student(mean.replicates) * (mean.error or 0)
 
 
 def draw_against(
-    panel: Any, group: Sequence[Series], axis: str, metric: str, labels: list[str]
-) -> None:
-    """A line for each policy. One that does not take the option is level."""
-    values = _values(group, axis)
-    named = any(isinstance(value, str) for value in values)
-    places = dict(zip(values, range(len(values)) if named else values, strict=True))
-    for (label,), own in grouped(group, ["policy"]).items():
-        found = {value: mean_and_error(at, metric) for (value,), at in grouped(own, [axis]).items()}
+    canvas: Canvas,
+    panel: Any,
+    lines: Lines,
+    group: Sequence[Series],
+    axis: str,
+    metric: str,
+    values: Sequence[Any],
+) -> float:
+    """A policy that lacks the option is level. Returns the inches that the ticks need."""
+    is_named, drawn = are_names(values), list(lines.of(group))
+    for number, (look, own) in enumerate(drawn):
+        points = grouped(where_it_applies(own, axis), [axis])
+        found = {value: _mean_and_reach(at, metric) for (value,), at in points.items()}
         if None in found:
             found = dict.fromkeys(values, found[None])
-        if present := [value for value in values if value in found]:
-            means, errors = zip(*(found[value] for value in present), strict=True)
-            draw_band(
-                panel, [places[v] for v in present], means, errors, labels.index(label), marker="o"
-            )
-    if not named and values and values[0] > 0 and values[-1] >= 30 * values[0]:
-        panel.set_xscale("log")
-        panel.minorticks_off()
-    if named or len(values) <= 8:
-        _set_ticks(panel.xaxis, list(places.values()), values)
-    panel.set(xlabel=axis)
-    reach_zero(panel)
+        present = [value for value in values if value in found]
+        means, reach = np.array([found[value] for value in present]).T
+        if is_named:
+            aside = (number - (len(drawn) - 1) / 2) * min(0.14, 0.7 / len(drawn))
+            places = np.array([values.index(value) for value in present]) + aside
+            panel.vlines(places, means - reach, means + reach, color=look["color"], linewidth=1)
+            panel.plot(places, means, **look | {"linestyle": "none"})
+        else:
+            draw_band(panel, present, means, reach, {"markevery": None, **look})
+    panel.set_xlabel(canvas.text(canvas.naming.of(axis), 44))
+    names = [canvas.naming.of(value, axis) for value in values]
+    if is_named:
+        panel.set_xlim(-0.5, len(values) - 0.5)
+        panel.grid(False, axis="x")
+        return name_ticks(canvas, panel.xaxis, range(len(values)), names)
+    is_wide = 0 < 16 * values[0] <= values[-1]
+    if "x" in ("x" * is_wide if canvas.log is None else canvas.log):
+        set_scale([panel], "x", "x", keep_zero=True)
+    places = panel.xaxis.get_transform().transform(np.array(values, float))
+    if len(values) > 8 or (np.diff(places) < 0.06 * np.ptp(places)).any():
+        return 0
+    return name_ticks(canvas, panel.xaxis, values, names)
 
 
-def _set_ticks(axis: Any, places: Sequence[Any], values: Sequence[Any]) -> None:
-    ticks = [for_plot(tick_of(value)) for value in values]
-    crowded = axis.axis_name == "x" and sum(map(len, ticks)) > 32
-    axis.set_ticks(places, ticks, **({"rotation": 25, "ha": "right"} if crowded else {}))
+def are_names(values: Sequence[Any]) -> bool:
+    return any(isinstance(value, str | bool) for value in values)
 
 
-def plot_against(group: Sequence[Series], axis: str, metric: str, facet: str | None) -> Figure:
-    facets, labels = panels_of(group, [facet] if facet else []), labels_of(group)
-    figure, panels = panel_grid(len(facets), height=4.0)
-    for panel, (title, own) in zip(panels, facets.items(), strict=True):
-        draw_against(panel, own, axis, metric, labels)
-        panel.set_title(title, fontsize="medium")
-    limits = [limit for panel in panels for limit in panel.get_ylim()]
-    for panel in panels:
-        panel.set_ylim(min(limits), max(limits))
-    figure.supylabel(metric_name(metric), fontsize="medium")
-    add_policy_legend(figure, labels)
-    figure.suptitle(f"Means with 95% bands{_note(group, axis, facet)}", fontsize="medium")
-    return figure
+def _values(group: Sequence[Series], axis: str) -> list[Any]:
+    if not (values := in_order(values_of(group, axis))):
+        raise InputError(f"none of these series has a value of {axis}; loosen the filter")
+    return values
 
 
-def plot_heatmap(group: Sequence[Series], x: str, y: str, metric: str) -> Figure:
-    columns, rows = _values(group, x), _values(group, y)
-    grids = {}
-    for title, own in panels_of(group, ["policy"]).items():
-        grids[title] = grid = np.full((len(rows), len(columns)), np.nan)
-        for (across, up), at in grouped(own, [x, y]).items():
-            row = slice(None) if up is None else rows.index(up)
-            grid[row, slice(None) if across is None else columns.index(across)] = mean_and_error(
-                at, metric
-            )[0]
-    low, high = np.nanmin(list(grids.values())), np.nanmax(list(grids.values()))
-    figure, panels = panel_grid(len(grids))
-    for panel, (title, grid) in zip(panels, grids.items(), strict=True):
-        image = panel.imshow(grid, origin="lower", aspect="auto", vmin=low, vmax=high)
+def plot_against(
+    canvas: Canvas,
+    group: Sequence[Series],
+    family: Sequence[Series],
+    axis: str,
+    metric: str,
+    facet: Sequence[str] = (),
+    overlay: Sequence[str] = (),
+    average: Sequence[str] = (),
+) -> Figure:
+    apart, averaged = _apart_and_averaged(group, [axis, *facet], average, overlay)
+    lines, parts, values = (
+        Lines(canvas, group, family, apart),
+        panels_of(group, facet),
+        _values(group, axis),
+    )
+    panels = canvas.panels(len(parts), 4.4, 3.6, cure="leave out facet")
+    extra = max(
+        draw_against(canvas, panel, lines, here, axis, metric, values)
+        for panel, (_, here) in zip(panels, parts, strict=True)
+    )
+    canvas.grow(height=extra * canvas.rows)
+    set_scale(panels, "y", canvas.log or "")
+    for panel in panels[:: canvas.columns]:
+        panel.set_ylabel(_label(canvas, metric, averaged))
+    canvas.titles(panels, [place for place, _ in parts])
+    lines.legend(joined=not are_names(values))
+    canvas.heading("Means with 95% confidence intervals")
+    return canvas.figure
+
+
+def _grid(own: Sequence[Series], x: str, y: str, values: dict[str, list[Any]], metric: str) -> Any:
+    grid = np.full((len(values[y]), len(values[x])), np.nan)
+    for place, at in grouped(where_it_applies(where_it_applies(own, x), y), [y, x]).items():
+        cell = (
+            slice(None) if value is None else values[axis].index(value)
+            for axis, value in zip((y, x), place, strict=True)
+        )
+        grid[tuple(cell)] = mean_of(sample_of(at, metric), metric).value
+    return grid
+
+
+def _write_cells(panel: Any, grid: Any, norm: Normalize) -> None:
+    for (row, column), value in np.ndenumerate(grid):
+        if np.isfinite(value):
+            is_dark = (value > 0 or not isinstance(norm, LogNorm)) and norm(value) < 0.55
+            text = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+            look = {"color": "white" if is_dark else "black", "size": "small"}
+            panel.text(column, row, text, ha="center", va="center", **look)
+
+
+def plot_heatmap(
+    canvas: Canvas,
+    group: Sequence[Series],
+    x: str,
+    y: str,
+    metric: str,
+    average: Sequence[str] = (),
+) -> Figure:
+    apart, averaged = _apart_and_averaged(group, [x, y], average)
+    parts, values = panels_of(group, ["policy", *apart]), {a: _values(group, a) for a in (x, y)}
+    grids = np.array([_grid(own, x, y, values, metric) for _, own in parts])
+    norm = LogNorm() if canvas.log and (grids > 0).any() else Normalize()
+    norm.autoscale(np.ma.masked_invalid(grids.ravel()))
+    panels, wider, taller = canvas.panels(len(parts), 4.0, 3.2), 0.0, 0.0
+    for number, (panel, grid) in enumerate(zip(panels, grids, strict=True)):
+        image = panel.imshow(grid, origin="lower", aspect="auto", norm=norm)
         panel.grid(False)
-        panel.set(xlabel=x, ylabel=y)
-        panel.set_title(title.removeprefix("policy = "), fontsize="medium")
-        for axis, values in ((panel.xaxis, columns), (panel.yaxis, rows)):
-            step = 1 + len(values) // 13
-            _set_ticks(axis, range(0, len(values), step), values[::step])
-        for (row_place, column), value in np.ndenumerate(grid if grid.size <= 64 else []):
-            if np.isfinite(value):
-                colour = "black" if value > (low + high) / 2 else "white"
-                text = f"{value:,.0f}" if high >= 100 else f"{value:.3g}"
-                panel.text(column, row_place, text, ha="center", va="center", color=colour, size=9)
-    figure.colorbar(image, ax=panels, label=metric_name(metric), aspect=30)
-    figure.suptitle(f"Means{_note(group, x, y)}", fontsize="medium")
-    return figure
+        ticks = {}
+        for axis, own in values.items():
+            places = range(0, len(own), 1 + (len(own) - 1) // _MOST_TICKS)
+            ticks[axis] = places, [canvas.naming.of(own[place], axis) for place in places]
+        taller = max(taller, name_ticks(canvas, panel.xaxis, *ticks[x]))
+        panel.set_xlabel(canvas.text(canvas.naming.of(x)))
+        if number % canvas.columns == 0:  # the panels of a row share these names
+            wider = max(wider, name_ticks(canvas, panel.yaxis, *ticks[y]))
+            panel.set_ylabel(canvas.text(canvas.naming.of(y)))
+        else:
+            panel.set_yticks(ticks[y][0], [])
+        if max(grid.shape) <= 8:
+            _write_cells(panel, grid, norm)
+    names = max(text.get_text().count("\n") for text in panels[0].get_yticklabels())
+    taller += max(0, 0.19 * (1 + names) * len(ticks[y][0]) - (1.4 if canvas.is_paper else 2.4))
+    canvas.grow(wider + 0.8, taller * canvas.rows)
+    canvas.titles(panels, [place for place, _ in parts])
+    bar = canvas.figure.colorbar(
+        image, ax=panels, label=_label(canvas, metric, averaged), aspect=30
+    )
+    if isinstance(norm, LogNorm):
+        plain_log_ticks(bar.ax.yaxis)
+    return canvas.figure

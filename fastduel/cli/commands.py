@@ -111,7 +111,7 @@ def run(arguments: Namespace) -> None:
     )
     try:
         if folder:
-            from fastduel.support.style import save_figure
+            from fastduel.support.canvas import save_figure
 
             results.save(folder, overwrite=arguments.overwrite)
             save_figure(results.plot(), folder / PLOT_FILE)
@@ -161,7 +161,7 @@ def report(arguments: Namespace) -> None:
 
 def reproduce(arguments: Namespace) -> None:
     import fastduel.paper as paper
-    from fastduel.support.style import save_figure
+    from fastduel.support.canvas import save_figure
 
     folder = as_path(arguments.out)
     found = paper.reproduce(arguments.replicates, folder, **given(arguments, "seed", "n_jobs"))

@@ -33,7 +33,7 @@ def read_log(arguments: Namespace) -> Votes:
 
 
 def _save(found: Fit, folder: Path) -> None:
-    from fastduel.support.style import save_figure
+    from fastduel.support.canvas import save_figure
 
     paths = [folder / name for name in _FILES]
     for path, table in zip(paths, (found.arms, found.evaluators), strict=False):

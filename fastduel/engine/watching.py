@@ -113,17 +113,17 @@ def _nested(values: Floats) -> pa.Array:
     return array
 
 
-def final_reliabilities(job: Job, replicates: int) -> Floats:
-    """The true η and the last η̂ of every evaluator in the first replicates."""
+def final_reliabilities(job: Job, replicates: range) -> list[Floats]:
+    """For each replicate, a row of its evaluators' true η and a row of their last η̂."""
     found = []
 
     def look(batch: Batch, t: int) -> None:
         if t == job.experiment.horizon:
             true = batch.world.reliability
-            found.append([true, reliability_vector(batch.estimator.estimates, len(true))])
+            found.append(np.array([true, reliability_vector(batch.estimator.estimates, len(true))]))
 
-    watch(job, range(replicates), look)
-    return np.concatenate(found, axis=1)
+    watch(job, replicates, look)
+    return found
 
 
 def count_covered(job: Job, truth: Floats, replicates: int, workers: int) -> Floats:

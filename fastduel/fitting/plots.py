@@ -4,8 +4,10 @@ import numpy as np
 import pyarrow as pa
 from matplotlib.figure import Figure
 
-from fastduel.support.style import COLOURS, add_legend, new_figure, plain_log_ticks
-from fastduel.support.text import for_plot, tick_of
+from fastduel.support.canvas import Canvas
+from fastduel.support.checks import InputError
+from fastduel.support.looks import COLOURS
+from fastduel.support.scales import name_ticks, plain_log_ticks
 
 _MOST_ARMS, _MOST_BARS, _MOST_NAMES = 60, 300, 12
 _MARKS = {
@@ -14,61 +16,76 @@ _MARKS = {
     "spammer": (COLOURS[4], "D"),
     "attacker": (COLOURS[1], "X"),
     "fan": (COLOURS[3], "*"),
-    "dissenter": (COLOURS[5], "v"),
+    "dissenter": (COLOURS[6], "v"),
     "always picks first": ("black", "<"),
     "always picks second": ("black", ">"),
 }
+ARM_VIEWS = {"score": ("low", "high"), "rank": ("rank_low", "rank_high")}
+EVALUATOR_VIEWS = {
+    "reliability": ("low", "high", 0.5),
+    "position_bias": ("position_low", "position_high", 0.0),
+}
 
 
-def plot_arms(arms: pa.Table) -> Figure:
+def plot_arms(canvas: Canvas, arms: pa.Table, metric: str) -> Figure:
     rows, grouped = arms[:_MOST_ARMS].to_pylist(), arms["group"][-1].as_py() > 1
-    figure, panels = new_figure(1, 1, 7, 1.2 + 0.2 * len(rows))
-    panel = panels[0, 0]
+    if canvas.log and (metric, canvas.log) != ("rank", "x"):
+        raise InputError("scores are logarithms already; leave out log, or use 'x' with ranks")
+    names = [canvas.naming.of(row["arm"]) + f" (group {row['group']})" * grouped for row in rows]
+    texts = canvas.texts(names, 26 if canvas.is_paper else 44)
+    height = 0.22 * sum(1 + text.count("\n") for text in texts)
+    (panel,) = canvas.panels(1, 7, 1.2 + height)
     for place, row in enumerate(rows):
         colour = COLOURS[(row["group"] - 1) % len(COLOURS)]
-        panel.plot([row["low"], row["high"]], [place, place], color=colour, linewidth=1.5)
-        panel.plot(row["score"], place, "o", color=colour, markersize=4)
-    names = [tick_of(row["arm"]) + f" (group {row['group']})" * grouped for row in rows]
-    panel.set_yticks(range(len(rows)), list(map(for_plot, names)), fontsize=9)
-    shown = f", for the first {len(rows)} of {len(arms):,} arms" * (len(arms) > len(rows))
-    panel.set(xlabel=f"score, with its 95% interval{shown}", ylim=(len(rows) - 0.4, -0.6))
-    return figure
+        panel.plot([row[end] for end in ARM_VIEWS[metric]], [place, place], color=colour)
+        panel.plot(row[metric], place, "o", color=colour, markersize=4)
+    panel.set_yticks(range(len(rows)), texts)
+    label = f"{canvas.naming.metric(metric)}, with its 95% interval"
+    shown = f"\n(the first {len(rows)} of {len(arms):,} arms)" * (len(arms) > len(rows))
+    panel.set(xlabel=canvas.text(label) + shown, ylim=(len(rows) - 0.4, -0.6))
+    if canvas.log:
+        panel.set_xscale("log")
+        plain_log_ticks(panel.xaxis)
+    return canvas.figure
 
 
-def plot_evaluators(evaluators: pa.Table) -> Figure:
+def plot_evaluators(canvas: Canvas, evaluators: pa.Table, metric: str | None) -> Figure:
     """Votes go on the x axis, unless the evaluators are few enough to name."""
     columns = {name: evaluators[name].to_numpy() for name in evaluators.column_names}
-    views = [("reliability", "low", "high", 0.5)]
-    if evaluators["position_bias"].null_count < len(evaluators):
-        views.append(("position_bias", "position_low", "position_high", 0.0))
-    figure, panels = new_figure(1, len(views), 4.8, 4)
-    named = len(evaluators) <= _MOST_NAMES
-    x = np.arange(len(evaluators)) if named else columns["votes"].clip(1)
+    known = [name for name in EVALUATOR_VIEWS if evaluators[name].null_count < len(evaluators)]
+    if metric not in (None, *known):
+        raise InputError(f"this log does not show {metric}; plot {known[0]}")
+    metrics = [metric] if metric else known[: 1 if canvas.is_small else 2]
+    panels, votes = canvas.panels(len(metrics), 4.8, 4), columns["votes"].clip(1)
+    # So too where all have about the same number of votes, which would put them in one column.
+    alike = votes.max() < 1.5 * votes.min() and len(votes) <= 2 * _MOST_NAMES
+    named, is_few = len(votes) <= _MOST_NAMES or alike, len(votes) <= _MOST_BARS
+    x = np.arange(len(votes)) if named else votes
     verdicts = sorted(set(columns["verdict"]), key=lambda verdict: (verdict in _MARKS, verdict))
-    for panel, (middle, low, high, neutral) in zip(panels[0], views, strict=True):
-        marks = []
+    log, taller = "x" if canvas.log is None else canvas.log, 0.0
+    for panel, name in zip(panels, metrics, strict=True):
+        (low, high, neutral), marks = EVALUATOR_VIEWS[name], []
         for verdict in verdicts:
-            own, (colour, marker) = (
-                columns["verdict"] == verdict,
-                _MARKS.get(verdict, ("grey", ".")),
-            )
-            if len(evaluators) <= _MOST_BARS:
+            own = columns["verdict"] == verdict
+            colour, marker = _MARKS.get(verdict, ("grey", "."))
+            if is_few:
                 panel.vlines(
                     x[own], columns[low][own], columns[high][own], colour, alpha=0.35, lw=1
                 )
-            size = 22 if len(evaluators) <= _MOST_BARS else 5
-            marks.append(
-                panel.scatter(
-                    x[own], columns[middle][own], size, colour, marker=marker, rasterized=True
-                )
-            )
+            dots = x[own], columns[name][own], 22 if is_few else 5, colour
+            marks.append(panel.scatter(*dots, marker=marker, rasterized=not is_few))
         panel.axhline(neutral, color="black", linewidth=0.8)
-        panel.set(ylabel=middle.replace("_", " "), ylim=(2 * neutral - 1.03, 1.03))
+        panel.set(ylabel=canvas.text(canvas.naming.metric(name)), ylim=(2 * neutral - 1.03, 1.03))
+        if "y" in log:
+            panel.set_yscale("symlog", linthresh=0.1)
         if named:
-            names = [for_plot(tick_of(name)) for name in columns["evaluator"]]
-            panel.set_xticks(x, names, rotation=30, ha="right")
+            names = list(map(canvas.naming.of, columns["evaluator"]))
+            taller = name_ticks(canvas, panel.xaxis, x, names)
         else:
-            panel.set(xlabel="votes cast", xscale="log")
-            plain_log_ticks(panel.xaxis)
-    add_legend(figure, marks, verdicts)
-    return figure
+            panel.set(xlabel="votes cast")
+            if "x" in log:
+                panel.set_xscale("log")
+                plain_log_ticks(panel.xaxis)
+    canvas.grow(height=taller)
+    canvas.legend(marks, [canvas.text(canvas.naming.of(verdict)) for verdict in verdicts])
+    return canvas.figure

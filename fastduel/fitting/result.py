@@ -12,9 +12,11 @@ from fastduel.readers.votes.log import Votes, counted, differences_in
 from fastduel.readers.votes.reader import as_votes
 from fastduel.support import page
 from fastduel.support.arrays import Floats, Ints
-from fastduel.support.checks import MAX_ARMS, InputError, shown
+from fastduel.support.checks import MAX_ARMS, InputError, one_of, shown
 from fastduel.support.files import PathLike, as_path
+from fastduel.support.plot_settings import PLOT
 from fastduel.support.roster import Roster
+from fastduel.support.settings import taking
 from fastduel.support.tables import display_table, format_table
 from fastduel.support.text import for_terminal
 
@@ -85,20 +87,68 @@ class Fit:
             won / (won + (1 - preference)) - 0.5
         )
 
-    def plot(self) -> "Figure":
-        """The scores of the best 60 arms, with their intervals."""
-        from fastduel.fitting.plots import plot_arms
+    @taking(PLOT)
+    def plot(self, metric: str = "score", **keywords: Any) -> "Figure":
+        """The best 60 arms, with their 95% intervals.
 
-        return plot_arms(self.arms)
+        Parameters
+        ----------
+        metric
+            "score" or "rank".
+        log
+            "x" puts ranks on a logarithmic scale. Scores are logarithms already.
 
-    def plot_evaluators(self) -> "Figure":
-        """Each evaluator's reliability and position bias, against their number of votes."""
-        from fastduel.fitting.plots import plot_evaluators
+        Returns
+        -------
+        The Matplotlib figure.
 
-        return plot_evaluators(self.evaluators)
+        Examples
+        --------
+        >>> fit.plot(style="paper").savefig("scores.pdf")
+        """
+        from fastduel.fitting.plots import ARM_VIEWS, plot_arms
+        from fastduel.support.canvas import drawing
+
+        with drawing(keywords) as canvas:
+            return plot_arms(canvas, self.arms, one_of("metric", metric, ARM_VIEWS))
+
+    @taking(PLOT)
+    def plot_evaluators(self, metric: str | None = None, **keywords: Any) -> "Figure":
+        """Each evaluator's reliability and position bias, by name or against their votes.
+
+        Parameters
+        ----------
+        metric
+            "reliability" or "position_bias". By default each has a panel, or with `ax` or `style`
+            only the first.
+
+        Returns
+        -------
+        The Matplotlib figure.
+
+        Examples
+        --------
+        >>> figure = fit.plot_evaluators("reliability")
+        """
+        from fastduel.fitting.plots import EVALUATOR_VIEWS, plot_evaluators
+        from fastduel.support.canvas import drawing
+
+        metric = None if metric is None else one_of("metric", metric, EVALUATOR_VIEWS)
+        with drawing(keywords) as canvas:
+            return plot_evaluators(canvas, self.evaluators, metric)
 
     def report(self, path: PathLike) -> None:
-        """Write one self-contained HTML page."""
+        """Write one HTML page with the notes, tables and plots. It needs no network.
+
+        Parameters
+        ----------
+        path
+            The file to write or replace.
+
+        Examples
+        --------
+        >>> fit.report("fit.html")
+        """
         arms, evaluators = self._sections(_REPORTED_ROWS, _REPORTED_ROWS)
         blocks = [*map(page.paragraph, fit_heading(self))]
         for name, (caption, table), figure in (

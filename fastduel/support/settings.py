@@ -1,13 +1,17 @@
 """The one declaration of a setting, which keywords, flags, sweep keys, storage and help read."""
 
+import inspect
+import re
+import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from fastduel.support.checks import InputError, number, one_of, shown, suggestion, whole
 
 Check = Callable[[str, Any], Any]
+Documented = TypeVar("Documented", bound=Callable[..., Any])
 
 
 class UnknownKeywordError(InputError, TypeError):
@@ -63,3 +67,32 @@ def with_defaults(given: Mapping[str, Any], settings: Mapping[str, Setting]) -> 
         name: setting(given[name]) if name in given else setting.default
         for name, setting in settings.items()
     }
+
+
+def taking(settings: Mapping[str, Setting]) -> Callable[[Documented], Documented]:
+    """Spell out a function's or a class's `**keywords` in its signature and its docstring."""
+
+    def spell_out(target: Any) -> Any:
+        function = vars(target)["__init__"] if isinstance(target, type) else target
+        signature, text = inspect.signature(function), inspect.cleandoc(target.__doc__ or "")
+        own = [one for one in signature.parameters.values() if one.kind != one.VAR_KEYWORD]
+        more = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=setting.default)
+            for name, setting in settings.items()
+            if name not in signature.parameters
+        ]
+        function.__signature__ = signature.replace(parameters=own + more)
+        entries = "".join(
+            f"{name}\n{textwrap.indent(textwrap.fill(sentence(setting.help), 92), '    ')}\n"
+            for name, setting in settings.items()
+            if not re.search(rf"^(\w+, )*{name}(, \w+)*$", text, re.MULTILINE)
+        )
+        before, *after = re.split(r"\n\n(?=(?:Returns|Attributes|Examples)\n-)", text, maxsplit=1)
+        target.__doc__ = "\n".join([before, "", "Other Parameters", "-" * 16, entries, *after])
+        return target
+
+    return spell_out
+
+
+def sentence(help: str) -> str:
+    return f"{help[:1].upper()}{help[1:]}."

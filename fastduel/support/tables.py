@@ -1,31 +1,78 @@
 """Tables as text, HTML, Markdown, LaTeX, CSV and JSON."""
 
 import csv
+import html
 import io
 import json
 import math
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from fastduel.support.checks import one_of
+from fastduel.support.checks import InputError, flag, one_of, shown
+from fastduel.support.latex import for_latex
 from fastduel.support.text import (
     display_width,
     for_csv,
     for_html,
-    for_latex,
     for_markdown,
     for_terminal,
+    with_math,
 )
 
 # A field with this metadata holds numbers that were formatted for reading.
 NUMERIC = {b"align": b"right"}
+FOR_PROGRAMS = ("csv", "json")
 
 
-def format_table(table: pa.Table, format: str = "text") -> str:
-    """Any table as "text", "markdown", "latex", "html", "csv" or "json". Text stays text."""
-    return _WRITERS[one_of("format", format, _WRITERS)](table)
+class Finish(NamedTuple):
+    """What a table for people may have beyond its cells. Rows count from 0 below the header."""
+
+    math: bool = False
+    bold: Collection[tuple[int, int]] = ()  # by row and column
+    rules: Collection[int] = ()  # above these rows
+    booktabs: bool = False
+    note: str = ""
+
+
+def format_table(table: pa.Table, format: str = "text", *, math: bool = False) -> str:
+    """Any Arrow table as text. What its cells hold is escaped, so that it stays text.
+
+    Parameters
+    ----------
+    table
+        Such as `summary`, `compare` or `tune` return.
+    format
+        "text", "markdown", "latex", "html", "csv" or "json".
+    math
+        Leave what stands between dollar signs for LaTeX, Markdown or a notebook to typeset.
+
+    Returns
+    -------
+    The table, with no final line break.
+
+    Examples
+    --------
+    >>> import pyarrow as pa
+    >>> print(fd.format_table(pa.table({"policy": ["dts"], "regret": [12.5]}), "markdown"))
+    | policy | regret |
+    | ------ | -----: |
+    | dts    |   12.5 |
+    """
+    if not isinstance(table, pa.Table):
+        raise InputError(f"{shown(type(table).__name__)} is no Arrow table; wrap it in pa.table()")
+    return finished_table(table, format, Finish(flag("math", math)))
+
+
+def check_table_format(format: str) -> str:
+    return one_of("format", format, [*_WRITERS, *FOR_PROGRAMS])
+
+
+def finished_table(table: pa.Table, format: str, finish: Finish) -> str:
+    if check_table_format(format) in FOR_PROGRAMS:
+        return _csv(table) if format == "csv" else _json(table)
+    return _WRITERS[format](table, finish)
 
 
 def display_table(text: dict[str, Any], numbers: dict[str, list[str]]) -> pa.Table:
@@ -54,10 +101,17 @@ def _values(table: pa.Table) -> Iterator[tuple[Any, ...]]:
     return zip(*(column.to_pylist() for column in table.columns), strict=True)
 
 
-def _rows(table: pa.Table, escape: Callable[[str], str]) -> list[list[str]]:
-    return [
-        [escape(_cell(value)) for value in row] for row in (table.column_names, *_values(table))
+def _rows(
+    table: pa.Table, finish: Finish, escape: Callable[[str], str], bold: str
+) -> list[list[str]]:
+    """The header and the body. `bold` is a format for the cells that are."""
+    rows = [
+        [with_math(_cell(value), escape, finish.math) for value in row]
+        for row in (table.column_names, *_values(table))
     ]
+    for row, column in finish.bold:
+        rows[1 + row][column] = bold.format(rows[1 + row][column])
+    return rows
 
 
 def _numeric(table: pa.Table) -> list[bool]:
@@ -79,30 +133,40 @@ def _aligned(rows: list[list[str]], numeric: list[bool]) -> list[list[str]]:
     return [list(map(pad, row, widths, numeric)) for row in rows]
 
 
-def _text(table: pa.Table) -> str:
-    header, *body = _aligned(_rows(table, for_terminal), _numeric(table))
+def _text(table: pa.Table, finish: Finish) -> str:
+    header, *body = _aligned(_rows(table, finish, for_terminal, "*{}*"), _numeric(table))
     rule = ["-" * display_width(cell) for cell in header]
-    return "\n".join("  ".join(row).rstrip() for row in (header, rule, *body))
+    lines = ["  ".join(row).rstrip() for row in (header, rule, *body)]
+    note = for_terminal(finish.note).replace("Bold", "Between stars", 1)
+    return "\n".join(lines + ["", note] * bool(note))
 
 
-def _markdown(table: pa.Table) -> str:
+def _markdown(table: pa.Table, finish: Finish) -> str:
     numeric = _numeric(table)
-    header, *body = _aligned(_rows(table, for_markdown), numeric)
+    header, *body = _aligned(_rows(table, finish, for_markdown, "**{}**"), numeric)
     rule = [
         "-" * (display_width(cell) - 1) + (":" if right else "-")
         for cell, right in zip(header, numeric, strict=True)
     ]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
+    lines = [f"| {' | '.join(row)} |" for row in (header, rule, *body)]
+    return "\n".join(lines + ["", for_markdown(finish.note)] * bool(finish.note))
 
 
-def _latex(table: pa.Table) -> str:
-    header, *body = (" & ".join(row) + r" \\" for row in _rows(table, for_latex))
+def _latex(table: pa.Table, finish: Finish) -> str:
+    rows = _rows(table, finish, for_latex, r"\textbf{{{}}}")
+    header, *body = (" & ".join(row) + r" \\" for row in rows)
+    top, middle, bottom = (r"\toprule", r"\midrule", r"\bottomrule")
+    if not finish.booktabs:
+        top = middle = bottom = r"\hline"
+    for row in finish.rules:
+        body[row] = f"{middle}\n{body[row]}"
     columns = "".join("r" if right else "l" for right in _numeric(table))
-    opening = rf"\begin{{tabular}}{{{columns}}}"
-    return "\n".join([opening, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"])
+    lines = [rf"\begin{{tabular}}{{{columns}}}", top, header, middle, *body, bottom]
+    note = f"% Needs the package booktabs. {for_latex(finish.note)}"
+    return "\n".join([*lines[:1], *[note] * finish.booktabs, *lines[1:], r"\end{tabular}"])
 
 
-def _html(table: pa.Table) -> str:
+def _html(table: pa.Table, finish: Finish) -> str:
     sides = ["right" if right else "left" for right in _numeric(table)]
 
     def line(row: list[str], tag: str) -> str:
@@ -110,9 +174,14 @@ def _html(table: pa.Table) -> str:
         inside = "".join(f'<{tag} style="text-align:{side}">{cell}</{tag}>' for cell, side in cells)
         return f"<tr>{inside}</tr>"
 
-    header, *body = _rows(table, for_html)
+    # Even mathematics is escaped, since a page would run what is in it.
+    escape = html.escape if finish.math else for_html
+    header, *body = _rows(
+        table, finish._replace(math=False), lambda c: escape(for_terminal(c)), "<strong>{}</strong>"
+    )
     rows = "\n".join(line(row, "td") for row in body)
-    return f"<table><thead>{line(header, 'th')}</thead><tbody>\n{rows}\n</tbody></table>"
+    note = f"<p>{for_html(finish.note)}</p>" * bool(finish.note)
+    return f"<table><thead>{line(header, 'th')}</thead><tbody>\n{rows}\n</tbody></table>{note}"
 
 
 def _csv(table: pa.Table) -> str:
@@ -132,11 +201,4 @@ def _json(table: pa.Table) -> str:
     return json.dumps(rows, indent=2)
 
 
-_WRITERS = {
-    "text": _text,
-    "markdown": _markdown,
-    "latex": _latex,
-    "html": _html,
-    "csv": _csv,
-    "json": _json,
-}
+_WRITERS = {"text": _text, "markdown": _markdown, "latex": _latex, "html": _html}

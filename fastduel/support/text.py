@@ -1,22 +1,11 @@
 """Users' text, made safe for each place where it is shown."""
 
 import html
+import re
 import unicodedata
+from collections.abc import Callable
 from typing import Any
 
-_LATEX = {
-    **{mark: f"\\{mark}" for mark in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-}
 _MARKDOWN = {
     **{mark: f"\\{mark}" for mark in "\\`*_[]|$~"},
     "<": "&lt;",
@@ -41,17 +30,26 @@ def for_csv(text: str) -> str:
     return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
 
-def for_latex(text: str) -> str:
-    return for_terminal(text).translate(str.maketrans(_LATEX))
-
-
 def for_markdown(text: str) -> str:
     return for_terminal(text).translate(str.maketrans(_MARKDOWN))
 
 
-def for_plot(text: str) -> str:
+def split_math(text: str) -> list[str]:
+    """Text at the even places, and what stood between dollar signs at the odd ones."""
+    return re.split(r"(?<!\\)\$([^$]*[^$\\])\$", text)
+
+
+def with_math(text: str, escape: Callable[[str], str], math: bool) -> str:
+    """Escaped, except for the mathematics if that is to be typeset."""
+    parts = split_math(text) if math else [text]
+    return "".join(
+        f"${for_terminal(part)}$" if place % 2 else escape(part) for place, part in enumerate(parts)
+    )
+
+
+def for_plot(text: str, math: bool = False) -> str:
     """Matplotlib reads what stands between dollar signs as mathematics."""
-    return for_terminal(text).replace("$", r"\$")
+    return with_math(text, lambda part: for_terminal(part).replace("$", r"\$"), math)
 
 
 def display_width(text: str) -> int:
@@ -61,9 +59,8 @@ def display_width(text: str) -> int:
     )
 
 
-def tick_of(value: Any) -> str:
-    text = f"{value:.10g}" if isinstance(value, float) else str(value)
-    return text if len(text) <= 48 else f"{text[:30]}…{text[-15:]}"
+def text_of(value: Any) -> str:
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
 def for_html(text: str) -> str:

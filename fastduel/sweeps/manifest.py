@@ -123,9 +123,13 @@ def axis_table(manifest: Manifest) -> pa.Table:
     """A row for each series: its label, and a typed column for each axis."""
     columns = {"policy": [entry["policy"]["label"] for entry in manifest["series"]]}
     for axis in manifest["axes"]:
-        values = [value_of(entry, axis) for entry in manifest["series"]]
-        kinds = {type(value) for value in values if value is not None}
-        if len(kinds) > 1 and kinds != {int, float}:
-            values = [value if value is None else str(value) for value in values]
-        columns[axis] = values
+        columns[axis] = typed_axis([value_of(entry, axis) for entry in manifest["series"]])
     return pa.table(columns)
+
+
+def typed_axis(values: list[Any]) -> list[Any]:
+    """Values of mixed kinds all become text."""
+    kinds = {type(value) for value in values if value is not None}
+    if len(kinds) > 1 and kinds != {int, float}:
+        return [value if value is None else str(value) for value in values]
+    return values

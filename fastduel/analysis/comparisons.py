@@ -1,0 +1,154 @@
+"""Paired tests between series, with Holm's correction."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from fastduel.analysis.dataset import Dataset
+from fastduel.analysis.selection import Place, is_option, selected, values_of
+from fastduel.analysis.series import Sample, Series, samples_of, standard_error, student
+from fastduel.analysis.statistics import Mean, grouped, mean_of
+from fastduel.support.checks import InputError, flag, shown
+from fastduel.support.option_text import parse_options
+
+_COLUMNS = ["difference", "se", "low", "high", "share_lower", "p_value"]
+_HIGHER_IS_BETTER = re.compile(r"recommended_is_best|stopped|top_\d+_recall")
+
+
+def paired_test(one: Sample, other: Sample, level: float) -> dict[str, Any]:
+    """Student's two-sided test and interval for one − other, over their common replicates."""
+    from scipy.special import stdtr
+
+    _, in_one, in_other = np.intersect1d(one.replicates, other.replicates, return_indices=True)
+    differences = one.values[in_one] - other.values[in_other]
+    differences = differences[~np.isnan(differences)]
+    row: dict[str, Any] = {"replicates": (count := len(differences)), "p_value": None}
+    if count:
+        mean, error = float(differences.mean()), standard_error(differences)
+        row |= {"difference": mean, "se": error, "share_lower": float(np.mean(differences < 0))}
+        if error is not None:
+            reach = error * student(count, level)
+            p = 2 * stdtr(count - 1, -abs(mean) / error) if error else mean == 0
+            row |= {"low": mean - reach, "high": mean + reach, "p_value": float(p)}
+    return row
+
+
+def adjust(tests: Sequence[dict[str, Any]]) -> None:
+    """Holm: the i-th smallest of m p-values becomes max over j ≤ i of min(1, (m − j + 1)·p[j])."""
+    made = sorted((t for t in tests if t["p_value"] is not None), key=lambda t: t["p_value"])
+    largest = 0.0
+    for place, test in enumerate(made):
+        test["p_adjusted"] = largest = max(largest, min(1, (len(made) - place) * test["p_value"]))
+
+
+def _matched(
+    ones: Sequence[Series], others: Sequence[Series], axes: Sequence[str]
+) -> Iterator[tuple[Series, Series]]:
+    """Pairs at the same point. An option that only one policy takes matches anything."""
+    shared = [a for a in axes if all(series.keys[a] is not None for series in (*ones, *others))]
+    partners = grouped(others, shared)
+    for place, own in grouped(ones, shared).items():
+        for one in own:
+            for other in partners.get(place, []):
+                if all(len({one.keys[a], other.keys[a]} - {None}) < 2 for a in axes):
+                    yield one, other
+
+
+def _place(data: Dataset, side: Any) -> Place:
+    """From a label, "label:option=value", or a dict of axes."""
+    if isinstance(side, Mapping):
+        return dict(side)
+    text, labels = getattr(side, "label", side), values_of(data.every, "policy")
+    if isinstance(text, str) and text not in labels:
+        for label in sorted(labels, key=len, reverse=True):
+            if text.startswith((f"{label}:", f"{label},")) and len(data.keys) > 1:
+                return {"policy": label, **parse_options(f":{text[len(label) + 1 :]}")[1]}
+    return {"policy": text}
+
+
+def _side(data: Dataset, place: Place) -> list[Series]:
+    found = [s for s in selected(data.every, place) if None not in map(s.keys.get, place)]
+    if not found:
+        raise InputError(f"no series has {shown(place)}; that option may not be this policy's")
+    return [series for series in found if series.chunks]
+
+
+def _table(
+    data: Dataset,
+    pairs: list[tuple[Series, Series]],
+    keys: list[str],
+    test: tuple[str, float, int | None],
+    more: Sequence[str] = (),
+) -> pa.Table:
+    """A row has the second series' keys, where it has any."""
+    metric, level, at = test
+    samples = samples_of(list(dict.fromkeys(s for pair in pairs for s in pair)), metric, at)
+    rows = [
+        {key: one.keys[key] if other.keys[key] is None else other.keys[key] for key in keys}
+        | paired_test(samples[one], samples[other], level)
+        for one, other in pairs
+    ]
+    adjust(rows)
+    return data.table(rows, keys, ["replicates"], [*_COLUMNS, *more])
+
+
+def compare(data: Dataset, one: Any, other: Any, *test: Any) -> pa.Table:
+    first, second = _place(data, one), _place(data, other)
+    for place, partner in ((first, second), (second, first)):
+        if "policy" in partner:
+            place.setdefault("policy", partner["policy"])
+    sides = _side(data, first), _side(data, second)
+    keys = [key for key in data.keys.names if not (key in first and key in second)]
+    held = [key for key in keys if (key in first or key in second) and is_option(data.every, key)]
+    pairs = list(_matched(*sides, [key for key in keys if key not in held]))
+    found = _table(data, pairs, keys, test)
+    for key in set(held) & set(second):  # show the side on which it varies
+        own = [b.keys[key] if a.keys[key] is None else a.keys[key] for a, b in pairs]
+        found = found.set_column(keys.index(key), data.keys.field(key), [own])
+    return found
+
+
+def compare_all(data: Dataset, reference: Any, *test: Any) -> pa.Table:
+    place = _place(data, reference)
+    if "policy" not in place:
+        raise InputError(f"{shown(reference)} names no policy; add one, as in {{'policy': 'dts'}}")
+    own = _side(data, place)
+    axes = [a for a in data.keys.names[1:] if not (a in place and is_option(data.every, a))]
+    taken = set(own)
+    rivals = grouped((series for series in data.series if series not in taken), ["policy"])
+    if not rivals:
+        raise InputError(f"there is nothing to compare {shown(reference)} with; run another policy")
+    order = {series: number for number, series in enumerate(own)}
+    pairs = [pair for others in rivals.values() for pair in _matched(own, others, axes)]
+    pairs.sort(key=lambda pair: order[pair[0]])
+    return _table(data, pairs, [*data.keys.names[1:], "policy"], test, ["p_adjusted"])
+
+
+def sign_of(metric: str, higher_is_better: bool | None) -> int:
+    """What to multiply it by, so that less is better."""
+    if higher_is_better is None:
+        higher_is_better = bool(_HIGHER_IS_BETTER.fullmatch(metric))
+    return -1 if flag("higher_is_better", higher_is_better) else 1
+
+
+class Standing(NamedTuple):
+    mean: Mean
+    is_best: bool
+    test: dict[str, Any]  # of itself less the best; empty for that one, and where it has no mean
+
+
+def standings(samples: Sequence[Sample], metric: str, sign: int, level: float) -> list[Standing]:
+    """Each against the one with the best mean, corrected over these tests."""
+    means = [mean_of(sample, metric) for sample in samples]
+    rated = [place for place, mean in enumerate(means) if not math.isnan(mean.value)]
+    best = min(rated, key=lambda place: sign * means[place].value, default=0)
+    tests = {p: paired_test(samples[p], samples[best], level) for p in rated if p != best}
+    adjust(list(tests.values()))
+    return [
+        Standing(mean, mean.value == means[best].value, tests.get(place, {}))
+        for place, mean in enumerate(means)
+    ]

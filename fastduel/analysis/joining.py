@@ -1,0 +1,158 @@
+"""Results from separate runs and sweeps as one."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fastduel.analysis.dataset import Dataset
+from fastduel.analysis.selection import is_option
+from fastduel.analysis.series import Series
+from fastduel.support.checks import InputError, shown
+from fastduel.sweeps.keys import digest
+from fastduel.sweeps.manifest import typed_axis
+
+_NAME_THEM = "or name the results in a dict, as in join({'easy': one, 'hard': other})"
+
+
+def _points(group: Sequence[Series]) -> dict[Series, tuple[Any, ...]]:
+    """All that a policy met."""
+    problems = {id(series.settings["problem"]): series.settings["problem"] for series in group}
+    hashes = {key: digest(problem) for key, problem in problems.items()}
+    return {
+        one: (
+            hashes[id(one.settings["problem"])],
+            *map(one.settings.get, ("horizon", "gap", "seed")),
+        )
+        for one in group
+    }
+
+
+def _option(series: Series, axis: str) -> Any:
+    if axis == "estimator":
+        return series.policy["estimator"]
+    options = series.policy["options"]
+    name = axis if axis in options else axis.removeprefix("estimator.")
+    value = "none" if name in options and options[name] is None else options.get(name)
+    return "+".join(map(str, value)) if isinstance(value, list) else value
+
+
+def _with_all_axes(parts: Sequence[Dataset], axes: Sequence[str]) -> list[Series]:
+    """An axis that a part lacks comes from the policy, or from another part on the same problem."""
+    options = {
+        axis for part in parts for axis in part.keys.names[1:] if is_option(part.every, axis)
+    }
+    group = [series for part in parts for series in part.every]
+    points, known = _points(group), {}  # type: ignore[var-annotated]
+    for series in group:
+        known.setdefault(points[series], {}).update(series.keys)
+    filled = []
+    for series in group:
+        keys = {axis: _option(series, axis) for axis in options} | {
+            axis: value for axis, value in known[points[series]].items() if axis not in options
+        }
+        keys = {"horizon": series.settings["horizon"], "gap": series.settings["gap"]} | keys
+        keys |= series.keys
+        for axis in [axis for axis in axes if axis not in keys]:
+            raise InputError(
+                f"policy {keys['policy']!r} met a problem that has no place on the axis {axis}; "
+                f"run it on the same problems, {_NAME_THEM}"
+            )
+        filled.append(dataclasses.replace(series, keys={a: keys[a] for a in ["policy", *axes]}))
+    return filled
+
+
+def _without_repeats(group: Sequence[Series], options: Sequence[str]) -> list[Series]:
+    """One place must mean one problem, and one label one policy. Of twins, the fuller stays."""
+    points = _points(group)
+    met: dict[Any, tuple[Any, ...]] = {}
+    policies: dict[str, Any] = {}
+    kept: dict[Any, Series] = {}
+    for series in group:
+        label, place = series.keys["policy"], tuple(series.keys.values())
+        point = tuple(v for a, v in series.keys.items() if a != "policy" and a not in options)
+        first = met.setdefault(point, points[series])
+        for name, one, other in zip(
+            ("problem", "horizon", "gap", "seed"), first, points[series], strict=True
+        ):
+            if one != other:
+                values = "" if name == "problem" else f" ({one} and {other})"
+                raise InputError(
+                    f"these results differ in their {name}{values}; make it the same, {_NAME_THEM}"
+                )
+        code = series.policy["name"], series.policy.get("source_hash")
+        twin = kept.setdefault(place, series)
+        is_same = all(twin.policy[key] == series.policy[key] for key in ("options", "estimator"))
+        if policies.setdefault(f"{label}{point}", code) != code or not is_same:
+            raise InputError(
+                f"two different policies are labelled {shown(label)}; run one with another "
+                f"label=, {_NAME_THEM}"
+            )
+        kept[place] = max(twin, series, key=lambda one: one.done)
+    return list(kept.values())
+
+
+def _metrics(parts: Sequence[Dataset]) -> list[str]:
+    hashes: dict[str, Any] = {}
+    for part in parts:
+        for name, own in part.metric_hashes().items():
+            if hashes.setdefault(name, own) != own:
+                raise InputError(f"two different metrics are called {shown(name)}; rename one")
+    return list(dict.fromkeys(name for part in parts for name in part.metrics))
+
+
+def _named(parts: Mapping[Any, Dataset], axis: str) -> list[Dataset]:
+    named = []
+    for name, part in parts.items():
+        if not isinstance(axis, str) or axis in (
+            *part.keys.names,
+            *part.metrics,
+            "round",
+            "replicate",
+        ):
+            raise InputError(f"{shown(axis)} cannot name the new axis; give another as axis=")
+        value = name.item() if isinstance(name, np.generic) else name
+        value = value if isinstance(value, int | float) else str(value)
+        group = [dataclasses.replace(one, keys={**one.keys, axis: value}) for one in part.every]
+        keys = part.keys.append(pa.field(axis, pa.scalar(value).type))
+        named.append(dataclasses.replace(part, every=group, keys=keys))
+    return named
+
+
+def joined(given: Sequence[Dataset] | Mapping[Any, Dataset], axis: str) -> Dataset:
+    parts = _named(given, axis) if isinstance(given, Mapping) else list(given)
+    axes = list(dict.fromkeys(name for part in parts for name in part.keys.names[1:]))
+    group = _with_all_axes(parts, axes)
+    table = pa.table({key: typed_axis([one.keys[key] for one in group]) for key in group[0].keys})
+    group = [
+        dataclasses.replace(series, keys=keys)
+        for series, keys in zip(group, table.to_pylist(), strict=True)
+    ]
+    options = [a for a in axes if any(a in p.keys.names and is_option(p.every, a) for p in parts)]
+    group = _without_repeats(group, options)
+    # Beside a tuned policy, the others too must leave out the replicates that tuned it.
+    skipped = max(series.skipped for series in group)
+    for series in [series for series in group if series.wanted <= skipped]:
+        raise InputError(
+            f"all replicates of {series.keys['policy']!r} went to tuning; run over {skipped:,}"
+        )
+    group = [
+        dataclasses.replace(
+            one, skipped=skipped, chunks=[c for c in one.chunks if c.stop > skipped]
+        )
+        for one in group
+    ]
+    settings = {
+        **{
+            key: parts[0].settings[key]
+            for key in ("fastduel_version", "engine_version", "cpu_target")
+        },
+        "metrics": _metrics(parts),
+        "axes": axes,
+        "joined": [part.settings for part in parts],
+    }
+    notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
+    sources = tuple(source for part in parts for source in part.parts or [part])
+    return Dataset(group, settings, table.schema, None, notes=notes, parts=sources)

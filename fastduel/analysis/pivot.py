@@ -1,0 +1,129 @@
+"""A table for a paper: policies down, an axis or some metrics across, and the best marked."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from fastduel.analysis.comparisons import Standing, sign_of, standings
+from fastduel.analysis.selection import Place, options_among, split, varying_axes
+from fastduel.analysis.series import Series, samples_of
+from fastduel.analysis.statistics import grouped
+from fastduel.support.checks import InputError
+from fastduel.support.naming import Naming
+from fastduel.support.tables import FOR_PROGRAMS, NUMERIC, Finish, finished_table
+
+_MOST_COLUMNS = 200
+Row = tuple[Any, ...]  # its point, its label and its options
+
+
+class Column(NamedTuple):
+    metric: str
+    place: Place
+    cells: dict[Row, Standing]
+
+
+class Pivot:
+    """Each point of the problem's other axes is a block of rows, with its own best."""
+
+    def __init__(
+        self,
+        group: Sequence[Series],
+        across: Sequence[str],
+        metrics: Sequence[str],
+        at: int | None,
+        level: float,
+        higher_is_better: bool | None,
+    ) -> None:
+        down = [axis for axis in varying_axes(group) if axis not in across]
+        options = options_among(group, down)
+        self.points = [axis for axis in down if axis not in options]
+        self.keys, self.level = [*self.points, "policy", *options], level
+        blocks = grouped(group, self.points).values()
+        self.rows = [row for block in blocks for row in grouped(block, self.keys)]
+        parts = split(group, across)
+        if len(parts) * len(metrics) > _MOST_COLUMNS:
+            raise InputError(
+                f"this table would have {len(parts) * len(metrics):,} columns, and the limit is "
+                f"{_MOST_COLUMNS}; narrow {', '.join(across)} with filter()"
+            )
+        self.columns = []
+        for metric in metrics:
+            samples, sign = samples_of(group, metric, at), sign_of(metric, higher_is_better)
+            for place, own in parts:
+                cells: dict[Row, Standing] = {}
+                for block in grouped(own, self.points).values():
+                    found = standings([samples[one] for one in block], metric, sign, level)
+                    rows = (tuple(one.keys[key] for key in self.keys) for one in block)
+                    cells |= zip(rows, found, strict=True)
+                self.columns.append(Column(metric, place, cells))
+
+    def _headers(self, naming: Naming) -> list[str]:
+        """A number needs its axis beside it, but a name speaks for itself."""
+        several = len({column.metric for column in self.columns}) > 1
+        headers = []
+        for metric, place, _ in self.columns:
+            parts = naming.place(place)
+            if [type(value) for value in place.values()] == [str]:
+                parts = [naming.of(value, axis) for axis, value in place.items()]
+            headers.append(", ".join([naming.metric(metric)] * (several or not parts) + parts))
+        return headers
+
+    def _cell(self, found: Standing | None, digits: int, errors: bool) -> str:
+        if found is None or math.isnan(found.mean.value):
+            return "–"
+        text = f"{found.mean.value:z,.{digits}f}".replace("-", "−")
+        if errors and found.mean.error is not None:
+            text += f" ± {found.mean.error:,.{digits}f}"
+        is_worse = found.test.get("p_adjusted", 1) < 1 - self.level
+        return text if found.is_best or is_worse else f"†{text}"
+
+    def _digits(self, metric: str) -> int:
+        """Enough for two figures of a typical standard error, or else three of a mean."""
+        means = [c.mean for own in self.columns if own.metric == metric for c in own.cells.values()]
+        sizes = [mean.error for mean in means if mean.error]
+        sizes = sizes or [abs(mean.value) / 10 for mean in means if abs(mean.value) > 0] or [10]
+        return min(8, max(0, 1 - math.floor(math.log10(statistics.median(sizes)))))
+
+    def _for_programs(self) -> pa.Table:
+        columns = dict(zip(self.keys, zip(*self.rows, strict=True), strict=True))
+        for metric, place, cells in self.columns:
+            name = ",".join([metric, *(f"{axis}={value}" for axis, value in place.items())])
+            means = [cells[row].mean if row in cells else (math.nan, None) for row in self.rows]
+            columns[name] = tuple(None if math.isnan(mean[0]) else mean[0] for mean in means)
+            columns[f"{name},se"] = tuple(mean[1] for mean in means)
+        return pa.table({name: list(values) for name, values in columns.items()})
+
+    def formatted(
+        self, format: str, naming: Naming, digits: int | None = None, errors: bool = True
+    ) -> str:
+        if format in FOR_PROGRAMS:
+            return finished_table(self._for_programs(), format, Finish())
+        points = [row[: len(self.points)] for row in self.rows]
+        rules = [n for n in range(1, len(points)) if points[n] != points[n - 1]]
+        fields = [pa.field(naming.of(key), pa.string()) for key in self.keys]
+        arrays = [
+            [
+                ""
+                if row[place] is None or (key in self.points and number not in (0, *rules))
+                else naming.of(row[place], key)
+                for number, row in enumerate(self.rows)
+            ]
+            for place, key in enumerate(self.keys)
+        ]
+        bold = []
+        shown = {metric: self._digits(metric) for metric in {one.metric for one in self.columns}}
+        for header, (metric, _, cells) in zip(self._headers(naming), self.columns, strict=True):
+            found = [cells.get(row) for row in self.rows]
+            bold += [(row, len(arrays)) for row, one in enumerate(found) if one and one.is_best]
+            fields.append(pa.field(header, pa.string(), metadata=NUMERIC))
+            decimals = shown[metric] if digits is None else digits
+            arrays.append([self._cell(one, decimals, errors) for one in found])
+        note = (
+            f"Means{' ± standard errors' * errors}. Bold: the best. †: not significantly worse "
+            f"(paired t-tests at {100 * (1 - self.level):.3g}%, with Holm's correction)."
+        )
+        table = pa.Table.from_arrays(arrays, schema=pa.schema(fields))
+        return finished_table(table, format, Finish(naming.math, bold, rules, True, note))
