@@ -57,16 +57,36 @@ def simulate(
 
     Parameters
     ----------
+    problem
+        Such as `BradleyTerry()` or an `Instance`.
+    policies
+        Names with options, such as "bs-un:gamma=10", or `Policy` objects.
+    horizon
+        The rounds in each run.
+    replicates
+        The runs of each policy.
+    seed
+        It fixes all the random numbers.
     gap
-        "borda", "condorcet" or "copeland".
+        What regret measures an arm by: "borda", "condorcet" or "copeland".
     checkpoints
         The most rounds to record, evenly spaced; "log"; or a list of rounds. The horizon is one.
-    metrics
-        Columns to record besides the usual ones, such as "votes" or "rank_error".
     n_jobs
         The number of workers; −1 is all cores.
+    metrics
+        Columns to record besides the usual ones, such as "votes" or "rank_error".
     progress
         Whether to show a progress bar. By default, only in a terminal or a notebook.
+
+    Returns
+    -------
+    `Results`.
+
+    Examples
+    --------
+    >>> results = fd.simulate(fd.BradleyTerry(arms=4), ["ucb", "bs-un"], horizon=100, replicates=4)
+    >>> results.curves.num_rows
+    800
     """
     experiment = checked_experiment(problem, horizon, seed, gap, checkpoints, metrics)
     jobs = [Job(experiment, fitted_to(problem, policy)) for policy in as_policies(policies)]
@@ -98,12 +118,25 @@ def trace(
 
     Parameters
     ----------
+    problem, policy, horizon, seed
+        As for `simulate`, with one policy.
+    replicate
+        The run to play again, from 0.
     duels_only
         Leave out the rounds of an arm against itself, which are nearly all of a long run.
     estimates
         Add what the rule saw as it chose: `preferences`, `radius`, `votes` and `reliability`.
     rounds
-        Keep only these.
+        A list of the only rounds to keep.
+
+    Returns
+    -------
+    An Arrow table with a row for each round.
+
+    Examples
+    --------
+    >>> fd.trace(problem, "ucb", horizon=50).column_names
+    ['round', 'evaluator', 'first', 'second', 'outcome']
     """
     experiment = checked_experiment(problem, horizon, seed, GAP.default, 1)
     job = Job(experiment, fitted_to(problem, as_policy(policy)))
@@ -134,11 +167,32 @@ def sweep(
     redo: Iterable[str] | str = (),
     progress: bool | None = None,
 ) -> Results:
-    """Run a grid into the folder `out`, computing only what it lacks, and return all that it holds.
+    """Run a grid of problems and options into a folder, computing only what the folder lacks.
 
-    `spec` is a TOML file, a preset's name, or a dict of the same shape. `replicates` overrides the
-    spec's. `scheduler` is the address of a Dask scheduler. `redo` gives the labels of policies to
-    compute again; their old results stand until the new ones are whole.
+    Parameters
+    ----------
+    spec
+        A TOML file, a preset's name, or a dict of the same shape. A list in it is an axis.
+    out
+        The folder. After an interruption, the same call resumes.
+    replicates
+        In place of the spec's.
+    n_jobs, progress
+        As for `simulate`.
+    scheduler
+        The address of a Dask scheduler, whose workers then do the computing.
+    redo
+        Labels of policies to compute again. Their old results stand until the new ones are whole.
+
+    Returns
+    -------
+    `Results` with all that the folder holds.
+
+    Examples
+    --------
+    >>> spec = {"policies": ["ucb"], "horizon": 50, "problem": {"tie_rate": [0.0, 0.5]}}
+    >>> fd.sweep(spec, "runs/ties", replicates=2).axes
+    {'tie_rate': [0.0, 0.5]}
     """
     grid, folder = read_grid(open_source(spec), replicates, redo, Replay), as_path(out)
     cluster = partial(run_on_cluster, scheduler) if scheduler else None
@@ -154,13 +208,43 @@ def plan_sweep(
     n_jobs: int = JOBS.default,
     redo: Iterable[str] | str = (),
 ) -> SweepPlan:
-    """Check a spec, and estimate what `sweep` would take. Nothing is written."""
+    """Check a spec, and estimate what `sweep` would take. Nothing is written.
+
+    Parameters
+    ----------
+    spec, out, replicates, n_jobs, redo
+        As for `sweep`. With `out`, only what that folder lacks is counted.
+
+    Returns
+    -------
+    A `SweepPlan`, which prints its points and estimates.
+
+    Examples
+    --------
+    >>> fd.plan_sweep({"policies": ["ucb"], "problem": {"arms": [3, 4]}}, replicates=10).runs
+    20
+    """
     grid = read_grid(open_source(spec), replicates, redo, Replay)
     return SweepPlan(grid, None if out is None else as_path(out), worker_count(n_jobs))
 
 
 def load(path: PathLike) -> Results:
-    """Open a saved run, or a sweep, finished or not. Loading runs no code from the files."""
+    """Open a saved run, or a sweep, finished or not. Loading runs no code from the files.
+
+    Parameters
+    ----------
+    path
+        A folder that `Results.save`, `sweep` or `--out` wrote.
+
+    Returns
+    -------
+    `Results`.
+
+    Examples
+    --------
+    >>> fd.load("runs/grid").axes["arms"]
+    [3, 4]
+    """
     return load_results(as_path(path))
 
 

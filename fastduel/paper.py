@@ -43,14 +43,30 @@ SETTINGS = {
 
 
 class Reproduction:
-    """Prints as tables. `table()` has the numbers, and `plots()` the figures."""
+    """What `reproduce` returns. It prints as tables.
+
+    Examples
+    --------
+    >>> print(fd.reproduce(replicates=2))
+    Setting "printed": ...
+    """
 
     def __init__(self, series: dict[str, list[Series]], scratch: Any) -> None:
         self._series = series
         self._scratch = scratch  # a temporary folder lives as long as this does
 
     def table(self) -> pa.Table:
-        """A row for each setting, column of Table 1 and policy."""
+        """Our regrets and the published ones, unrounded.
+
+        Returns
+        -------
+        An Arrow table with a row for each setting, column of Table 1 and policy.
+
+        Examples
+        --------
+        >>> len(fd.reproduce(replicates=2).table())
+        100
+        """
         rows = []
         for setting, group in self._series.items():
             for series in group:
@@ -98,7 +114,7 @@ class Reproduction:
 
         Examples
         --------
-        >>> figure = fd.reproduce(100).plot(against="a", style="paper")  # doctest: +SKIP
+        >>> figure = fd.reproduce(replicates=2).plot(against="a", style="paper")
         """
         from fastduel.analysis.paper_plot import VIEWS, plot_paper
         from fastduel.support.canvas import drawing
@@ -118,7 +134,17 @@ class Reproduction:
             return plot_paper(canvas, group, published, views, SETTINGS[setting])
 
     def plots(self) -> dict[str, "Figure"]:
-        """`plot` for each setting, by its name."""
+        """`plot` for both settings.
+
+        Returns
+        -------
+        A dict from each setting's name to its figure.
+
+        Examples
+        --------
+        >>> list(fd.reproduce(replicates=2).plots())
+        ['printed', 'reconstructed']
+        """
         return {setting: self.plot(setting) for setting in self._series}
 
     def _sections(self) -> list[tuple[str, pa.Table]]:
@@ -157,7 +183,26 @@ def _beside(row: dict[str, Any], metric: str) -> str:
 def reproduce(
     replicates: int = 100, out: PathLike | None = None, *, seed: int = 0, n_jobs: int = -1
 ) -> Reproduction:
-    """Run the paper's ten policies in two settings, as two sweeps under `out` if it is given."""
+    """Run the ten policies of Tang, Zhou and Huang (NeurIPS 2025) in two settings.
+
+    Parameters
+    ----------
+    replicates
+        The runs of each policy at each point. The paper has 100.
+    out
+        A folder to keep the two sweeps in. By default they are temporary.
+    seed, n_jobs
+        As for `simulate`.
+
+    Returns
+    -------
+    A `Reproduction`, which prints our regrets beside the published ones.
+
+    Examples
+    --------
+    >>> found = fd.reproduce(replicates=2)
+    >>> found.plot().savefig("paper.png")
+    """
     scratch = tempfile.TemporaryDirectory() if out is None else None
     folder, found = as_path(scratch.name if scratch else out), {}
     for name in SETTINGS:

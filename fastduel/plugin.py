@@ -86,13 +86,49 @@ _TAKEN = re.compile(
 
 @inlined
 def integer(rng: Stream, count: int) -> int:
-    """A random integer in [0, count)."""
+    """A uniformly random integer.
+
+    Parameters
+    ----------
+    rng
+        The stream that a rule or a voter is given.
+    count
+        The number of choices.
+
+    Returns
+    -------
+    An integer from 0 to `count` − 1.
+
+    Examples
+    --------
+    >>> def select(estimates, state, evaluator, t, rng):
+    ...     return 0, plugin.integer(rng, estimates.arms)
+    >>> play(select)
+    """
     return random.below(rng, count)
 
 
 @inlined
 def beta(rng: Stream, a: float, b: float) -> float:
-    """A Beta(a, b) draw."""
+    """A Beta(a, b) draw.
+
+    Parameters
+    ----------
+    rng
+        The stream that a rule or a voter is given.
+    a, b
+        The shapes, above 0.
+
+    Returns
+    -------
+    A number from 0 to 1.
+
+    Examples
+    --------
+    >>> def select(estimates, state, evaluator, t, rng):
+    ...     return 0, 1 if plugin.beta(rng, 2.0, 1.0) > 0.5 else 2
+    >>> play(select)
+    """
     if not (0.0 < a < 1e300 and 0.0 < b < 1e300):
         raise ValueError("beta needs positive, finite shapes")
     return random.beta(rng, a, b) if a >= 1.0 and b >= 1.0 else random.any_beta(rng, a, b)
@@ -135,12 +171,14 @@ def rule(
 
     Parameters
     ----------
+    name
+        Letters, digits and dashes. It is the policy's name from then on.
     estimator
         Its default estimator; "name:estimator=known" picks another.
     start
-        `start(arms, evaluators, option=default, ...)` gives the state at the start of each run:
-        an array, or a tuple of arrays and numbers. It is plain Python. Parameters called `horizon`
-        and `rng` that have no default are given the run's horizon and a seeded NumPy Generator.
+        `start(arms, evaluators, option=default, ...)` gives the state at the start of each run: an
+        array, or a tuple of arrays and numbers. It is plain Python. Parameters called `horizon` and
+        `rng` that have no default are given the run's horizon and a seeded NumPy Generator.
     observe
         `observe(estimates, state, evaluator, first, second, outcome)` hears each vote.
     recommend
@@ -161,6 +199,17 @@ def rule(
     as_asked
         `observe` hears only the duels that `select` asked for, with their arms in that order,
         however they were shown.
+
+    Returns
+    -------
+    A decorator, which registers `select` and gives it back unchanged.
+
+    Examples
+    --------
+    >>> @plugin.rule("first-against-any")
+    ... def select(estimates, state, evaluator, t, rng):
+    ...     return 0, plugin.integer(rng, estimates.arms)
+    >>> results = fd.simulate(problem, "first-against-any", horizon=100, replicates=2)
     """
     _check_name(name)
     one_of("estimator", estimator, ESTIMATORS)
@@ -197,8 +246,27 @@ def estimator(
 ) -> Callable[[Function], Function]:
     """Register `update(estimates, state, evaluator, first, second, outcome)` as an estimator.
 
-    It publishes with `set_pair` and `set_reliability`. `one_pair=True` promises that a vote changes
-    only its own pair, which lets rules do less work. `start` is as for `rule`.
+    It is called after each vote, and publishes with `set_pair` and `set_reliability`.
+
+    Parameters
+    ----------
+    name
+        What the option `estimator` calls it.
+    start
+        As for `rule`.
+    one_pair
+        A promise that a vote changes only its own pair, which lets rules do less work.
+
+    Returns
+    -------
+    A decorator, which registers `update` and gives it back unchanged.
+
+    Examples
+    --------
+    >>> @plugin.estimator("last-vote", one_pair=True)
+    ... def update(estimates, state, evaluator, first, second, outcome):
+    ...     plugin.set_pair(estimates, first, second, outcome, 1.0, 1.0)
+    >>> results = fd.simulate(problem, "ucb:estimator=last-vote", horizon=100, replicates=2)
     """
     _check_name(name)
 
@@ -212,7 +280,29 @@ def estimator(
 
 
 def policy_class(name: str) -> Callable[[type], type]:
-    """Register a plain class, `cls(arms, evaluators, rng)`, with `select` and `observe`."""
+    """Register a plain class, `cls(arms, evaluators, rng)`, with `select` and `observe`.
+
+    Parameters
+    ----------
+    name
+        The policy's name. Its code runs as ordinary Python, which is slow but easy to debug.
+
+    Returns
+    -------
+    A decorator, which registers the class and gives it back unchanged.
+
+    Examples
+    --------
+    >>> @plugin.policy_class("stay")
+    ... class WinnerStays:
+    ...     def __init__(self, arms, evaluators, rng):
+    ...         self.arms, self.rng, self.champion = arms, rng, 0
+    ...     def select(self, evaluator):
+    ...         return self.champion, self.rng.integers(self.arms)
+    ...     def observe(self, evaluator, first, second, outcome):
+    ...         self.champion = first if outcome else second
+    >>> results = fd.simulate(problem, "stay", horizon=100, replicates=2)
+    """
     _check_name(name)
 
     def register(cls: type) -> type:
@@ -237,8 +327,25 @@ def voter(name: str, *, start: Callable[..., Any] | None = None) -> Callable[[Fu
     """Register `vote(state, p, eta, evaluator, first, second, t, rng)` as a model of an evaluator.
 
     `p` is the true chance that `first` wins, and `eta` the evaluator's reliability. It returns
-    `first`'s share of the vote, from 0 to 1, or `NO_VOTE`. `start` is as for `rule`. Use it as
-    `BradleyTerry(voter="name:option=value")`.
+    `first`'s share of the vote, from 0 to 1, or `NO_VOTE`.
+
+    Parameters
+    ----------
+    name
+        What a problem calls it, as in `BradleyTerry(voter="name:option=value")`.
+    start
+        As for `rule`. Its keywords are the voter's options.
+
+    Returns
+    -------
+    A decorator, which registers `vote` and gives it back unchanged.
+
+    Examples
+    --------
+    >>> @plugin.voter("shy")
+    ... def vote(state, p, eta, evaluator, first, second, t, rng):
+    ...     return plugin.NO_VOTE if 0.4 < p < 0.6 else 1.0 * (plugin.uniform(rng) < p)
+    >>> results = fd.simulate(fd.BradleyTerry(4, voter="shy"), "ucb", horizon=100, replicates=2)
     """
     return _registrar(VOTERS, user_voter, "voter", name, start)
 
@@ -246,7 +353,22 @@ def voter(name: str, *, start: Callable[..., Any] | None = None) -> Callable[[Fu
 def problem(name: str) -> Callable[[Function], Function]:
     """Register `draw(rng, option=default, ...) -> Instance`, which is plain Python.
 
-    Use it as `Generated("name")`, or as the `kind` of a sweep or a command.
+    Parameters
+    ----------
+    name
+        What `Generated` calls it, or the `kind` of a sweep or a command.
+
+    Returns
+    -------
+    A decorator, which registers `draw` and gives it back unchanged.
+
+    Examples
+    --------
+    >>> @plugin.problem("pair")
+    ... def draw(rng, lead=0.2):
+    ...     return fd.Instance([[0.5, 0.5 + lead], [0.5 - lead, 0.5]], rng.uniform(0.6, 1, 3))
+    >>> fd.Generated("pair", lead=0.1).evaluators
+    3
     """
     return _registrar(PROBLEMS, user_problem, "problem", name)
 
@@ -255,13 +377,42 @@ def metric(name: str) -> Callable[[Function], Function]:
     """Register `measure(estimates, merit, preferences, reliability, t) -> float` as a metric.
 
     `merit` is the policy's rating of each arm. `preferences` and `reliability` are the truth.
+
+    Parameters
+    ----------
+    name
+        The column's name, by which `metrics=` asks for it.
+
+    Returns
+    -------
+    A decorator, which registers `measure` and gives it back unchanged.
+
+    Examples
+    --------
+    >>> @plugin.metric("first_pair_votes")
+    ... def measure(estimates, merit, preferences, reliability, t):
+    ...     return plugin.votes(estimates, 0, 1)
+    >>> fd.simulate(problem, "ucb", 100, 2, metrics="first_pair_votes").curves.column_names[-1]
+    'first_pair_votes'
     """
     _check_column(name)
     return _registrar(USER_METRICS, user_metric, "metric", name)
 
 
 def load(path: PathLike) -> None:
-    """Run a Python file of yours, so that what it registers can be used. `--plugin` calls this."""
+    """Run a Python file of yours, so that what it registers can be used. `--plugin` calls this.
+
+    Parameters
+    ----------
+    path
+        The file. Modules beside it can be imported.
+
+    Examples
+    --------
+    >>> _ = Path("mine.py").write_text("print('registering')")
+    >>> plugin.load("mine.py")
+    registering
+    """
     file = as_path(path)
     source = file.read_bytes()
     module = types.ModuleType(f"fastduel_plugin_{file.stem}")

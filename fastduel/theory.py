@@ -1,5 +1,7 @@
 """A lower bound on regret, the paper's upper bounds, and how often its radius covers the truth."""
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -65,7 +67,24 @@ def _pairs(arms: int) -> int:
 
 
 def tail_sum(arms: int, alpha: float) -> float:
-    """H = Σ t^(−2α) over t > K(K−1)/2, a Hurwitz zeta value that is finite only for α > ½."""
+    """H = Σ t^(−2α) over t > K(K−1)/2, a Hurwitz zeta value that is finite only for α > ½.
+
+    Parameters
+    ----------
+    arms
+        K.
+    alpha
+        α, above ½.
+
+    Returns
+    -------
+    H.
+
+    Examples
+    --------
+    >>> round(fd.theory.tail_sum(arms=2, alpha=1), 3)
+    0.645
+    """
     from scipy.special import zeta
 
     return float(zeta(2 * number("alpha", alpha, 0.5, above=True), _pairs(arms) + 1))
@@ -79,7 +98,24 @@ def _groups(reliability: ArrayLike, known: bool) -> Floats:
 
 
 def crowd_strength(reliability: ArrayLike, *, known: bool = True) -> float:
-    """Γ, the mean of (2η − 1)² over the distinct η if they are known, else over the evaluators."""
+    """Γ, the mean of (2η − 1)² over the distinct η if they are known, else over the evaluators.
+
+    Parameters
+    ----------
+    reliability
+        η for each evaluator.
+    known
+        Whether the policy is told them.
+
+    Returns
+    -------
+    Γ.
+
+    Examples
+    --------
+    >>> fd.theory.crowd_strength([1.0, 0.5])
+    0.5
+    """
     return float(np.mean((2 * _groups(reliability, known) - 1) ** 2))
 
 
@@ -114,6 +150,26 @@ def known_bias_bound(
     """The bound on regret per round after T rounds (or an array of T), for B distinct η:
 
     cap·(K(K−1) + 2H)/T + (2·cap·sqrt(α·ln T)/Γ)·((H + B²·ln(B·T^(2α)))/T + sqrt(2BK/((K−1)·T)))
+
+    Parameters
+    ----------
+    horizon
+        T, or an array of them.
+    arms
+        K.
+    reliability
+        η for each evaluator.
+    alpha, cap
+        As the policy's options.
+
+    Returns
+    -------
+    The bound, in the shape of `horizon`.
+
+    Examples
+    --------
+    >>> bool(fd.theory.known_bias_bound(10**8, arms=10, reliability=[0.9, 0.7]) < 0.1)
+    True
     """
     return _bound(horizon, arms, _groups(reliability, True), alpha, cap, 0.0)
 
@@ -126,7 +182,24 @@ def unknown_bias_bound(
     alpha: float = ALPHA.default,
     cap: float = CAP.default,
 ) -> Any:
-    """`known_bias_bound` with B = M, and H + Ξ for H in its first term. `shortfall_sum` gives Ξ."""
+    """`known_bias_bound` with B = M, and H + Ξ for H in its first term. `shortfall_sum` gives Ξ.
+
+    Parameters
+    ----------
+    horizon, arms, reliability, alpha, cap
+        As for `known_bias_bound`.
+    shortfall
+        Ξ, as one number or one for each horizon.
+
+    Returns
+    -------
+    The bound, in the shape of `horizon`.
+
+    Examples
+    --------
+    >>> fd.theory.unknown_bias_bound([10**6, 10**8], 10, [0.9, 0.7], shortfall=100).shape
+    (2,)
+    """
     sums = all_within("shortfall", float_array("shortfall", shortfall), 0)
     if sums.shape not in ((), np.shape(horizon)):
         raise InputError(f"shortfall has shape {sums.shape}; give one number for each horizon")
@@ -141,6 +214,22 @@ def lower_bound(instance: Instance, horizon: ArrayLike) -> Any:
     d is the divergence from a fair coin, and w the largest |2η − 1| among those who arrive.
     Komiyama et al. (COLT 2015) prove it for w = 1; we know of no proof for less. It is asymptotic,
     so a policy may lie below it at any finite T.
+
+    Parameters
+    ----------
+    instance
+        An `Instance` with a Condorcet winner and fixed reliabilities.
+    horizon
+        T, or an array of them.
+
+    Returns
+    -------
+    Cumulative regret, in the shape of `horizon`.
+
+    Examples
+    --------
+    >>> round(float(fd.theory.lower_bound(fd.table1_instance(), 10_000)))
+    100
     """
     rounds = all_within("horizon", float_array("horizon", horizon), 1, MAX_HORIZON)
     return regret_per_log_round(instance) * np.log(rounds)
@@ -174,6 +263,24 @@ def coverage(
     The columns are round, mean_coverage, worst_coverage (of the worst pair), promised and xi:
 
         promised = 1 − 2·t^(−2α),    ξ(t) = max(0, ½·(promised − worst_coverage))
+
+    Parameters
+    ----------
+    instance
+        An `Instance` with fixed reliabilities.
+    policy
+        One that has the option `alpha`.
+    horizon, replicates, seed, checkpoints, n_jobs
+        As for `simulate`.
+
+    Returns
+    -------
+    An Arrow table with a row for each checkpoint.
+
+    Examples
+    --------
+    >>> len(fd.theory.coverage(instance, "bs-un", 100, replicates=2, checkpoints=[50, 100]))
+    2
     """
     instance, chosen = _fixed(instance), as_policy(policy)
     if "alpha" not in chosen.options:
@@ -195,7 +302,25 @@ def coverage(
 
 
 def shortfall_sum(coverage: pa.Table, arms: int) -> Floats:
-    """Ξ = Σ ξ(t) over K(K−1)/2 < t ≤ T at each round T of a `coverage` table, ξ interpolated."""
+    """Ξ = Σ ξ(t) over K(K−1)/2 < t ≤ T at each round T of a `coverage` table, ξ interpolated.
+
+    Parameters
+    ----------
+    coverage
+        What `coverage` returned.
+    arms
+        K.
+
+    Returns
+    -------
+    Ξ for each of its rows.
+
+    Examples
+    --------
+    >>> table = pa.table({"round": [1, 11], "xi": [0.5, 0.5]})
+    >>> fd.theory.shortfall_sum(table, arms=2)
+    array([0., 5.])
+    """
     rounds, start = coverage["round"].to_numpy(), _pairs(arms)
     knots = np.concatenate([[start], rounds[rounds > start]])
     xi = np.interp(knots, rounds, coverage["xi"].to_numpy())
@@ -214,7 +339,7 @@ def plot_bound(
     *,
     metric: str | None = None,
     **keywords: Any,
-) -> "Figure":
+) -> Figure:
     """The paper's bound over the measured regret per round, with the Borda gap, on log scales.
 
     Parameters

@@ -1,5 +1,7 @@
 """A policy for live use, on the simulator's kernels."""
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 import array
 import numbers
 import threading
@@ -57,21 +59,33 @@ _UNKNOWN_RELIABILITY = 0.5
 
 
 class Agent:
-    """Ask it for a pair with `select`, and tell it the vote with `observe`. It is thread-safe.
+    """A policy behind a voting page. Ask it for a pair with `select`, and tell it the vote with
+    `observe`. It is thread-safe.
 
     Parameters
     ----------
+    policy
+        A name with options, or a `Policy`.
     arms, evaluators
         A count or a list of names. An int is always an index, and a str a name. `select` returns
         names if the arms were given as names. An evaluator with a new name joins on first sight.
+    seed
+        It fixes the agent's random choices.
     reliability
         For policies that are told it: one number, a list, or a mapping from names.
     trusted
         Evaluators known to be better than chance, for policies that learn the reliabilities.
-    cost
-        Of asking each evaluator, given as `reliability` is, for `ask`. It is 1 by default.
     distinct
         Never return an arm against itself.
+    cost
+        The price of asking each evaluator, for `ask`, in the same form as `reliability`. It is 1 by
+        default.
+
+    Examples
+    --------
+    >>> agent = fd.Agent("bs-ts", arms=["alpha", "beta", "gamma"], distinct=True)
+    >>> first, second = agent.select("visitor-17")
+    >>> agent.observe("visitor-17", first, second, 1)
     """
 
     def __init__(
@@ -108,8 +122,27 @@ class Agent:
         pa.array([0])  # Arrow's first array imports much, which would hold up a leaderboard
 
     @classmethod
-    def from_votes(cls, votes: Any, policy: Policy | str = "bs-ts", **options: Any) -> "Agent":
-        """An agent that has observed a log's votes in order. The options are the constructor's."""
+    def from_votes(cls, votes: Any, policy: Policy | str = "bs-ts", **options: Any) -> Agent:
+        """Start an agent that has observed a log's votes, in order.
+
+        Parameters
+        ----------
+        votes
+            `Votes`, a path, or a table in memory.
+        policy
+            A name with options, or a `Policy`.
+        **options
+            The constructor's other keywords.
+
+        Returns
+        -------
+        An `Agent`.
+
+        Examples
+        --------
+        >>> fd.Agent.from_votes(votes, "dts").round
+        601
+        """
         log = as_votes(votes)
         agent = cls(policy, log.arms, log.evaluators, **options)
         for stranger in agent._evaluators.names[len(log.evaluators) :]:
@@ -228,9 +261,21 @@ class Agent:
         return new_menu(len(self._arms), distinct, offered)
 
     def ask(self, among: Iterable[Key] | None = None) -> Any:
-        """The evaluator to ask next, by the policy's option `ask`: one of `among`, or of all known.
+        """Choose the evaluator to ask next, by the policy's option `ask`.
 
-        It is a name if that evaluator has one, and otherwise an index.
+        Parameters
+        ----------
+        among
+            The evaluators who are available. By default, all that it knows.
+
+        Returns
+        -------
+        A name if that evaluator has one, and otherwise an index.
+
+        Examples
+        --------
+        >>> agent.ask(among=["staff"])
+        'staff'
         """
         with self._lock:
             if among is not None and (isinstance(among, str) or not isinstance(among, Iterable)):
@@ -250,7 +295,26 @@ class Agent:
     def select(
         self, evaluator: Key, *, among: Iterable[Key] | None = None, distinct: bool | None = None
     ) -> tuple[Any, Any]:
-        """Two arms to show this evaluator, in random order. A pair of equal arms needs no vote."""
+        """Two arms to show this evaluator, in random order. A pair of equal arms needs no vote.
+
+        Parameters
+        ----------
+        evaluator
+            A name or an index. A new name joins the crowd.
+        among
+            The only arms that it may choose.
+        distinct
+            In place of the agent's own setting.
+
+        Returns
+        -------
+        The two arms, as names if they were given as names.
+
+        Examples
+        --------
+        >>> sorted(agent.select("staff", among=["alpha", "beta"], distinct=True))
+        ['alpha', 'beta']
+        """
         with self._lock:
             menu = self._menu(
                 among, self._distinct if distinct is None else flag("distinct", distinct)
@@ -264,7 +328,21 @@ class Agent:
             return int(first), int(second)
 
     def observe(self, evaluator: Key, first: Key, second: Key, outcome: float | None) -> None:
-        """Take a vote on any pair: 1 if `first` won, 0 if `second` won, 0.5 for a tie."""
+        """Take a vote. It may be on any pair, and come late, out of order or unasked.
+
+        Parameters
+        ----------
+        evaluator
+            A name or an index.
+        first, second
+            The arms.
+        outcome
+            1 if `first` won, 0 if `second` won, and 0.5 for a tie.
+
+        Examples
+        --------
+        >>> agent.observe("staff", "alpha", "beta", 0.5)
+        """
         self._grow_ahead()
         with self._lock:
             one, other = self._arms.place(first), self._arms.place(second)
@@ -280,7 +358,22 @@ class Agent:
             self._enrol(evaluator)
 
     def add_arm(self, name: str | None = None) -> int:
-        """Add an arm in mid-run, and give its index."""
+        """Add an arm in mid-run.
+
+        Parameters
+        ----------
+        name
+            Needed if the other arms have names.
+
+        Returns
+        -------
+        Its index.
+
+        Examples
+        --------
+        >>> fd.Agent("dts", ["alpha", "beta"]).add_arm("gamma")
+        2
+        """
         with self._rebuilding:
             if name is None and self._returns_names:
                 raise InputError("this agent's arms have names; give the new one a name")
@@ -291,7 +384,19 @@ class Agent:
                 return len(self._arms) - 1
 
     def set_reliability(self, evaluator: Key, reliability: float) -> None:
-        """Tell a known-bias policy an evaluator's reliability. It applies to past votes too."""
+        """Tell a known-bias policy an evaluator's reliability. It applies to past votes too.
+
+        Parameters
+        ----------
+        evaluator
+            A name or an index.
+        reliability
+            From 0 to 1.
+
+        Examples
+        --------
+        >>> fd.Agent("bs-k", 3, ["staff"], reliability=0.9).set_reliability("visitor", 0.6)
+        """
         if not estimator_of(self.policy).is_told:
             raise InputError(f"{self.policy.name} is not told reliabilities; use bs-k for that")
         value = number("reliability", reliability, 0, 1)
@@ -324,23 +429,25 @@ class Agent:
 
     @property
     def arms(self) -> list[str] | list[int]:
+        """The arms' names, or their indices if they have none."""
         with self._lock:
             return self._arms.labels()
 
     @property
     def evaluators(self) -> list[str] | list[int]:
+        """The evaluators' names, or their indices if they have none."""
         with self._lock:
             return self._evaluators.labels()
 
     @property
     def preferences(self) -> Floats:
-        """p̂, K×K."""
+        """The K×K estimated chances that one arm beats another."""
         with self._lock:
             return preference_matrix(self._state.estimates)
 
     @property
     def reliability(self) -> Floats:
-        """η̂, for each evaluator."""
+        """The estimated reliability of each evaluator."""
         with self._lock:
             return reliability_vector(self._state.estimates, len(self._evaluators))
 
@@ -351,7 +458,17 @@ class Agent:
             return radius_matrix(self._state.estimates, self.round)
 
     def leaderboard(self) -> Leaderboard:
-        """The arms in order with their uncertainty, and the evaluators. It changes no state."""
+        """The arms in order with their uncertainty, and the evaluators. It changes no state.
+
+        Returns
+        -------
+        A `Leaderboard`.
+
+        Examples
+        --------
+        >>> len(agent.leaderboard().arms)
+        3
+        """
         with self._lock:
             view = look_at(self._state, self._arms, self._evaluators, self._log(), self.round)
         return build_leaderboard(view)
@@ -366,13 +483,41 @@ class Agent:
         return Votes(arms, evaluators, evaluator, first, second, log[:, 3].copy())
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Write one file, atomically. It replaces an earlier save, but no other file unasked."""
+        """Write one file, atomically. It replaces an earlier save, but no other file unasked.
+
+        Parameters
+        ----------
+        path
+            The file, usually with the suffix .npz.
+        overwrite
+            Replace a file that is not a saved agent.
+
+        Examples
+        --------
+        >>> agent.save("agent.npz")
+        """
         with self._saving:  # so that an older state never replaces a newer one
             write_agent(as_path(path), *self._stored(), overwrite)
 
     @classmethod
-    def load(cls, path: PathLike) -> "Agent":
-        """An agent that continues exactly as the saved one would have. No code in it is run."""
+    def load(cls, path: PathLike) -> Agent:
+        """Open a saved agent. No code in the file is run.
+
+        Parameters
+        ----------
+        path
+            What `save` wrote.
+
+        Returns
+        -------
+        An `Agent` that continues exactly as the saved one would have.
+
+        Examples
+        --------
+        >>> agent.save("agent.npz")
+        >>> fd.Agent.load("agent.npz").arms
+        ['alpha', 'beta', 'gamma']
+        """
         file = as_path(path)
         stored = read_agent(file)
         try:
@@ -403,7 +548,7 @@ class Agent:
             return settings, {"votes": self._log(), **memory}
 
     @classmethod
-    def _from_stored(cls, saved: dict[str, Any], arrays: Arrays) -> "Agent":
+    def _from_stored(cls, saved: dict[str, Any], arrays: Arrays) -> Agent:
         policy, names = policy_from_record(saved["policy"]), (saved["arms"], saved["evaluators"])
         told, distinct = dict(saved["reliability"]), saved["distinct"]
         agent = cls(

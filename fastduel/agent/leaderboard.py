@@ -19,7 +19,20 @@ _MOST_PRINTED = 30
 
 @dataclass(frozen=True, repr=False)
 class Leaderboard:
-    """`arms` is best first. A score is the mean chance of beating another arm."""
+    """What `Agent.leaderboard` returns. It prints as two tables.
+
+    Attributes
+    ----------
+    arms
+        An Arrow table, best first. A score is the mean chance of beating another arm.
+    evaluators
+        An Arrow table of estimated reliabilities.
+
+    Examples
+    --------
+    >>> agent.leaderboard().arms.column_names[:3]
+    ['rank', 'arm', 'score']
+    """
 
     arms: pa.Table
     evaluators: pa.Table

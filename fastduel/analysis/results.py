@@ -352,7 +352,7 @@ class Results(Plotting):
         >>> print(grid.tuned().table("latex", columns="arms"))
         \\begin{tabular}{lrr}
         ...
-        policy & arms = 3 & 4 \\\\
+        policy & arms = 3 & arms = 4 \\\\
         ...
         """
         naming = Naming(**with_defaults(keywords, NAMING))

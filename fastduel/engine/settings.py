@@ -54,12 +54,16 @@ def _jobs(name: str, value: Any) -> int:
     return jobs
 
 
-HORIZON = Setting("horizon", 10_000, whole_number(1, MAX_HORIZON), "rounds in a run", "T")
-REPLICATES = Setting("replicates", 1000, whole_number(1, MAX_REPLICATES), "runs of a policy", "R")
+HORIZON = Setting("horizon", 10_000, whole_number(1, MAX_HORIZON), "the rounds in a run", "T")
+REPLICATES = Setting(
+    "replicates", 1000, whole_number(1, MAX_REPLICATES), "the runs of each policy", "R"
+)
 SEED = Setting("seed", 0, whole_number(0, MAX_SEED), "fixes all the random numbers", "S")
-GAP = Setting("gap", "borda", choice(*GAPS), "borda, condorcet or copeland", "G", str)
+GAP = Setting(
+    "gap", "borda", choice(*GAPS), "how regret is measured: borda, condorcet or copeland", "G", str
+)
 CHECKPOINTS = Setting(
-    "checkpoints", 100, _checkpoints, "the most rounds to record, or log", takes=str
+    "checkpoints", 100, _checkpoints, "the most rounds to record, evenly spaced; or log", takes=str
 )
 MORE_METRICS = Setting(
     "metrics",
@@ -70,7 +74,9 @@ MORE_METRICS = Setting(
     list,
     ("--metrics", "--metric"),
 )
-JOBS = Setting("n_jobs", -1, _jobs, "workers, where -1 is all cores", flags=("--jobs",))
+JOBS = Setting(
+    "n_jobs", -1, _jobs, "the number of workers, where -1 is all cores", flags=("--jobs",)
+)
 RUN_SETTINGS = by_name(HORIZON, REPLICATES, SEED, GAP, CHECKPOINTS, MORE_METRICS)
 
 

@@ -4,6 +4,8 @@
 is one evaluator. Estimates are not clipped to [0, 1], since only the unclipped p̂ is unbiased.
 """
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 from typing import Any
 
 import numpy as np
@@ -40,6 +42,24 @@ def estimate_preferences(
 
     Evaluators with equal η are pooled first, so the default gives the plain shares. A pair with
     no votes, or only spammers' votes, gets ½.
+
+    Parameters
+    ----------
+    wins
+        `wins[m, i, j]` is evaluator m's votes for arm i over arm j.
+    reliability
+        One number, or one for each evaluator.
+    weighting
+        "equal", or "counts" to weigh each evaluator's share by their votes.
+
+    Returns
+    -------
+    p̂, which is not clipped to [0, 1].
+
+    Examples
+    --------
+    >>> fd.estimate_preferences([[[0, 7], [3, 0]]], reliability=0.75)[0]
+    array([0.5, 0.9])
     """
     estimator = _loaded(*_pooled_by_reliability(wins, reliability), weighting=weighting)
     _fit_margins(estimator)
@@ -57,6 +77,26 @@ def estimate_reliability(
     """Each evaluator's ridge estimate, summed over the ordered pairs that they voted on:
 
     η̂ = (Σ (2p̂ − 1)·(p̄ + p̂ − 1) + γ·prior) / (Σ (2p̂ − 1)² + γ)
+
+    Parameters
+    ----------
+    wins, weighting
+        As for `estimate_preferences`.
+    preferences
+        p̂, K×K.
+    prior
+        What the ridge pulls towards: one number, or one for each evaluator.
+    gamma
+        The ridge's strength.
+
+    Returns
+    -------
+    η̂ for each evaluator.
+
+    Examples
+    --------
+    >>> fd.estimate_reliability([[[0, 7], [3, 0]]], [[0.5, 0.9], [0.1, 0.5]], gamma=0)
+    array([0.75])
     """
     counts = _checked_wins(wins)
     matrix = float_array("preferences", preferences)
@@ -84,6 +124,25 @@ def estimate_jointly(
     """(p̂, η̂) by block coordinate descent: η̂ from the plain shares, then `sweeps` × (p̂, η̂).
 
     A policy runs this after every vote, with `clip=True` and its last η̂ as the `prior`.
+
+    Parameters
+    ----------
+    wins, prior, gamma, weighting
+        As for `estimate_reliability`.
+    sweeps
+        The passes of the descent.
+    clip
+        Keep the estimates within [0, 1] at every step.
+
+    Returns
+    -------
+    The K×K preferences, and each evaluator's reliability.
+
+    Examples
+    --------
+    >>> preferences, reliability = fd.estimate_jointly([[[0, 9], [1, 0]], [[0, 6], [4, 0]]])
+    >>> bool(reliability[0] > reliability[1])
+    True
     """
     counts = _checked_wins(wins)
     start = _each("prior", prior, counts)
@@ -110,6 +169,26 @@ def confidence_radius(
         r = Σ |w|·sqrt(α·ln t / n) / Σ w²,    w = 2η − 1
 
     Known bias pools evaluators with equal η. For estimated η, pass `pool_equal=False`.
+
+    Parameters
+    ----------
+    wins, reliability
+        As for `estimate_preferences`.
+    t
+        The round.
+    alpha, alpha_rule, radius
+        As the policies' options of these names.
+    pool_equal
+        Treat evaluators of equal reliability as one.
+
+    Returns
+    -------
+    The K×K radii.
+
+    Examples
+    --------
+    >>> fd.confidence_radius([[[0, 7], [3, 0]]], 1.0, t=100).round(2)[0]
+    array([0.  , 0.48])
     """
     t = number("t", t, 1, 1e18)
     if flag("pool_equal", pool_equal):

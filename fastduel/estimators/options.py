@@ -17,30 +17,32 @@ def _evaluators(name: str, value: Any) -> tuple[int | str, ...]:
     return tuple(sorted(keys, key=lambda key: (isinstance(key, str), key)))
 
 
-ALPHA = Setting("alpha", 0.51, real_number(0, above=True), "scales the squared radius; > 0")
+ALPHA = Setting(
+    "alpha", 0.51, real_number(0, above=True), "scales the squared confidence radius; > 0"
+)
 ALPHA_RULE = Setting(
     "alpha_rule",
     "adaptive",
     choice("adaptive", "fixed"),
-    "adaptive (set for each pair) or fixed (as the theorems assume)",
+    "adaptive scales alpha for each pair; fixed uses it as it is, as the theorems assume",
 )
 RADIUS = Setting(
     "radius",
     "per-evaluator",
     choice("per-evaluator", "pooled"),
-    "per-evaluator, or pooled over all votes on a pair",
+    "per-evaluator, as in the paper; or pooled, which is sqrt(alpha·ln t / N) for N votes",
 )
 WEIGHTING = Setting(
     "weighting",
     "equal",
     choice("equal", "counts"),
-    "weigh each evaluator's share equal, or by its vote counts",
+    "equal weighs every evaluator's share of a pair alike; counts weighs it by their votes",
 )
 TRUSTED = Setting(
     "trusted",
     (),
     _evaluators,
-    "evaluators known to beat chance, as in trusted=0+3",
+    "evaluators known to beat chance, as in trusted=0+3; one can overrule a hostile crowd",
     list_is_value=True,
 )
 LEAST_SQUARES = (ALPHA, ALPHA_RULE, RADIUS, WEIGHTING)
@@ -48,5 +50,5 @@ ASK = Setting(
     "ask",
     "uniform",
     choice("uniform"),
-    "whom it names under chosen arrivals: uniform, best or thompson",
+    "how it picks the evaluator under chosen arrivals: uniform, best or thompson",
 )

@@ -70,16 +70,26 @@ from fastduel.support.arrays import Flags, Floats, Ints, Record, buffer, record
 from fastduel.support.settings import Setting, real_number, whole_number
 from fastduel.support.sizes import Sizes
 
-GAMMA = Setting("gamma", 50.0, real_number(0), "ridge that steadies the reliabilities; >= 0")
+GAMMA = Setting(
+    "gamma",
+    50.0,
+    real_number(0),
+    "the strength of the ridge that steadies the estimated reliabilities; >= 0",
+)
 PRIOR = Setting(
     "prior",
     None,
     real_number(0.5, 1, above=True),
-    "a fixed reliability for the ridge to pull towards, for large crowds",
+    "a reliability for the ridge to pull towards in place of the last estimate, for large crowds",
 )
-SWEEPS = Setting("sweeps", 2, whole_number(1, 10_000), "descent passes after a vote; >= 1")
+SWEEPS = Setting(
+    "sweeps", 2, whole_number(1, 10_000), "the passes of the descent after each vote; >= 1"
+)
 REFIT_EVERY = Setting(
-    "refit_every", 1, whole_number(1, 10**9), "votes between descents; above 1 is an approximation"
+    "refit_every",
+    1,
+    whole_number(1, 10**9),
+    "the votes between descents; above 1 is an approximation",
 )
 REFIT_GROWTH = Setting(
     "refit_growth",

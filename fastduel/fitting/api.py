@@ -1,5 +1,7 @@
 """The entry points for real votes: fitting a log, and replaying it."""
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 import warnings
 from collections.abc import Iterable
 from typing import Any, overload
@@ -17,11 +19,12 @@ from fastduel.readers.text_file import naming
 from fastduel.readers.votes.log import Votes, split_by
 from fastduel.readers.votes.reader import as_votes
 from fastduel.support.checks import InputError, flag, shown
-from fastduel.support.settings import with_defaults
+from fastduel.support.settings import taking, with_defaults
 
 Evaluators = Iterable[str | int] | str | int | None
 
 _MOST_PARTS = 1000
+_OF_REPLAY = {name: one for name, one in CONDITIONS.items() if name not in FROM_LOG}
 
 
 @overload
@@ -49,6 +52,8 @@ def fit(  # type: ignore[misc]
 
     Parameters
     ----------
+    votes
+        `Votes`, a path, or a table in memory.
     method
         "bradley-terry", or "pairwise" for the paper's estimator.
     trusted
@@ -58,11 +63,11 @@ def fit(  # type: ignore[misc]
     reliability
         Fixed values in place of estimates. With 1 this is plain Bradley-Terry.
     prior_variance
-        Of Bradley-Terry scores. It keeps an arm that never lost finite.
+        The variance of the prior on Bradley-Terry scores. It keeps an arm that never lost finite.
     weighting
         For "pairwise": "counts", or "equal" as the paper prints it.
     max_iterations
-        Before it gives up, and says so.
+        The iterations after which it gives up, and says so.
     position
         Fit each evaluator's pull to the first seat, so that it does not bias the scores.
     covariates
@@ -78,8 +83,13 @@ def fit(  # type: ignore[misc]
 
     Returns
     -------
-    Fit
-        Or with `by`, a dict from each value to its `Fit`.
+    A `Fit`; or with `by`, a dict from each value to its `Fit`.
+
+    Examples
+    --------
+    >>> fit = fd.fit(votes, anchor="0", scale="elo")
+    >>> fit.arms["arm"].to_pylist()
+    ['0', '1', '2', '3']
     """
     from fastduel.fitting.procedure import Request, fit_votes  # SciPy is slow to import
 
@@ -97,14 +107,32 @@ def fit(  # type: ignore[misc]
     return fits
 
 
+@taking(_OF_REPLAY)
 class Replay(LoggedInstance):
-    """A log's crowd as a problem. Its Bradley-Terry `fit` is the truth that regret is measured by.
+    """A log's crowd as a problem. Its Bradley-Terry fit is the truth that regret is measured by.
 
-    Evaluators arrive as often as they did. With `source="model"` they vote as fitted. With
-    `source="logged"` they repeat one of their own votes on the pair, where they cast any.
+    Parameters
+    ----------
+    votes
+        `Votes`, a path, or a table in memory. Evaluators arrive as often as they did there.
+    source
+        With "model" they vote as fitted. With "logged" they repeat one of their own votes on the
+        pair, where they cast any.
+    trusted
+        As for `fit`.
+    position
+        Fit each evaluator's pull to a seat, and replay it.
+    ties
+        Replay how often each one ties. By default it follows `position`.
 
-    `position=True` fits each evaluator's pull to a seat, and replays it. `ties=True` replays how
-    often they tie; by default it follows `position`.
+    Attributes
+    ----------
+    fit
+        The `Fit`.
+
+    Examples
+    --------
+    >>> results = fd.simulate(fd.Replay(votes), ["uniform", "dts"], horizon=100, replicates=2)
     """
 
     def __init__(
@@ -118,7 +146,7 @@ class Replay(LoggedInstance):
         **conditions: Any,
     ) -> None:
         SOURCE(source)
-        with_defaults(conditions, {n: one for n, one in CONDITIONS.items() if n not in FROM_LOG})
+        with_defaults(conditions, _OF_REPLAY)
         ties = flag("position", position) if ties is None else flag("ties", ties)
         for is_replayed, name in ((position, "position_bias"), (ties, "tie_rate")):
             if is_replayed and source == "logged":

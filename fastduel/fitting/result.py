@@ -39,10 +39,29 @@ class Model(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
-    """`arms` is best first. `evaluators` and `preferences` follow the order of the log's names.
+    """What `fit` returns. It prints as its notes and two tables.
 
-    `preferences[i, j]` is NaN where the log says nothing about the pair. `effects` has a row for
-    each bias that was corrected.
+    Attributes
+    ----------
+    arms
+        An Arrow table of scores, ranks and their intervals, best first.
+    evaluators
+        An Arrow table of reliabilities, position biases and verdicts, in the order of the log's
+        names.
+    effects
+        An Arrow table with a row for each bias that was corrected.
+    preferences
+        The K×K chances, in the order of the log's names. They are NaN where the log says nothing
+        about a pair.
+    notes
+        How the log was understood, and what may mislead.
+    method, converged
+        The model, and whether its fit converged.
+
+    Examples
+    --------
+    >>> fit.evaluators["verdict"].to_pylist()
+    ['reliable', 'reliable', 'attacker']
     """
 
     arms: pa.Table
@@ -55,7 +74,23 @@ class Fit:
     _model: Model
 
     def difference(self, arm: str | int, other: str | int) -> tuple[float, float, float]:
-        """The first arm's score less the other's, and the ends of its 95% interval."""
+        """One arm's score less another's.
+
+        Parameters
+        ----------
+        arm, other
+            Names, or indices into the log's `arms`.
+
+        Returns
+        -------
+        The difference, and the low and high ends of its 95% interval.
+
+        Examples
+        --------
+        >>> difference, low, high = fit.difference("0", "3")
+        >>> 0 < low < difference < high
+        True
+        """
         roster = Roster("arm", self._model.arms, 2, MAX_ARMS)
         i, j = roster.place(arm), roster.place(other)
         groups = dict(zip(*self.arms.select(["arm", "group"]).to_pydict().values(), strict=True))
@@ -70,6 +105,20 @@ class Fit:
         """For each vote of any log, the chance that its evaluator picks the first arm.
 
         A new evaluator has the mean reliability. A pair that the fit does not know gives NaN.
+
+        Parameters
+        ----------
+        votes
+            `Votes`, a path, or a table in memory.
+
+        Returns
+        -------
+        An array with a chance for each vote.
+
+        Examples
+        --------
+        >>> fit.predict(votes).shape
+        (600,)
         """
         votes = as_votes(votes)
         arm, seats = _places(votes.arms, self._model.arms), self._model.seats

@@ -90,7 +90,23 @@ def next_bits(stream: Stream) -> np.uint64:
 
 @inlined
 def uniform(stream: Stream) -> float:
-    """A number in [0, 1)."""
+    """A uniform draw.
+
+    Parameters
+    ----------
+    stream
+        The `rng` that a rule or a voter is given.
+
+    Returns
+    -------
+    A number in [0, 1).
+
+    Examples
+    --------
+    >>> def select(estimates, state, evaluator, t, rng):
+    ...     return 0, 1 if plugin.uniform(rng) < 0.1 else 2
+    >>> play(select)
+    """
     return as_share(next_bits(stream))
 
 
@@ -118,6 +134,23 @@ _HEIGHTS = np.array([math.exp(-edge * edge / 2) for edge in _EDGES])
 
 @inlined
 def normal(stream: Stream) -> float:
+    """A standard normal draw.
+
+    Parameters
+    ----------
+    stream
+        The `rng` that a rule or a voter is given.
+
+    Returns
+    -------
+    A number with mean 0 and variance 1.
+
+    Examples
+    --------
+    >>> def select(estimates, state, evaluator, t, rng):
+    ...     return 0, 1 if plugin.normal(rng) > 1 else 2
+    >>> play(select)
+    """
     while True:
         bits = next_bits(stream)
         layer = np.int64(bits & _U(255))

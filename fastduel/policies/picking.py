@@ -10,7 +10,25 @@ from fastduel.support.arrays import Flags, Floats
 
 @inlined
 def argmax(rng: Stream, values: Floats) -> int:
-    """The place of the largest value, with ties broken at random."""
+    """The place of the largest value, with ties broken at random.
+
+    Parameters
+    ----------
+    rng
+        The stream that a rule or a voter is given.
+    values
+        A one-dimensional array.
+
+    Returns
+    -------
+    An index.
+
+    Examples
+    --------
+    >>> def select(estimates, state, evaluator, t, rng):
+    ...     return 0, plugin.argmax(rng, np.array([0.0, 0.7, 0.7, 0.2]))
+    >>> play(select)
+    """
     most, tied, found = -math.inf, 0, 0
     for value in values:
         most = larger(1.0 * value, most)
@@ -37,7 +55,25 @@ def place_at(weights: Floats | Flags, point: float) -> int:
 
 @inlined
 def choice(rng: Stream, weights: Floats | Flags) -> int:
-    """A random place, in proportion to its weight. Among flags, it is any that is set."""
+    """A random place, in proportion to its weight. Among flags, it is any that is set.
+
+    Parameters
+    ----------
+    rng
+        The stream that a rule or a voter is given.
+    weights
+        A one-dimensional array of numbers of 0 or more, or of booleans.
+
+    Returns
+    -------
+    An index.
+
+    Examples
+    --------
+    >>> def select(estimates, state, evaluator, t, rng):
+    ...     return 0, plugin.choice(rng, np.array([0.0, 2.0, 1.0, 1.0]))
+    >>> play(select)
+    """
     whole = 0.0
     for weight in weights:
         whole += weight

@@ -24,10 +24,27 @@ _OTHER = "estimator."
 
 
 class Policy:
-    """A selection rule over an estimator.
+    """A selection rule over an estimator. Wherever a policy is wanted, its text will do too.
 
-    `Policy("bs-un", gamma=5)` and `Policy("bs-un:gamma=5")` are the same. The `label` names the
-    policy in results and never changes its numbers. `options` holds every setting in force.
+    Parameters
+    ----------
+    name
+        A built-in or registered name, perhaps with options, as in "bs-un:gamma=5"; or a plain
+        class.
+    label
+        What results call it; by default, its text. It never changes the numbers.
+    **options
+        Its options, which `fastduel policies` lists.
+
+    Attributes
+    ----------
+    options
+        A dict of every option in force, defaults included.
+
+    Examples
+    --------
+    >>> fd.Policy("bs-un", gamma=5, label="light")
+    Policy('bs-un:gamma=5', label='light')
     """
 
     def __init__(self, name: str | type, /, *, label: str | None = None, **options: Any) -> None:
@@ -73,7 +90,17 @@ class Policy:
         return with_options_text(self.name, self._given)
 
     def settings(self) -> dict[str, Any]:
-        """All that its numbers depend on, as plain data."""
+        """All that its numbers depend on.
+
+        Returns
+        -------
+        A dict of plain data: `name`, `estimator`, `options`, and a `source_hash` for your own code.
+
+        Examples
+        --------
+        >>> fd.Policy("bs-un").settings()["estimator"]
+        'unknown'
+        """
         options = {n: list(v) if isinstance(v, tuple) else v for n, v in self.options.items()}
         settings = {"name": self.name, "estimator": self.estimator, "options": options}
         return {**settings, "source_hash": hashes[0]} if (hashes := hashes_of(self)) else settings

@@ -22,7 +22,12 @@ from fastduel.support.settings import Setting, real_number
 from fastduel.support.sizes import Sizes
 from fastduel.user_code.source import SourceHash
 
-CAP = Setting("cap", 1.0, real_number(0.5, 1000, above=True), "limit on upper bounds; > 0.5")
+CAP = Setting(
+    "cap",
+    1.0,
+    real_number(0.5, 1000, above=True),
+    "the most that an upper confidence bound may be; > 0.5",
+)
 SKIP = Setting(
     "skip",
     True,

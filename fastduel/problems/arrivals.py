@@ -1,5 +1,7 @@
 """The order in which evaluators arrive."""
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +22,20 @@ from fastduel.support.checks import (
 
 @dataclass(frozen=True)
 class Arrivals:
-    """Pass "uniform", "round-robin" or "chosen" as text; build the others with the methods."""
+    """The order in which evaluators come. Build one with a method, or give a problem its text.
+
+    Parameters
+    ----------
+    kind
+        "uniform", "round-robin", "chosen", "weights", "sequence" or "zipf".
+    values
+        The numbers that the last three need.
+
+    Examples
+    --------
+    >>> fd.BradleyTerry(arrivals="zipf(1.5)").arrivals == fd.Arrivals.zipf(1.5)
+    True
+    """
 
     kind: str
     values: tuple[float, ...] = ()
@@ -47,18 +62,63 @@ class Arrivals:
         object.__setattr__(self, "values", tuple(values.tolist()))
 
     @classmethod
-    def weighted(cls, weights: ArrayLike) -> "Arrivals":
-        """Each round, an evaluator drawn in proportion to their weight."""
+    def weighted(cls, weights: ArrayLike) -> Arrivals:
+        """Each round, an evaluator drawn in proportion to their weight.
+
+        Parameters
+        ----------
+        weights
+            A number of 0 or more for each evaluator.
+
+        Returns
+        -------
+        `Arrivals`.
+
+        Examples
+        --------
+        >>> print(fd.Arrivals.weighted([3, 1, 1]))
+        weights(3,1,1)
+        """
         return cls("weights", weights)  # type: ignore[arg-type]
 
     @classmethod
-    def sequence(cls, evaluators: ArrayLike) -> "Arrivals":
-        """These evaluators in turn, from the start again when the list ends."""
+    def sequence(cls, evaluators: ArrayLike) -> Arrivals:
+        """These evaluators in turn, from the start again when the list ends.
+
+        Parameters
+        ----------
+        evaluators
+            A list of indices.
+
+        Returns
+        -------
+        `Arrivals`.
+
+        Examples
+        --------
+        >>> print(fd.Arrivals.sequence([0, 1, 0, 2]))
+        sequence(0,1,0,2)
+        """
         return cls("sequence", evaluators)  # type: ignore[arg-type]
 
     @classmethod
-    def zipf(cls, exponent: float = 1.0) -> "Arrivals":
-        """Heavy-tailed: evaluator m arrives in proportion to (m + 1)^(−exponent)."""
+    def zipf(cls, exponent: float = 1.0) -> Arrivals:
+        """Heavy-tailed: evaluator m arrives in proportion to (m + 1)^(−exponent).
+
+        Parameters
+        ----------
+        exponent
+            The larger, the more the first evaluators dominate.
+
+        Returns
+        -------
+        `Arrivals`.
+
+        Examples
+        --------
+        >>> print(fd.Arrivals.zipf(1.5))
+        zipf(1.5)
+        """
         return cls("zipf", (exponent,))
 
     def __str__(self) -> str:

@@ -86,7 +86,19 @@ class FromScipy(Random):
 
 @dataclass(frozen=True)
 class Beta(Random):
-    """Reliabilities from Beta(a, b), drawn again until the crowd's mean is above `min_mean`."""
+    """Reliabilities from Beta(a, b), drawn again until the crowd's mean is above `min_mean`.
+
+    Parameters
+    ----------
+    a, b
+        The shapes. The mean reliability is a / (a + b).
+    min_mean
+        Above 0.5, it rules out crowds that are hostile as a whole.
+
+    Examples
+    --------
+    >>> problem = fd.BradleyTerry(reliability=fd.Beta(1, 1, min_mean=0.55))
+    """
 
     a: float
     b: float
@@ -124,7 +136,19 @@ class Beta(Random):
 
 @dataclass(frozen=True)
 class Mixture(Crowd):
-    """Shares of honest evaluators, spammers (0.5) and attackers, who take indices in that order."""
+    """Shares of honest evaluators, spammers (0.5) and attackers, who take indices in that order.
+
+    Parameters
+    ----------
+    honest, spammers, attackers
+        Shares that sum to 1. They are rounded to whole evaluators.
+    honest_reliability, attacker_reliability
+        The reliability of each of those kinds.
+
+    Examples
+    --------
+    >>> problem = fd.BradleyTerry(reliability=fd.Mixture(honest=0.6, spammers=0.2, attackers=0.2))
+    """
 
     honest: float = 0.0
     spammers: float = 0.0

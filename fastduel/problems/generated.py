@@ -23,7 +23,7 @@ from fastduel.readers.matrix import Matrix
 from fastduel.support.arrays import Ints
 from fastduel.support.checks import InputError, one_of, shown
 from fastduel.support.option_text import parse_options, with_options_text
-from fastduel.support.settings import Setting, by_name, with_defaults
+from fastduel.support.settings import Setting, by_name, taking, with_defaults
 from fastduel.user_code.source import MissingCodeError, SourceHash, following_edits
 from fastduel.user_code.state import own_options, parameters_of
 
@@ -56,10 +56,25 @@ def user_problem(name: str, function: Any, source: SourceHash) -> ProblemCode:
     return ProblemCode(name, function, own_options(owner, plain), source)
 
 
+@taking(CONDITIONS)
 class Generated(Problem):
-    """Your own family: `draw(rng)` gives each replicate's Instance, from a seeded NumPy Generator.
+    """Your own family of problems, from a Python function that draws one for each replicate.
 
-    `draw` may also be the name of a `plugin.problem`. Keywords that it takes are passed to it.
+    Parameters
+    ----------
+    draw
+        `draw(rng)` gives an `Instance`, a matrix or any other problem, from a seeded NumPy
+        Generator. It may also be the name of a `plugin.problem`.
+    **keywords
+        Those that `draw` takes are passed to it. The others are listed below.
+
+    Examples
+    --------
+    >>> def coin(rng, most=0.9):
+    ...     p = rng.uniform(0.5, most)
+    ...     return [[0.5, p], [1 - p, 0.5]]
+    >>> fd.Generated(coin, most=0.6, tie_rate=0.1).arms
+    2
     """
 
     def __init__(self, draw: Callable[..., Any] | str | ProblemCode, **keywords: Any) -> None:
@@ -81,7 +96,7 @@ class Generated(Problem):
         owner = f"problem {self._code.name!r}"
         try:
             drawn = self._code.draw(python_generator(seed, replicate, DRAWS), **self.options)
-            if isinstance(drawn, np.ndarray | Matrix):
+            if isinstance(drawn, np.ndarray | Matrix | list):
                 return Instance(drawn, **self._given)
             if not isinstance(drawn, Problem):
                 raise InputError(f"it must return an Instance, not {shown(drawn)}")

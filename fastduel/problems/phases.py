@@ -27,17 +27,26 @@ from fastduel.problems.problem import (
 from fastduel.problems.settings import CONDITIONS
 from fastduel.support.arrays import Ints
 from fastduel.support.checks import MAX_HORIZON, MAX_SEED, InputError, shown, whole
-from fastduel.support.settings import with_defaults
+from fastduel.support.settings import taking, with_defaults
 from fastduel.user_code.source import SourceHash
 
 MAX_PHASES = 10_000
 
 
+@taking(CONDITIONS)
 class Phases(Problem):
-    """From each round on, that problem's arms and crowd. Regret is against the current best arm.
+    """A problem that changes in mid-run. Regret is against the current best arm.
 
-    `Phases({1: one, 5001: another})`: each problem is drawn on its own. In place of a problem, a
-    dict such as `{"reliability": 0.2}` changes only those conditions.
+    Parameters
+    ----------
+    phases
+        A dict from a round to the problem that holds from then on, starting at 1. Each is drawn on
+        its own. In place of a problem, a dict such as `{"reliability": 0.2}` changes only those
+        conditions.
+
+    Examples
+    --------
+    >>> problem = fd.Phases({1: fd.BradleyTerry(), 2001: {"reliability": 0.6}, 5001: fd.Mallows()})
     """
 
     def __init__(

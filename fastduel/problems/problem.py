@@ -1,7 +1,8 @@
 """What every problem has, fixed instances, and what a replicate draws."""
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 import copy
-import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,7 +17,7 @@ from fastduel.problems.settings import ARMS, CONDITIONS, FROM_LOG, RELIABILITY
 from fastduel.readers.matrix import Matrix, checked_preferences
 from fastduel.support.arrays import Floats, Ints, frozen
 from fastduel.support.checks import InputError, distinct_names, one_of, shown, whole
-from fastduel.support.settings import with_defaults
+from fastduel.support.settings import taking, with_defaults
 from fastduel.user_code.source import SourceHash
 
 Reliability = Crowd | ArrayLike
@@ -29,7 +30,7 @@ class Phase(NamedTuple):
     """What replicates drew for some rounds. An array has a row for each, or one for all."""
 
     start: int
-    problem: "Problem"  # for its sizes and conditions
+    problem: Problem  # for its sizes and conditions
     preferences: Floats
     reliability: Floats
     favourites: Ints
@@ -59,12 +60,6 @@ class Problem:
         if self.favourites is not None:
             whole("a favourite arm", self.favourites.max(), 0, self.arms - 1)
 
-    def __init_subclass__(cls) -> None:
-        lines = (f"\n    {name}: {setting.describe()}" for name, setting in CONDITIONS.items())
-        cls.__doc__ = (
-            f"{inspect.cleandoc(cls.__doc__ or '')}\n\nThe keywords of the crowd:{''.join(lines)}"
-        )
-
     if TYPE_CHECKING:  # each condition is an attribute
 
         def __getattr__(self, name: str) -> Any: ...
@@ -81,7 +76,7 @@ class Problem:
             return 1 + int(max(self.arrivals.values)) if self.arrivals.kind == "sequence" else 1
         return PAPER_EVALUATORS
 
-    def _with(self, conditions: Mapping[str, Any]) -> "Problem":
+    def _with(self, conditions: Mapping[str, Any]) -> Problem:
         """The crowd keeps its size, unless the conditions give another."""
         changed, checked = copy.copy(self), with_defaults(conditions, CONDITIONS)
         is_listed = any(isinstance(value, np.ndarray) and value.ndim for value in checked.values())
@@ -111,7 +106,7 @@ class Problem:
     def _sources(self) -> dict[str, SourceHash]:
         return {f"voter {self.voter.name!r}": self.voter.code.source} if self.voter else {}
 
-    def _parts(self) -> list["Problem"]:
+    def _parts(self) -> list[Problem]:
         """The problems whose conditions it plays, where those are known."""
         return [self]
 
@@ -147,11 +142,24 @@ class Problem:
         return f"<{type(self).__name__}: {self}>"
 
 
+@taking(CONDITIONS)
 class Instance(Problem):
-    """A fixed K×K matrix, where `preferences[i, j]` is the chance that arm i beats arm j.
+    """One fixed matrix of preferences.
 
-    `reliability` is a list with a value for each evaluator; one number (one evaluator, unless
-    `evaluators` says more); or a `Beta`, drawn anew for each replicate (10 evaluators by default).
+    Parameters
+    ----------
+    preferences
+        A K×K array or a `Matrix`, where [i, j] is the chance that arm i beats arm j.
+    reliability
+        A list with a value for each evaluator; one number, for one evaluator unless `evaluators`
+        says more; or a distribution such as `Beta`, which is drawn anew for each replicate.
+    names
+        A name for each arm.
+
+    Examples
+    --------
+    >>> fd.Instance([[0.5, 0.7], [0.3, 0.5]], reliability=[0.9, 0.5, 0.1]).evaluators
+    3
     """
 
     _kind = "instance"
@@ -177,7 +185,22 @@ class Instance(Problem):
             raise InputError(f"there are {len(self.names)} names for {self.arms} arms; match them")
 
     def gaps(self, gap: str = "borda") -> Floats:
-        """Each arm's gap to a best arm."""
+        """Each arm's gap to a best arm.
+
+        Parameters
+        ----------
+        gap
+            "borda", "condorcet" or "copeland".
+
+        Returns
+        -------
+        An array of K gaps, in which a best arm has 0.
+
+        Examples
+        --------
+        >>> fd.Instance([[0.5, 0.7], [0.3, 0.5]]).gaps("condorcet")
+        array([0. , 0.2])
+        """
         return arm_gaps(self.preferences[None], one_of("gap", gap, GAPS))[0]
 
     def _check_gap(self, gap: str) -> None:
@@ -191,7 +214,18 @@ class Instance(Problem):
 
 
 class Instances(Sequence[Problem]):
-    """Your own family of problems: replicate r plays item r modulo their number."""
+    """Your own family of problems: replicate r plays item r modulo their number.
+
+    Parameters
+    ----------
+    instances
+        A list of problems, which may differ in size.
+
+    Examples
+    --------
+    >>> len(fd.Instances([instance, fd.BradleyTerry(arms=5)]))
+    2
+    """
 
     def __init__(self, instances: Iterable[Problem]) -> None:
         self._items = tuple(instances) if isinstance(instances, Iterable) else ()

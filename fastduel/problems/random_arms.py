@@ -1,5 +1,7 @@
 """Families of arms that are drawn anew for each replicate."""
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,18 +11,38 @@ from numpy.typing import ArrayLike
 from fastduel.kernels.random import CYCLES, PREFERENCES, normal_rows
 from fastduel.problems.gaps import logistic
 from fastduel.problems.problem import Instance, Problem, Reliability
-from fastduel.problems.settings import ARMS, PAIR_VARIANCE, RELIABILITY, SCORE_VARIANCE, SPREAD
+from fastduel.problems.settings import (
+    ARMS,
+    CONDITIONS,
+    PAIR_VARIANCE,
+    RELIABILITY,
+    SCORE_VARIANCE,
+    SPREAD,
+)
 from fastduel.readers.matrix import Matrix
 from fastduel.support.arrays import Floats, Ints
 from fastduel.support.checks import InputError, whole
+from fastduel.support.settings import taking
 
 
+@taking(CONDITIONS)
 class BradleyTerry(Problem):
     """The paper's random instances, drawn anew for each replicate:
 
         p[i,j] = 1 / (1 + exp(s[j] − s[i])),    s ~ Normal(0, score_variance)
 
     There are 10 evaluators, unless `evaluators` or a list of reliabilities says otherwise.
+
+    Parameters
+    ----------
+    arms
+        Their number.
+    score_variance
+        The variance of the arms' scores. The larger, the easier they are to tell apart.
+
+    Examples
+    --------
+    >>> problem = fd.BradleyTerry(arms=5, reliability="uniform(0.5,1)", tie_rate=0.1)
     """
 
     _kind = "bradley-terry"
@@ -48,8 +70,21 @@ class BradleyTerry(Problem):
         return f"{self.arms} random Bradley-Terry arms (score variance {self.score_variance:g})"
 
 
+@taking(CONDITIONS)
 class Intransitive(BradleyTerry):
-    """Random matrices with cycles: each pair's log-odds gain a Normal(0, pair_variance) term."""
+    """Random matrices with cycles: each pair's log-odds gain a Normal(0, pair_variance) term.
+
+    Parameters
+    ----------
+    arms, score_variance
+        As for `BradleyTerry`.
+    pair_variance
+        The variance of each pair's own term. The larger, the more cycles.
+
+    Examples
+    --------
+    >>> results = fd.simulate(fd.Intransitive(arms=4), "dts", 100, 2, gap="copeland")
+    """
 
     _kind, _own = "intransitive", ("arms", "score_variance", "pair_variance")
 
@@ -86,12 +121,24 @@ def _shuffled_arms(seed: int, replicates: Ints, arms: int) -> Ints:
     return normal_rows(seed, replicates, PREFERENCES, arms).argsort(axis=1)
 
 
+@taking(CONDITIONS)
 class Mallows(Problem):
     """Arms in a random order, under Mallows' model of rankings with dispersion φ = `spread`.
 
     An arm beats the one d places behind it with chance
 
         Σ z·φ^(z−1) over z = 1..d, divided by (1 + ... + φ^(d−1))·(1 + ... + φ^d)
+
+    Parameters
+    ----------
+    arms
+        Their number.
+    spread
+        From 0, where the better arm always wins, to 1, where every duel is a coin toss.
+
+    Examples
+    --------
+    >>> problem = fd.Mallows(arms=5, spread=0.5)
     """
 
     _kind, _own = "mallows", ("arms", "spread")
@@ -114,8 +161,24 @@ class Mallows(Problem):
         return f"{self.arms} Mallows arms in random order (spread {self.spread:g})"
 
 
+@taking(CONDITIONS)
 class Submatrix(Problem):
-    """For each replicate, `arms` of a larger matrix's arms, picked at random."""
+    """For each replicate, `arms` of a larger matrix's arms, picked at random.
+
+    Parameters
+    ----------
+    matrix
+        A square array or a `Matrix` of preferences.
+    arms
+        How many to pick.
+    names
+        A name for each of the matrix's arms.
+
+    Examples
+    --------
+    >>> fd.Submatrix(instance.preferences, arms=3).arms
+    3
+    """
 
     _kind, _own = "submatrix", ("matrix", "arms", "_names")
 

@@ -95,26 +95,46 @@ def _phase(text: str) -> tuple[str, dict[str, Any]]:
 
 MAX_DELAY = 1_000_000
 SPREAD = Setting(
-    "spread", 0.8, real_number(0, 1), "of Mallows arms: 0 is a sure order, and 1 none", "PHI"
+    "spread",
+    0.8,
+    real_number(0, 1),
+    "the spread of Mallows arms, from 0, a sure order, to 1, all coins",
+    "PHI",
 )
 ARMS = Setting(
     "arms",
     10,
     whole_number(2, MAX_ARMS),
-    "the number of random arms, or of a matrix's to pick",
+    "the number of random arms; with a matrix, how many to pick from it",
     "K",
 )
-SCORE_VARIANCE = Setting("score_variance", 2.0, real_number(0), "of random arms' scores", "V")
-PAIR_VARIANCE = Setting("pair_variance", 0.0, real_number(0), "makes random arms intransitive", "V")
-SOURCE = Setting(
-    "source", "model", choice("model", "logged"), "of replayed votes: model or logged", "S", str
+SCORE_VARIANCE = Setting(
+    "score_variance", 2.0, real_number(0), "the variance of random arms' scores", "V"
 )
-TABLE1 = Setting("table1", None, whole_number(1, 3), "the Table 1 instance with this a", "A")
+PAIR_VARIANCE = Setting(
+    "pair_variance",
+    0.0,
+    real_number(0),
+    "the variance of each pair's own log-odds, which makes cycles",
+    "V",
+)
+SOURCE = Setting(
+    "source",
+    "model",
+    choice("model", "logged"),
+    "where replayed votes come from: model or logged",
+    "S",
+    str,
+)
+TABLE1 = Setting(
+    "table1", None, whole_number(1, 3), "the Table 1 instance whose crowd came from Beta(A, 1)", "A"
+)
 RELIABILITY = Setting(
     "reliability",
     Beta(2, 1),
     as_crowd,
-    "one number, one for each evaluator, 'uniform(0.5,1)', 'beta(1,1,min_mean=0.55)' or "
+    "each evaluator's chance of a true report: one number, one for each, or a distribution such "
+    "as 'uniform(0.5,1)', 'beta(1,1,min_mean=0.55)' or "
     "'mix(honest=0.6,spammers=0.2,attackers=0.2)'",
     "ETA",
     list,
@@ -126,7 +146,7 @@ CONDITIONS = by_name(
         "evaluators",
         None,
         whole_number(1, MAX_EVALUATORS),
-        "their number: 10, or as many as are listed",
+        "the number of evaluators: 10, or as many as another setting lists",
         "M",
     ),
     RELIABILITY,
@@ -134,8 +154,8 @@ CONDITIONS = by_name(
         "arrivals",
         Arrivals("uniform"),
         as_arrivals,
-        "uniform, round-robin, chosen (by the policy), 'zipf(1.5)', 'weights(3,1,1)' or "
-        "'sequence(0,1)'",
+        "who votes in each round: uniform, round-robin, chosen (by the policy), 'zipf(1.5)', "
+        "'weights(3,1,1)' or 'sequence(0,1)'",
         "ORDER",
         str,
     ),
@@ -146,7 +166,7 @@ CONDITIONS = by_name(
         "reliability_after",
         None,
         as_crowd,
-        "the crowd from then on",
+        "the reliabilities from round change_at on",
         "ETA",
         list,
         list_is_value=True,
@@ -163,12 +183,19 @@ CONDITIONS = by_name(
         "shuffle_sides",
         True,
         flag,
-        "show the two arms in random order",
+        "show the two arms in random order, and not the policy's first arm first",
         takes=bool,
         flags=("--no-shuffle",),
     ),
     Setting("tie_rate", 0.0, as_rates, "the chance that a vote is a tie", "P", list),
-    Setting("abstain_rate", 0.0, as_rates, "the chance of no vote", "P", list),
+    Setting(
+        "abstain_rate",
+        0.0,
+        as_rates,
+        "the chance of no vote; the round still costs regret",
+        "P",
+        list,
+    ),
     Setting(
         "favourite_bias",
         0.0,
@@ -181,7 +208,7 @@ CONDITIONS = by_name(
         "favourites",
         None,
         _favourites,
-        "each evaluator's favourite arm; by default random",
+        "each evaluator's favourite arm; by default they are drawn for each replicate",
         "ARM",
         list,
         list_is_value=True,
@@ -190,7 +217,7 @@ CONDITIONS = by_name(
         "delay",
         0,
         _delay,
-        "rounds until a vote is heard: 50, or 'geometric(50)' by its mean",
+        "the rounds until a vote is heard: 50, or 'geometric(50)' for a random delay of that mean",
         "D",
         str,
     ),
@@ -198,19 +225,24 @@ CONDITIONS = by_name(
         "cost",
         1.0,
         partial(as_rates, most=1e12),
-        "of asking an evaluator",
+        "the price of a duel of two different arms, whether it is answered or not",
         "C",
         list,
         list_is_value=True,
     ),
     Setting(
-        "voter", None, _voter, "your own model of an evaluator: name:key=value,...", "NAME", str
+        "voter", None, _voter, "your own model of an evaluator, as name:key=value", "NAME", str
     ),
 )
 SETTINGS = {
     **by_name(
         Setting(
-            "kind", None, _text, "of random arms: bradley-terry, mallows or your own", "NAME", str
+            "kind",
+            None,
+            _text,
+            "the family of random arms: bradley-terry, mallows or your own",
+            "NAME",
+            str,
         ),
         ARMS,
         SCORE_VARIANCE,

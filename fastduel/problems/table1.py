@@ -7,7 +7,7 @@ import numpy as np
 from fastduel.problems.gaps import logistic
 from fastduel.problems.problem import Instance
 from fastduel.problems.settings import CONDITIONS, SCORE_VARIANCE, TABLE1
-from fastduel.support.settings import with_defaults
+from fastduel.support.settings import taking, with_defaults
 
 # fmt: off
 _UNIT_SCORES = (
@@ -25,10 +25,33 @@ _CROWDS = {
 # fmt: on
 
 
+@taking(
+    {name: one for name, one in CONDITIONS.items() if name not in ("evaluators", "reliability")}
+)
 def table1_instance(
     score_variance: float = SCORE_VARIANCE.default, a: int = 2, **conditions: Any
 ) -> Instance:
-    """Ten Bradley-Terry arms of this spread, and ten evaluators once drawn from Beta(a, 1)."""
+    """Ten fixed arms and ten fixed evaluators, which appear to lie behind the paper's Table 1.
+
+    They come from a third party's copy of what seems to be the authors' code, which we could not
+    verify.
+
+    Parameters
+    ----------
+    score_variance
+        The spread of the arms' Bradley-Terry scores.
+    a
+        The evaluators were once drawn from Beta(a, 1), for a of 1, 2 or 3.
+
+    Returns
+    -------
+    An `Instance`.
+
+    Examples
+    --------
+    >>> fd.table1_instance(score_variance=2, a=3).arms
+    10
+    """
     scores = np.array(_UNIT_SCORES) * SCORE_VARIANCE(score_variance) ** 0.5
     with_defaults(
         conditions, {n: s for n, s in CONDITIONS.items() if n not in ("evaluators", "reliability")}

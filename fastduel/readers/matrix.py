@@ -15,7 +15,22 @@ ROUNDING = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """A preference matrix with its arms' names, if it has any. `np.asarray` gives the numbers."""
+    """A preference matrix with its arms' names, if it has any. `np.asarray` gives the numbers.
+
+    Parameters
+    ----------
+    preferences
+        The K×K array.
+    names
+        A name for each arm, or None.
+    notes
+        What `read_matrix` has to say about the file.
+
+    Examples
+    --------
+    >>> fd.Instance(fd.Matrix(np.array([[0.5, 0.7], [0.3, 0.5]]), ("new", "old"))).names
+    ('new', 'old')
+    """
 
     preferences: Floats
     names: tuple[str, ...] | None = None
@@ -32,6 +47,7 @@ class Matrix:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """(K, K)."""
         return self.preferences.shape
 
 

@@ -45,9 +45,26 @@ def read_matrix(
 ) -> Matrix:
     """Read a matrix whose cell [i, j] is the chance that arm i beats arm j.
 
-    The file is CSV, TSV, whitespace-separated text, .npy or .npz. With `counts=True`, cell
-    [i, j] is how often arm i beat arm j. Bad content raises InputError, and a file that cannot
-    be opened raises OSError.
+    Bad content raises InputError, and a file that cannot be opened raises OSError.
+
+    Parameters
+    ----------
+    path
+        A CSV, TSV, whitespace-separated, .npy or .npz file.
+    counts
+        Cell [i, j] is how often arm i beat arm j.
+    encoding
+        Of a text file, in place of the one detected.
+
+    Returns
+    -------
+    A `Matrix`.
+
+    Examples
+    --------
+    >>> np.savetxt("wins.txt", [[0, 3], [1, 0]])
+    >>> fd.read_matrix("wins.txt", counts=True).preferences[0]
+    array([0.5 , 0.75])
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"read_matrix needs the path of a file, not {shown(path)}")

@@ -19,7 +19,14 @@ MAX_SEED = 2**63 - 1
 
 
 class InputError(ValueError):
-    """Something that the user gave cannot be used."""
+    """Something that you gave cannot be used. It is a ValueError, and its message says what to do.
+
+    Examples
+    --------
+    >>> fd.BradleyTerry(arms=1)
+    Traceback (most recent call last):
+    fastduel.support.checks.InputError: arms must be a whole number from 2 to 2,000, not 1
+    """
 
 
 def shown(value: Any) -> str:

@@ -81,7 +81,9 @@ def taking(settings: Mapping[str, Setting]) -> Callable[[Documented], Documented
             for name, setting in settings.items()
             if name not in signature.parameters
         ]
-        function.__signature__ = signature.replace(parameters=own + more)
+        # A docstring names `**keywords` where they are open to more than the settings.
+        rest = [one for name, one in signature.parameters.items() if f"\n**{name}\n" in text]
+        function.__signature__ = signature.replace(parameters=own + more + rest)
         entries = "".join(
             f"{name}\n{textwrap.indent(textwrap.fill(sentence(setting.help), 92), '    ')}\n"
             for name, setting in settings.items()

@@ -18,7 +18,22 @@ _PROCESS_BYTES, _STORED_BYTES_PER_ROW, _STORED_BYTES_PER_SERIES = 350e6, 28, 250
 
 
 class SweepPlan:
-    """`points` is a table of the grid. `seconds`, `memory_bytes` and `disk_bytes` are estimates."""
+    """What `plan_sweep` returns.
+
+    Attributes
+    ----------
+    points
+        An Arrow table of the grid.
+    runs, rounds
+        What is left to compute.
+    memory_bytes, disk_bytes
+        Estimates.
+
+    Examples
+    --------
+    >>> len(fd.plan_sweep({"policies": ["ucb"], "problem": {"arms": [3, 4]}}).points)
+    2
+    """
 
     def __init__(self, grid: Grid, folder: Path | None, workers: int) -> None:
         inventory = take_inventory(folder) if folder else Inventory({}, [])

@@ -24,7 +24,10 @@ from fastduel.sweeps.source import Source
 
 MAX_SERIES = 50_000
 MOST_PLAYED = Setting(
-    "most_played", MAX_HORIZON, whole_number(1, MAX_HORIZON), "the longest horizon without skipping"
+    "most_played",
+    MAX_HORIZON,
+    whole_number(1, MAX_HORIZON),
+    "above this horizon, policies that cannot skip idle rounds are left out",
 )
 TOP_KEYS = ("policies", *RUN_SETTINGS, MOST_PLAYED.name, "problem", "options")
 

@@ -142,7 +142,8 @@ class _Hasher:
             return ()
         if isinstance(value, type) and self.is_users(value.__module__):
             return self.parts_of_class(value)
-        if isinstance(value, types.FunctionType) and self.is_users(value.__module__):
+        # One that `exec` made, as in a doctest, may belong to no module.
+        if isinstance(value, types.FunctionType) and self.is_users(value.__module__ or "__main__"):
             return self.parts_of_function(value)
         if hasattr(value, "py_func") and not value.__module__.startswith("fastduel."):
             return self.parts_of_function(value.py_func)  # compiled in, wherever it is installed

@@ -46,7 +46,9 @@ from fastduel.support.arrays import Floats, Record, buffer, record
 from fastduel.support.settings import Setting, real_number
 from fastduel.support.sizes import Sizes
 
-EXPLORE = Setting("explore", 0.0, real_number(0, 1), "chance of a random second arm; 0 to 1")
+EXPLORE = Setting(
+    "explore", 0.0, real_number(0, 1), "the chance that the second arm is random; 0 to 1"
+)
 _INTERCEPT, _SLOPE, _EXPIRY = range(3)
 # Lines are rebuilt when s has grown by this factor, so that rounding cannot build up.
 _LONGEST_LIFE = 1.02

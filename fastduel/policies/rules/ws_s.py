@@ -21,7 +21,10 @@ from fastduel.support.arrays import Floats, Ints
 from fastduel.support.settings import Setting, real_number
 
 GROWTH = Setting(
-    "growth", 1.1, real_number(1, 1e6, above=True), "of each stretch of self-play; > 1"
+    "growth",
+    1.1,
+    real_number(1, 1e6, above=True),
+    "the factor by which stretches of self-play grow; > 1",
 )
 
 

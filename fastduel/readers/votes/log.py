@@ -40,12 +40,30 @@ class Origin:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Votes:
-    """One entry per vote, in the order of the source.
+    """What `read_votes` returns. Its arrays have an entry for each vote, in the order of the
+    source.
 
-    `evaluator` indexes `evaluators`; `first` and `second` index `arms`. `outcome` is the first
-    arm's share of the vote: 1 if it won, 0 if it lost and 0.5 for a tie. `count` is how many votes
-    each entry stands for, or None if each is one. `has_sides` is False if the log does not show
-    which arm came first. `notes` say how the source was understood.
+    Parameters
+    ----------
+    arms, evaluators
+        The names.
+    evaluator
+        Who voted, as an index into `evaluators`.
+    first, second
+        The arms, as indices into `arms`.
+    outcome
+        The first arm's share of the vote: 1 if it won, 0 if it lost and 0.5 for a tie.
+    has_sides
+        False if the log does not show which arm came first.
+    notes
+        How the source was understood.
+    count
+        How many votes each entry stands for, or None if each is one.
+
+    Examples
+    --------
+    >>> len(votes), votes.arms
+    (600, ('0', '1', '2', '3'))
     """
 
     arms: tuple[str, ...]
@@ -73,7 +91,23 @@ class Votes:
         return "\n".join([heading, *(f"  {for_terminal(note)}" for note in self.notes)])
 
     def codes(self, column: str) -> NDArray[np.int32]:
-        """A code per vote, from 0 up, shared by the votes that have the same text in `column`."""
+        """Number the values of another column of the source, which is read again and must be
+        unchanged.
+
+        Parameters
+        ----------
+        column
+            Its name.
+
+        Returns
+        -------
+        An integer for each vote, equal where that column's cells are equal.
+
+        Examples
+        --------
+        >>> len(set(votes.codes("round")))
+        600
+        """
         with _reading(self, column) as (cells, _):
             return cells.indices_in(sorted(cells.texts))
 

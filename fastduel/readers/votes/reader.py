@@ -47,6 +47,8 @@ def read_votes(
 
     Parameters
     ----------
+    source
+        A path, or a table in memory.
     first, second
         The columns of the arms. With lists, an arm is those columns together.
     winner, loser, evaluator
@@ -64,6 +66,16 @@ def read_votes(
         False if there is none. The columns are then called 0, 1 and so on.
     encoding
         Of a text file, in place of the one detected.
+
+    Returns
+    -------
+    `Votes`. Print them to see how the source was understood.
+
+    Examples
+    --------
+    >>> log = pa.table({"left": ["x", "y"], "right": ["y", "z"], "verdict": ["L", "R"]})
+    >>> fd.read_votes(log, winner="verdict", first_wins="L", second_wins="R").outcome
+    array([1., 0.])
     """
     named = Named(
         first=first, second=second, winner=winner, loser=loser, evaluator=evaluator, count=count,

@@ -1,0 +1,1 @@
+"""What builds the generated parts of the manual."""
