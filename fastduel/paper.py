@@ -95,7 +95,7 @@ class Reproduction:
         metric: str | None = None,
         **keywords: Any,
     ) -> "Figure":
-        """Our mean regrets as lines, and the published figures as stars beside them.
+        """Our mean regrets as lines, and the published figures as lone marks beside them.
 
         Parameters
         ----------

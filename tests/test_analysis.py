@@ -59,10 +59,11 @@ def test_plots_show_the_right_numbers(results, final):
     one = results.filter(arms=3, gamma=1, policy="bs-un")
     own = one.curves.to_pandas()
     ends = own.query("round == 30")
-    assert_allclose(one.plot_distribution().axes[0].lines[0].get_xdata()[1:], sorted(ends[AVERAGE]))
+    x, y = one.plot_distribution().axes[0].lines[0].get_data()
+    assert_allclose([x[1::2], y[1::2]], [sorted(ends[AVERAGE]), [0.2, 0.4, 0.6, 0.8, 1]])
     by_round = own.groupby("round")[AVERAGE]
     band = one.plot().axes[0].collections[0].get_paths()[0].vertices[:, 1]
-    assert_allclose(band.max(), (by_round.mean() + 1.959964 * by_round.sem()).max())
+    assert_allclose(band.max(), (by_round.mean() + stats.t.ppf(0.975, 4) * by_round.sem()).max())
     true, estimated = one.plot_reliability().axes[0].collections[0].get_offsets().T
     errors = np.sqrt(((true - estimated) ** 2).reshape(5, 3).mean(axis=1))
     assert_allclose(errors, ends.reliability_error)

@@ -36,3 +36,11 @@ def test_reproduce_prints_both_settings_and_saves_their_plots(cli, tmp_path):
         "printed.png",
         "reconstructed.png",
     ]
+
+
+def test_the_plot_has_ten_colours_and_the_published_figures():
+    lines = fd.reproduce(2).plot(against="round", metric="cumulative_weak_regret").axes[0].lines
+    ours, published = lines[:10], lines[10:]
+    assert len({line.get_color() for line in ours}) == 10
+    assert [line.get_color() for line in published] == [line.get_color() for line in ours]
+    assert [line.get_ydata()[0] for line in published[:3]] == [525, 1144, 492]

@@ -96,7 +96,7 @@ def test_stopping_policies_are_seldom_wrong_in_a_sweep(tmp_path):
     assert (summary.stopped == 1).all() and (summary.wrong_answer < 0.05).all()
     medians = summary.pivot(index="policy", columns="epsilon", values="votes_to_stop_median")
     assert (medians[0.1] <= medians[0.05]).all() and medians[0.05].idxmin() == "bs-find"
-    assert len(results.plot_stopping().axes[0].texts) == 8
+    assert len(results.plot_stopping().legends[0].get_texts()) == 8
 
 
 def vote_until_done(agent, rng, strength):

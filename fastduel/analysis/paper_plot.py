@@ -10,6 +10,7 @@ from fastduel.analysis.lines import Lines, draw_band
 from fastduel.analysis.series import Series, mean_curve
 from fastduel.analysis.sweep_plots import draw_against
 from fastduel.support.canvas import Canvas
+from fastduel.support.looks import Look
 from fastduel.support.scales import set_scale
 
 # Each view passes through the centre of the grid of score_variance and a.
@@ -18,7 +19,7 @@ VIEWS = {
     "a": ({"score_variance": 2}, "a of Beta(a, 1): less bias →  (σ² = 2)"),
     "score_variance": ({"a": 2}, "σ²: arms further apart →  (a = 2)"),
 }
-_PUBLISHED = {"marker": "*", "linestyle": "none", "markersize": 8, "markeredgewidth": 0.4}
+_PUBLISHED = {"linestyle": "none", "markeredgecolor": "black", "markeredgewidth": 0.6, "label": ""}
 
 
 def _as_built_in(series: Series) -> Series:
@@ -26,15 +27,19 @@ def _as_built_in(series: Series) -> Series:
     return dataclasses.replace(series, policy={**series.policy, "text": series.policy["name"]})
 
 
-def _draw_published(
-    panel: Any, own: Sequence[Series], view: str, figures: Any, colour: str
-) -> None:
+def _as_published(look: Look) -> Look:
+    """The policy's own marker, standing alone. A black edge would hide a hollow one's colour."""
+    edge = {"markeredgecolor": look["color"], "markeredgewidth": 1.2}
+    return look | _PUBLISHED | (edge if look["fillstyle"] == "none" else {})
+
+
+def _draw_published(panel: Any, own: Sequence[Series], view: str, figures: Any, look: Look) -> None:
     """Just to the right of ours, so that neither hides the other."""
     for series in own:
         x = series.settings["horizon"] if view == "round" else series.keys[view]
         if (figure := figures.get(tuple(series.keys.values()))) is not None:
             aside = {"round": 400, "a": 0.08, "score_variance": 0.12}[view]
-            panel.plot(x + aside, figure, **_PUBLISHED, color=colour, markeredgecolor="white")
+            panel.plot(x + aside, figure, **_as_published(look))
 
 
 def plot_paper(
@@ -58,13 +63,13 @@ def plot_paper(
             values = sorted({series.keys[view] for series in here})
             draw_against(canvas, panel, lines, here, view, metric, values)
         for look, own in lines.of(here):
-            _draw_published(panel, own, view, published[metric], look["color"])
+            _draw_published(panel, own, view, published[metric], look)
         if view == "round":
             set_scale([panel], "x", canvas.log or "")
         set_scale([panel], "y", canvas.log or "")
         panel.set(xlabel=canvas.text(canvas.naming.of(view, otherwise=label), 44))
         if view == views[0]:
             panel.set(ylabel=canvas.text(canvas.naming.metric(metric)))
-    lines.legend({"published": {**_PUBLISHED, "color": "grey"}})
+    lines.legend({"lone marks: published": {**_PUBLISHED, "color": "grey", "marker": "o"}})
     canvas.heading(f"Mean regret with 95% bands: {title}")
     return canvas.figure

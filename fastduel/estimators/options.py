@@ -24,19 +24,19 @@ ALPHA_RULE = Setting(
     "alpha_rule",
     "adaptive",
     choice("adaptive", "fixed"),
-    "adaptive scales alpha for each pair; fixed uses it as it is, as the theorems assume",
+    "with adaptive, alpha is scaled for each pair; with fixed it is not, as the theorems assume",
 )
 RADIUS = Setting(
     "radius",
     "per-evaluator",
     choice("per-evaluator", "pooled"),
-    "per-evaluator, as in the paper; or pooled, which is sqrt(alpha·ln t / N) for N votes",
+    "either per-evaluator, as in the paper, or pooled, which is sqrt(alpha·ln t / N) for N votes",
 )
 WEIGHTING = Setting(
     "weighting",
     "equal",
     choice("equal", "counts"),
-    "equal weighs every evaluator's share of a pair alike; counts weighs it by their votes",
+    "with equal, every evaluator's share of a pair weighs alike; with counts, by their votes",
 )
 TRUSTED = Setting(
     "trusted",

@@ -34,7 +34,7 @@ def plot_arms(canvas: Canvas, arms: pa.Table, metric: str) -> Figure:
     names = [canvas.naming.of(row["arm"]) + f" (group {row['group']})" * grouped for row in rows]
     texts = canvas.texts(names, 26 if canvas.is_paper else 44)
     height = 0.22 * sum(1 + text.count("\n") for text in texts)
-    (panel,) = canvas.panels(1, 7, 1.2 + height)
+    (panel,) = canvas.panels(1, 7, 1.5 + height)
     for place, row in enumerate(rows):
         colour = COLOURS[(row["group"] - 1) % len(COLOURS)]
         panel.plot([row[end] for end in ARM_VIEWS[metric]], [place, place], color=colour)

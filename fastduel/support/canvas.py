@@ -75,6 +75,8 @@ class Canvas:
             panel.spines[["top", "right"]].set_visible(False)
             panel.grid(alpha=0.25, linewidth=0.6)
             panel.set_axisbelow(True)
+            if self.is_paper:  # or the ticks would follow the font of whoever draws it next
+                panel.locator_params(nbins=6)
         return panels
 
     def _own_panels(self, count: int, width: float, height: float) -> Any:
@@ -127,10 +129,11 @@ class Canvas:
 
     def titles(self, panels: Sequence[Any], places: Sequence[Mapping[str, Any]]) -> None:
         width, most = self.letters_across(panels[0]), 0
-        for panel, place in zip(panels, places, strict=True):
-            if parts := self.naming.place(place):
-                parts = [", ".join(parts)] if len(", ".join(parts)) <= width else parts
-                title = "\n".join(self.text(part, width) for part in parts)
+        named = [self.naming.place(place) for place in places]
+        if all(len(", ".join(parts)) <= width for parts in named):
+            named = [[", ".join(parts)] for parts in named]
+        for panel, parts in zip(panels, named, strict=True):
+            if title := "\n".join(self.text(part, width) for part in parts):
                 panel.set_title(title, fontsize="medium")
                 most = max(most, 1 + title.count("\n"))
         self.grow(height=0.15 * most * self.rows)
@@ -149,7 +152,8 @@ class Canvas:
             entries = dict(zip(names, earlier, strict=True)) | entries
             _legend(self._axes[0], entries, loc="best", fontsize="small")
         elif self.is_paper:
-            for columns in range(min(len(entries), 6), 0, -1):
+            for rows in range(1, len(entries) + 1):
+                columns = -(-len(entries) // rows)
                 legend = _legend(self.figure, entries, loc="outside upper center", ncols=columns)
                 if columns == 1 or self._inches(legend)[0] < self.figure.get_figwidth() - 0.1:
                     break

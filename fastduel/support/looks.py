@@ -8,12 +8,12 @@ from matplotlib.colors import to_hex, to_rgb
 
 Look = dict[str, Any]  # keywords of a Matplotlib line
 
-# Okabe and Ito's colour-blind-safe palette, less its faint yellow. Each later colour is the
-# farthest in OKLab from those before it.
+# Okabe and Ito's colour-blind-safe palette, less its faint yellow. The later colours were
+# picked one by one, each as far as it could be in OKLab from the others.
 _PALETTE = """
 0072B2 D55E00 009E73 CC79A7 E69F00 000000 56B4E9 690096 4B3C1E 96004B 9678FF 87C300 1E1EA5 787878
-3C3C69 005A00 F03C69 B42DA5 87870F A5B496 F078F0 875AA5 872D00 2D78FF 005A5A B4A5E1 FF8778 C30000
-009600 5A4BC3 A55A5A B4875A 692D4B 875A00 00D278 1E96A5 4BC3B4 FF69B4 B4B44B 780069 7887D2 B45AE1
+1E96A5 005A00 F03C69 B42DA5 87870F A5B496 F078F0 875AA5 872D00 2D78FF 005A5A B4A5E1 FF8778 C30000
+009600 5A4BC3 A55A5A B4875A 692D4B 875A00 00D278 3C3C69 4BC3B4 FF69B4 B4B44B 780069 7887D2 B45AE1
 4B784B C31E78 D29696 003C87 C387F0 963C78 0096F0 1E4BD2 5A6996 FF5A3C 87A5B4 FF872D 4B0FA5
 """
 COLOURS = tuple(f"#{code}" for code in _PALETTE.split())

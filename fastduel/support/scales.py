@@ -73,7 +73,7 @@ def name_ticks(canvas: Canvas, axis: Any, places: Any, names: Sequence[str]) -> 
     between = canvas.inches_across(axis.axes) / len(names)
     if inches()[0] > 0.9 * between:
         turned = (
-            {"rotation": 90} if inches()[1] > 0.5 * between else {"rotation": 35, "ha": "right"}
+            {"rotation": 90} if inches()[1] > 0.4 * between else {"rotation": 35, "ha": "right"}
         )
         axis.set_ticks(places, texts, **turned)
     return max(0, inches()[1] - 0.15)

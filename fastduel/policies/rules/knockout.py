@@ -26,7 +26,9 @@ from fastduel.policies.survivors import rate_survivors
 from fastduel.support.arrays import Flags, Floats, Ints
 from fastduel.support.settings import Setting, real_number
 
-RELAXATION = Setting("relaxation", 1.0, real_number(1), "γ of relaxed transitivity; 1 is strong")
+RELAXATION = Setting(
+    "relaxation", 1.0, real_number(1), "the γ of relaxed transitivity; 1 is strong"
+)
 
 
 class Knockout(NamedTuple):

@@ -64,7 +64,7 @@ RULE = plain_rule(
     Savage,
     start,
     Steps(select, observe, rate_survivors, idle_if_last),
-    (dataclasses.replace(DELTA, default=None),),
+    (dataclasses.replace(DELTA, default=None, help=f"{DELTA.help}; by default 1/T"),),
     restarts=True,
     nanoseconds=(25, 0),
     duels=(6, 0),
