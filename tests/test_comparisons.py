@@ -221,6 +221,9 @@ def test_named_results_make_a_new_axis(results):
     assert joined.table(columns="arms") == results.filter(policy=["ucb", "uniform"]).table(
         columns="arms"
     )
+    unlike = fd.join({"grid": results, "alone": run("ucb", 5, seed=3)})
+    assert unlike.filter(run="alone").summary()["arms"].to_pylist() == [None]
+    assert unlike.filter(run="alone").instance(0).arms == 5
     same = run("ucb")
     assert len(fd.join({"a": same, "b": same}).curves) == 2 * len(same.curves)
 

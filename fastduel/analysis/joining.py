@@ -39,7 +39,7 @@ def _option(series: Series, axis: str) -> Any:
     return "+".join(map(str, value)) if isinstance(value, list) else value
 
 
-def _with_all_axes(parts: Sequence[Dataset], axes: Sequence[str]) -> list[Series]:
+def _with_all_axes(parts: Sequence[Dataset], axes: Sequence[str], are_named: bool) -> list[Series]:
     """An axis that a part lacks comes from the policy, or from another part on the same problem."""
     options = {
         axis for part in parts for axis in part.keys.names[1:] if is_option(part.every, axis)
@@ -55,12 +55,12 @@ def _with_all_axes(parts: Sequence[Dataset], axes: Sequence[str]) -> list[Series
         }
         keys = {"horizon": series.settings["horizon"], "gap": series.settings["gap"]} | keys
         keys |= series.keys
-        for axis in [axis for axis in axes if axis not in keys]:
+        for axis in [axis for axis in axes if axis not in keys and not are_named]:
             raise InputError(
                 f"policy {keys['policy']!r} met a problem that has no place on the axis {axis}; "
                 f"run it on the same problems, {_NAME_THEM}"
             )
-        filled.append(dataclasses.replace(series, keys={a: keys[a] for a in ["policy", *axes]}))
+        filled.append(dataclasses.replace(series, keys={a: keys.get(a) for a in ["policy", *axes]}))
     return filled
 
 
@@ -124,7 +124,7 @@ def _named(parts: Mapping[Any, Dataset], axis: str) -> list[Dataset]:
 def joined(given: Sequence[Dataset] | Mapping[Any, Dataset], axis: str) -> Dataset:
     parts = _named(given, axis) if isinstance(given, Mapping) else list(given)
     axes = list(dict.fromkeys(name for part in parts for name in part.keys.names[1:]))
-    group = _with_all_axes(parts, axes)
+    group = _with_all_axes(parts, axes, isinstance(given, Mapping))
     table = pa.table({key: typed_axis([one.keys[key] for one in group]) for key in group[0].keys})
     group = [
         dataclasses.replace(series, keys=keys)

@@ -105,11 +105,13 @@ class Lines:
         self._canvas.legend([Line2D([], [], **look) for look in looks.values()], list(looks))
 
 
-def panels_of(group: Sequence[Series], axes: Sequence[str]) -> list[tuple[Place, list[Series]]]:
+def panels_of(
+    group: Sequence[Series], axes: Sequence[str], most: int = MOST_PANELS
+) -> list[tuple[Place, list[Series]]]:
     parts = split(group, axes)
-    if len(parts) > MOST_PANELS:
+    if len(parts) > most:
         raise InputError(
-            f"this plot would have {len(parts):,} panels, and the limit is {MOST_PANELS}; "
+            f"this plot would have {len(parts):,} panels, and the limit is {most}; "
             f"narrow {', '.join(axes)} with filter()"
         )
     return parts

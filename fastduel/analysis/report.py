@@ -87,10 +87,11 @@ def figures(data: Dataset) -> Iterator[tuple[str, Any]]:
 
 
 def _comparisons(data: Dataset) -> Iterator[str]:
-    group = data.series[:_MOST_ROWS]
-    (options, points), samples = _options_and_points(group), samples_of(group, _AVERAGE)
-    rows = []
-    for own in grouped(group, points).values():
+    options, points = _options_and_points(data.series)
+    blocks = list(grouped(data.series, points).values())
+    shown = blocks[: max(1, _MOST_ROWS // max(map(len, blocks)))]
+    samples, rows = samples_of([series for own in shown for series in own], _AVERAGE), []
+    for own in shown:
         found = standings([samples[series] for series in own], _AVERAGE, 1, 0.95)
         best = next(series for series, one in zip(own, found, strict=True) if not one.test)
         name = ", ".join(Naming().place({key: best.keys[key] for key in ["policy", *options]}))
@@ -104,6 +105,8 @@ def _comparisons(data: Dataset) -> Iterator[str]:
     yield page.paragraph(
         "Each policy's average regret less that of the best one at the same point, over the same "
         "replicates. The tests are paired t-tests, with Holm's correction within each point."
+        + f" The first {len(shown):,} of {len(blocks):,} points follow."
+        * (shown != blocks)
     )
     names = {
         key: ["" if row[key] is None else text_of(row[key]) for row in rows]

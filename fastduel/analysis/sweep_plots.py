@@ -21,7 +21,7 @@ from fastduel.support.canvas import Canvas
 from fastduel.support.checks import InputError
 from fastduel.support.scales import name_ticks, plain_log_ticks, set_scale
 
-_MOST_TICKS = 12
+_MOST_TICKS, _MOST_MAPS = 12, 64
 
 
 def _apart_and_averaged(
@@ -157,7 +157,10 @@ def plot_heatmap(
     average: Sequence[str] = (),
 ) -> Figure:
     apart, averaged = _apart_and_averaged(group, [x, y], average)
-    parts, values = panels_of(group, ["policy", *apart]), {a: _values(group, a) for a in (x, y)}
+    parts, values = (
+        panels_of(group, ["policy", *apart], _MOST_MAPS),
+        {a: _values(group, a) for a in (x, y)},
+    )
     grids = np.array([_grid(own, x, y, values, metric) for _, own in parts])
     norm = LogNorm() if canvas.log and (grids > 0).any() else Normalize()
     norm.autoscale(np.ma.masked_invalid(grids.ravel()))

@@ -75,7 +75,7 @@ class Canvas:
             panel.spines[["top", "right"]].set_visible(False)
             panel.grid(alpha=0.25, linewidth=0.6)
             panel.set_axisbelow(True)
-            if self.is_paper:  # or the ticks would follow the font of whoever draws it next
+            if not self._axes:  # or long numbers would touch
                 panel.locator_params(nbins=6)
         return panels
 

@@ -25,6 +25,7 @@ h1 { font-size: 1.6rem; } h2 { font-size: 1.15rem; margin-top: 2rem; }
 .wide { overflow: auto; max-height: 40rem; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .2rem .7rem; border-bottom: 1px solid #ddd; }
+td[style*=right] { white-space: nowrap; }
 th { position: sticky; top: 0; background: #f4f4f4; }
 pre { background: #f4f4f4; padding: .8rem; white-space: pre-wrap; overflow-wrap: anywhere; }
 img { max-width: 100%; }
