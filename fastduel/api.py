@@ -70,7 +70,7 @@ def simulate(
     gap
         What regret measures an arm by: "borda", "condorcet" or "copeland".
     checkpoints
-        The most rounds to record, evenly spaced; "log"; or a list of rounds. The horizon is one.
+        How many evenly spaced rounds to record; "log"; or a list of rounds. The horizon is one.
     n_jobs
         The number of workers; −1 is all cores.
     metrics

@@ -49,7 +49,8 @@ def settings_page():
         "# Settings",
         "## The run",
         "These are keywords of `simulate`, flags of `fastduel run`, and keys at the top of a "
-        "[sweep's spec](sweeps.md#the-spec). `most_played` is only for specs, and `n_jobs` is not.",
+        "[sweep's spec](sweeps.md#the-spec). Only a spec takes `most_played`, and "
+        "no spec takes `n_jobs`.",
         _settings([*RUN_SETTINGS.values(), MOST_PLAYED, JOBS]),
         "## The arms",
         "These are flags, and keys of a spec's `[problem]`. In Python, each kind of arms has "
@@ -93,7 +94,8 @@ def policies_page():
         _table(["Name", "What it is", "Estimator", "Options that it sets"], rows),
         "## Options",
         "Every policy also takes `label` and, if its rule reads estimates, another `estimator`. "
-        "It has the options of its estimator and those that name it here.",
+        "It has the options of its estimator and those that name it here. "
+        "[The model](model.md#estimators) explains the radius, the ridge and the descent.",
         _table(["Option", "Default", "Meaning", "Belongs to"], option_rows),
     ]
 

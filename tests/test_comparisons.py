@@ -149,6 +149,34 @@ def test_a_table_marks_the_best_and_those_not_significantly_worse(results, final
     assert len(marks) == 3
 
 
+def test_each_metric_of_a_table_has_its_own_direction(results):
+    own, metrics = results.filter(arms=4, gamma=1), [AVERAGE, "preference_error"]
+    rows = own.table("markdown", metric=metrics, higher_is_better=metrics[1:]).splitlines()[2:5]
+    bold = [[cell.strip()[:2] == "**" for cell in row.split("|")[2:4]] for row in rows]
+    regret, error = (own.summary()[metric].to_numpy() for metric in metrics)
+    assert np.argmax(bold, axis=0).tolist() == [regret.argmin(), error.argmax()]
+
+
+def test_unfair_means_and_unequal_tuning_sets_get_a_warning(results):
+    partial = fd.join(results, run("rucb", replicates=4))
+    with pytest.warns(UserWarning, match="'rucb' lacks some values of arms"):
+        partial.summary(by="gamma")
+    with pytest.warns(UserWarning, match="'rucb' lacks some values of arms"):
+        assert "unevenly" in partial.plot_against("gamma").axes[0].get_ylabel()
+    with pytest.warns(UserWarning, match="only 4 replicates and others 9"):
+        assert "of 2 to 7 replicates" in partial.tuned().table(columns="arms")
+
+
+def test_a_report_on_tuned_results_gives_the_chosen_values(results, tmp_path):
+    results.tuned().report(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    chosen = re.findall(
+        r">bs-un</td><td[^>]*>\d</td><td[^>]*>(\d+)<", page.split("Tuning chose")[1]
+    )
+    assert list(map(float, chosen)) == results.tune()["gamma"].drop_null().to_pylist()
+    assert "gamma=" not in page
+
+
 def test_a_table_for_programs_has_unrounded_means_and_repeats_baselines(results, finals):
     frame = pd.read_csv(io.StringIO(results.table("csv", columns="gamma", at=20)))
     row = frame.query("policy == 'ucb' and arms == 4").filter(regex=r"\d$").to_numpy()
@@ -169,6 +197,7 @@ def test_mathematics_is_typeset_only_on_request():
     assert r"\$\textbackslash{}alpha\$-UCB 50\%" in results.table("latex", metric=AVERAGE)
     assert r"$\alpha$-UCB 50\%" in results.table("latex", math=True)
     assert r"$\gamma$ = 0.5" in results.table("latex")
+    assert r"$\bar{\eta}$" in fd.format_table(pa.table({"η̄": [1]}), "latex")
     assert "<b>" not in fd.format_table(pa.table({"a": ["$<b>$"]}), "html", math=True)
 
 
@@ -242,7 +271,12 @@ def test_named_results_make_a_new_axis(results):
         (lambda r: fd.join(run("ucb"), run("uniform", seed=1)), r"their seed \(0 and 1\)"),
         (lambda r: fd.join(run("ucb"), run("uniform", 4)), "differ in their problem"),
         (lambda r: fd.join(run("ucb"), run("ucb:alpha=2,label=ucb")), "two different policies"),
-        (lambda r: fd.join(r, run("rucb", 5)), "no place on the axis arms"),
+        (lambda r: fd.join(r, run("rucb", 5)), "differ in their problem"),
+        (lambda r: fd.join(r, run("rucb", horizon=50)), r"their horizon \(40 and 50\)"),
+        (
+            lambda r: r.table(metric=[AVERAGE, "mean_reliability"], higher_is_better=True),
+            "name those",
+        ),
         (lambda r: fd.join({"a": r}, axis="arms"), "cannot name the new axis"),
         (lambda r: fd.join("runs/a", "runs/b"), "list or a dict of Results"),
         (lambda r: fd.join([]), "list or a dict of Results"),

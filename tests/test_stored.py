@@ -111,4 +111,4 @@ def test_a_plugin_hashed_the_first_way_resumes_and_is_then_guarded_in_full(store
     script = "import challenge, fastduel; print(fastduel.Agent.load('agent.npz').round)"
     assert run_python(folder, "-c", script).stdout == "13\n"
     (folder / "hopes.py").write_text((folder / "hopes.py").read_text().replace("0.5", "0.75"))
-    assert "source hash for policy 'challenge'" in run_python(stored, *command, 5).stderr
+    assert "the code of policy 'challenge' has changed" in run_python(stored, *command, 5).stderr

@@ -196,3 +196,21 @@ def test_a_voter_inside_a_python_problem_is_guarded_and_can_be_redone(examples, 
     with pytest.raises(ValueError, match="--redo every policy"):
         fd.sweep(spec, tmp_path / "out")
     assert rows(fd.sweep(spec, tmp_path / "out", redo=SPEC["policies"])) != before
+
+
+def test_a_voters_option_in_the_wrong_place_is_named(examples, tmp_path):
+    with pytest.raises(ValueError, match="voter='near:blur="):
+        fd.BradleyTerry(voter="near", blur=0.2)
+    twice = {"problem": {"voter": "near", "blur": [0.1, 0.2]}, "options": {"blur": [0.3]}}
+    with pytest.raises(ValueError, match="blur is under both problem and options"):
+        fd.sweep(SPEC | twice, tmp_path / "out")
+
+
+@pytest.mark.compiled
+def test_using_rng_as_a_numpy_generator_names_the_cure():
+    @fd.plugin.voter("habit")
+    def vote(state, p, eta, evaluator, first, second, t, rng):
+        return 1.0 * rng.integers(2)
+
+    with pytest.raises(ValueError, match=r"plugin\.integer\(rng, n\)"):
+        fd.simulate(fd.BradleyTerry(3, voter="habit"), "uniform", 5, 1)

@@ -12,7 +12,7 @@ from fastduel.analysis.dataset import Dataset
 from fastduel.analysis.selection import Place, is_option, selected, values_of
 from fastduel.analysis.series import Sample, Series, samples_of, standard_error, student
 from fastduel.analysis.statistics import Mean, grouped, mean_of
-from fastduel.support.checks import InputError, flag, shown
+from fastduel.support.checks import InputError, flag, one_of, shown
 from fastduel.support.option_text import parse_options
 
 _COLUMNS = ["difference", "se", "low", "high", "share_lower", "p_value"]
@@ -128,11 +128,20 @@ def compare_all(data: Dataset, reference: Any, *test: Any) -> pa.Table:
     return _table(data, pairs, [*data.keys.names[1:], "policy"], test, ["p_adjusted"])
 
 
-def sign_of(metric: str, higher_is_better: bool | None) -> int:
-    """What to multiply it by, so that less is better."""
-    if higher_is_better is None:
-        higher_is_better = bool(_HIGHER_IS_BETTER.fullmatch(metric))
-    return -1 if flag("higher_is_better", higher_is_better) else 1
+def signs_of(metrics: Sequence[str], higher_is_better: Any) -> dict[str, int]:
+    """What to multiply each by, so that less is better."""
+    higher = {metric for metric in metrics if _HIGHER_IS_BETTER.fullmatch(metric)}
+    if isinstance(higher_is_better, list | tuple | str):
+        named = [higher_is_better] if isinstance(higher_is_better, str) else higher_is_better
+        higher |= {one_of("metric for higher_is_better:", name, metrics) for name in named}
+    elif higher_is_better is not None:
+        if len(metrics) > 1:
+            raise InputError(
+                f"higher_is_better={shown(higher_is_better)} would hold for all the metrics; name "
+                f"those that you mean, as in higher_is_better=[{metrics[-1]!r}]"
+            )
+        higher = set(metrics) if flag("higher_is_better", higher_is_better) else set()
+    return {metric: -1 if metric in higher else 1 for metric in metrics}
 
 
 class Standing(NamedTuple):

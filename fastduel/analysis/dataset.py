@@ -36,6 +36,7 @@ class Dataset:
     folder: Path | None
     family: Sequence[Series] = ()  # before any filter, so that lines keep their looks
     notes: tuple[str, ...] = ()
+    tuned: tuple[str, ...] = ()  # options that were axes, and now differ from point to point
     parts: tuple["Dataset", ...] = ()  # if it was joined
 
     def __post_init__(self) -> None:

@@ -2,13 +2,14 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from fastduel.analysis.dataset import Dataset
-from fastduel.analysis.selection import is_option
+from fastduel.analysis.selection import is_option, option_of
 from fastduel.analysis.series import Series
 from fastduel.support.checks import InputError, shown
 from fastduel.sweeps.keys import digest
@@ -30,13 +31,17 @@ def _points(group: Sequence[Series]) -> dict[Series, tuple[Any, ...]]:
     }
 
 
-def _option(series: Series, axis: str) -> Any:
-    if axis == "estimator":
-        return series.policy["estimator"]
-    options = series.policy["options"]
-    name = axis if axis in options else axis.removeprefix("estimator.")
-    value = "none" if name in options and options[name] is None else options.get(name)
-    return "+".join(map(str, value)) if isinstance(value, list) else value
+def _distance(point: tuple[Any, ...], other: tuple[Any, ...]) -> int:
+    return sum(one != theirs for one, theirs in zip(point, other, strict=True))
+
+
+def _refuse_differences(point: tuple[Any, ...], other: tuple[Any, ...]) -> None:
+    for name, own, theirs in zip(("problem", "horizon", "gap", "seed"), point, other, strict=True):
+        if own != theirs:
+            values = "" if name == "problem" else f" ({theirs} and {own})"
+            raise InputError(
+                f"these results differ in their {name}{values}; make it the same, {_NAME_THEM}"
+            )
 
 
 def _with_all_axes(parts: Sequence[Dataset], axes: Sequence[str], are_named: bool) -> list[Series]:
@@ -50,16 +55,14 @@ def _with_all_axes(parts: Sequence[Dataset], axes: Sequence[str], are_named: boo
         known.setdefault(points[series], {}).update(series.keys)
     filled = []
     for series in group:
-        keys = {axis: _option(series, axis) for axis in options} | {
+        keys = {axis: option_of(series, axis) for axis in options} | {
             axis: value for axis, value in known[points[series]].items() if axis not in options
         }
         keys = {"horizon": series.settings["horizon"], "gap": series.settings["gap"]} | keys
         keys |= series.keys
         for axis in [axis for axis in axes if axis not in keys and not are_named]:
-            raise InputError(
-                f"policy {keys['policy']!r} met a problem that has no place on the axis {axis}; "
-                f"run it on the same problems, {_NAME_THEM}"
-            )
+            swept = [points[one] for one in group if axis in one.keys]
+            _refuse_differences(points[series], min(swept, key=partial(_distance, points[series])))
         filled.append(dataclasses.replace(series, keys={a: keys.get(a) for a in ["policy", *axes]}))
     return filled
 
@@ -73,15 +76,7 @@ def _without_repeats(group: Sequence[Series], options: Sequence[str]) -> list[Se
     for series in group:
         label, place = series.keys["policy"], tuple(series.keys.values())
         point = tuple(v for a, v in series.keys.items() if a != "policy" and a not in options)
-        first = met.setdefault(point, points[series])
-        for name, one, other in zip(
-            ("problem", "horizon", "gap", "seed"), first, points[series], strict=True
-        ):
-            if one != other:
-                values = "" if name == "problem" else f" ({one} and {other})"
-                raise InputError(
-                    f"these results differ in their {name}{values}; make it the same, {_NAME_THEM}"
-                )
+        _refuse_differences(points[series], met.setdefault(point, points[series]))
         code = series.policy["name"], series.policy.get("source_hash")
         twin = kept.setdefault(place, series)
         is_same = all(twin.policy[key] == series.policy[key] for key in ("options", "estimator"))
@@ -155,4 +150,5 @@ def joined(given: Sequence[Dataset] | Mapping[Any, Dataset], axis: str) -> Datas
     }
     notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
     sources = tuple(source for part in parts for source in part.parts or [part])
-    return Dataset(group, settings, table.schema, None, notes=notes, parts=sources)
+    tuned = tuple(dict.fromkeys(option for part in parts for option in part.tuned))
+    return Dataset(group, settings, table.schema, None, notes=notes, tuned=tuned, parts=sources)

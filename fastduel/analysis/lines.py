@@ -22,9 +22,9 @@ MOST_LINES = len(COLOURS)
 # The commonest policies have the clearest looks. Then come those for users, and then the rest.
 _COMMON = (
     *("ucb", "bs-k", "bs-un", "bs-k-pooled", "bs-un-pooled", "bs-ts", "rucb", "rmed1"),
-    *("mbtw", "dts", "rucb-b", "rcs", "dts-b", "uniform", "rcs-b"),
+    *("mbtw", "dts", "rcs", "rucb-b", "dts-b", "uniform", "rcs-b"),
 )
-_FOR_USERS = range(len(_COMMON), len(_COMMON) + 18)
+_FOR_USERS = range(len(_COMMON), len(_COMMON) + 15)
 _SLOTS = dict(zip(_COMMON, range(_FOR_USERS.start), strict=True)) | dict(
     zip((n for n in BUILT_IN if n not in _COMMON), range(_FOR_USERS.stop, MOST_LINES), strict=False)
 )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from fastduel.analysis.comparisons import Standing, sign_of, standings
+from fastduel.analysis.comparisons import Standing, signs_of, standings
 from fastduel.analysis.selection import Place, options_among, split, varying_axes
 from fastduel.analysis.series import Series, samples_of
 from fastduel.analysis.statistics import grouped
@@ -35,7 +35,7 @@ class Pivot:
         metrics: Sequence[str],
         at: int | None,
         level: float,
-        higher_is_better: bool | None,
+        higher_is_better: Any,
     ) -> None:
         down = [axis for axis in varying_axes(group) if axis not in across]
         options = options_among(group, down)
@@ -50,8 +50,9 @@ class Pivot:
                 f"{_MOST_COLUMNS}; narrow {', '.join(across)} with filter()"
             )
         self.columns = []
-        for metric in metrics:
-            samples, sign = samples_of(group, metric, at), sign_of(metric, higher_is_better)
+        self.counts = sorted({series.done for series in group})
+        for metric, sign in signs_of(metrics, higher_is_better).items():
+            samples = samples_of(group, metric, at)
             for place, own in parts:
                 cells: dict[Row, Standing] = {}
                 for block in grouped(own, self.points).values():
@@ -121,8 +122,10 @@ class Pivot:
             fields.append(pa.field(header, pa.string(), metadata=NUMERIC))
             decimals = shown[metric] if digits is None else digits
             arrays.append([self._cell(one, decimals, errors) for one in found])
+        counts = " to ".join(f"{n:,}" for n in dict.fromkeys([self.counts[0], self.counts[-1]]))
         note = (
-            f"Means{' ± standard errors' * errors}. Bold: the best. †: not significantly worse "
+            f"Means{' ± standard errors' * errors} of {counts} replicates. Bold: the best. "
+            "†: not significantly worse "
             f"(paired t-tests at {100 * (1 - self.level):.3g}%, with Holm's correction)."
         )
         table = pa.Table.from_arrays(arrays, schema=pa.schema(fields))

@@ -13,7 +13,7 @@ from fastduel.analysis.comparisons import standings
 from fastduel.analysis.dataset import Dataset
 from fastduel.analysis.lines import MOST_PANELS
 from fastduel.analysis.plots import plot_curves, plot_distribution
-from fastduel.analysis.selection import options_among, varying_axes
+from fastduel.analysis.selection import option_of, options_among, varying_axes
 from fastduel.analysis.series import REGRETS, Series, samples_of
 from fastduel.analysis.statistics import grouped
 from fastduel.analysis.stopping_plot import plot_stopping
@@ -25,6 +25,7 @@ from fastduel.support.files import write_text
 from fastduel.support.naming import Naming
 from fastduel.support.tables import display_table, with_error
 from fastduel.support.text import text_of
+from fastduel.sweeps.manifest import typed_axis
 from fastduel.versions import ENGINE_VERSION
 
 TABLE_SUFFIXES = {"markdown": "md", "csv": "csv", "latex": "tex"}
@@ -131,7 +132,7 @@ def _policies(data: Dataset) -> pa.Table:
         options = (
             f"{name}={value}"
             for name, value in policy["options"].items()
-            if name not in data.axes()
+            if name not in (*data.axes(), *data.tuned)
         )
         source = f"; source hash {policy['source_hash']}" if "source_hash" in policy else ""
         about = {name: policy[name] for name in ("name", "estimator")}
@@ -205,6 +206,13 @@ def _blocks(data: Dataset) -> Iterator[str]:
     for axis, values in data.axes().items():
         yield page.paragraph(f"{axis}: {'; '.join(map(str, values))}")
     yield page.table(_policies(data))
+    if data.tuned:
+        yield page.paragraph("Tuning chose:")
+        rows = [
+            {**series.keys, **{name: option_of(series, name) for name in data.tuned}}
+            for series in data.series[:_MOST_ROWS]
+        ]
+        yield page.table(pa.table({key: typed_axis([row[key] for row in rows]) for key in rows[0]}))
     yield page.paragraph(
         f"Made by fastduel {settings['fastduel_version']}, engine version "
         f"{data.engines()}, for the CPU target {settings['cpu_target']}."
@@ -215,7 +223,11 @@ def _blocks(data: Dataset) -> Iterator[str]:
             f"This release has engine {ENGINE_VERSION}, which gives the same instances and other "
             "random votes."
         )
+    if any("source_hash" in series.policy for series in data.every):
+        yield page.paragraph("In Python, first import or run the code of your own policies.")
     yield from _how_to_repeat(data)
+    if data.tuned:
+        yield page.paragraph(f"Then call tuned({list(data.tuned)!r}) on the results.")
 
 
 def write_report(data: Dataset, path: Path) -> None:

@@ -13,7 +13,7 @@ from fastduel.analysis.dataset import Dataset
 from fastduel.analysis.pivot import Pivot
 from fastduel.analysis.plotting import Axes, Plotting
 from fastduel.analysis.saved_run import save_run
-from fastduel.analysis.selection import options_among, selected, varying_axes
+from fastduel.analysis.selection import is_uneven, options_among, selected, varying_axes
 from fastduel.analysis.series import REGRETS, Piece, pieces
 from fastduel.analysis.tuning import Tuning
 from fastduel.engine.curves import constant_column, curves_table
@@ -162,8 +162,10 @@ class Results(Plotting):
             chosen = [one_of("axis", name, names) for name in ([by] if isinstance(by, str) else by)]
             options = options_among(group, varying_axes(group))
             names = list(dict.fromkeys(["policy", *chosen, *options]))
-        averaged = self._axes("average", average)
-        return self._data.summary([name for name in names if name not in averaged])
+        names = [name for name in names if name not in self._axes("average", average)]
+        if self._data.series:
+            is_uneven(self._data.series, [a for a in self._data.keys.names if a not in names])
+        return self._data.summary(names)
 
     def compare(
         self,
@@ -300,7 +302,7 @@ class Results(Plotting):
         return Results(self._tuning(option, metric, share, at, higher_is_better).held_out())
 
     def _tuning(self, option: Axes, metric: str, share: float, at: Any, higher: Any) -> Tuning:
-        sign = comparisons.sign_of(self._metric(metric), higher)
+        sign = comparisons.signs_of([self._metric(metric)], higher)[metric]
         return Tuning(self._data, option, metric, sign, number("share", share, 0.01, 0.99), at)
 
     @taking(NAMING)
@@ -314,7 +316,7 @@ class Results(Plotting):
         level: float = 0.95,
         digits: int | None = None,
         errors: bool = True,
-        higher_is_better: bool | None = None,
+        higher_is_better: bool | list[str] | None = None,
         **keywords: Any,
     ) -> str:
         """The summary as text or, given any keyword, a comparison for a paper.
@@ -341,7 +343,7 @@ class Results(Plotting):
         errors
             Whether to print the standard errors.
         higher_is_better
-            As for `tune`.
+            As for `tune`. With several metrics, a list of those for which it is.
 
         Returns
         -------

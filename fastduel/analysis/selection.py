@@ -1,6 +1,7 @@
 """Choosing series by their labels and axes, and splitting them into panels, lines and cells."""
 
 import itertools
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -36,6 +37,16 @@ def is_option(group: Sequence[Series], axis: str) -> bool:
     return axis != "horizon" and bool(takers) and all(axis in s.policy["options"] for s in takers)
 
 
+def option_of(series: Series, axis: str) -> Any:
+    """As that axis would hold it, if it were one."""
+    if axis == "estimator":
+        return series.policy["estimator"]
+    options = series.policy["options"]
+    name = axis if axis in options else axis.removeprefix("estimator.")
+    value = "none" if name in options and options[name] is None else options.get(name)
+    return "+".join(map(str, value)) if isinstance(value, list) else value
+
+
 def options_among(group: Sequence[Series], axes: Iterable[str]) -> list[str]:
     return [axis for axis in axes if is_option(group, axis)]
 
@@ -46,7 +57,8 @@ def axes_named(name: str, given: Any, axes: Iterable[str]) -> list[str]:
     chosen, valid = list(given) if several else [given] * (given is not None), list(axes)
     if chosen and not valid:
         raise InputError(f"these results have no axis for {name}={shown(given)}; sweep one first")
-    return list(dict.fromkeys(one_of(f"axis for {name}:", axis, valid) for axis in chosen))
+    kind = name if name == "option" else f"axis for {name}:"
+    return list(dict.fromkeys(one_of(kind, axis, valid) for axis in chosen))
 
 
 def _among(name: str, value: Any, present: list[Any]) -> Any:
@@ -96,3 +108,21 @@ def split(group: Sequence[Series], axes: Sequence[str]) -> list[tuple[Place, lis
 def where_it_applies(group: Sequence[Series], axis: str) -> list[Series]:
     """Those with a value on this axis, or all if none has one."""
     return [series for series in group if series.keys[axis] is not None] or list(group)
+
+
+def is_uneven(group: Sequence[Series], averaged: Sequence[str]) -> bool:
+    """Whether some means over these axes would cover fewer problems than others. It warns if so."""
+    points = [axis for axis in averaged if not is_option(group, axis)]
+    kept = [key for key in group[0].keys if key not in averaged] if points else []
+    beside = [key for key in kept if key != "policy" and not is_option(group, key)]
+    for rivals in grouped(group, beside).values() if points else ():
+        for own in grouped(rivals, kept).values():
+            if len(grouped(own, points)) < len(grouped(rivals, points)):
+                warnings.warn(
+                    f"policy {own[0].keys['policy']!r} lacks some values of {', '.join(points)}, "
+                    "so its mean over them cannot be compared with the others'; run the rest, or "
+                    "filter() down to those that all have",
+                    stacklevel=3,
+                )
+                return True
+    return False

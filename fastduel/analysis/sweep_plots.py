@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from fastduel.analysis.lines import Lines, draw_band, panels_of
 from fastduel.analysis.selection import (
     in_order,
+    is_uneven,
     options_among,
     values_of,
     varying_axes,
@@ -37,9 +38,10 @@ def _apart_and_averaged(
     return apart, [axis for axis in rest if axis not in apart]
 
 
-def _label(canvas: Canvas, metric: str, averaged: Sequence[str]) -> str:
+def _label(canvas: Canvas, group: Sequence[Series], metric: str, averaged: Sequence[str]) -> str:
     label, over = canvas.text(canvas.naming.metric(metric)), map(canvas.naming.of, averaged)
-    return label + ("\n" + canvas.text(f"(averaged over {', '.join(over)})")) * bool(averaged)
+    note = f"(averaged {'unevenly ' * is_uneven(group, averaged)}over {', '.join(over)})"
+    return f"{label}\n{canvas.text(note)}" if averaged else label
 
 
 def _mean_and_reach(group: Sequence[Series], metric: str) -> tuple[float, float]:
@@ -78,7 +80,8 @@ def draw_against(
         panel.set_xlim(-0.5, len(values) - 0.5)
         panel.grid(False, axis="x")
         return name_ticks(canvas, panel.xaxis, range(len(values)), names)
-    is_wide = 0 < 16 * values[0] <= values[-1]
+    sizes = values[1:] if values[0] == 0 and len(values) > 3 else values
+    is_wide = 0 < 16 * sizes[0] <= sizes[-1]
     if "x" in ("x" * is_wide if canvas.log is None else canvas.log):
         set_scale([panel], "x", "x", keep_zero=True)
     places = panel.xaxis.get_transform().transform(np.array(values, float))
@@ -120,8 +123,9 @@ def plot_against(
     )
     canvas.grow(height=extra * canvas.rows)
     set_scale(panels, "y", canvas.log or "")
+    label = _label(canvas, group, metric, averaged)
     for panel in panels[:: canvas.columns]:
-        panel.set_ylabel(_label(canvas, metric, averaged))
+        panel.set_ylabel(label)
     canvas.titles(panels, [place for place, _ in parts])
     lines.legend(joined=not are_names(values))
     canvas.heading("Means with 95% confidence intervals")
@@ -140,10 +144,12 @@ def _grid(own: Sequence[Series], x: str, y: str, values: dict[str, list[Any]], m
 
 
 def _write_cells(panel: Any, grid: Any, norm: Normalize) -> None:
+    largest = max(abs(norm.vmin or 0), abs(norm.vmax or 0)) or 1
+    decimals = min(6, max(0, 2 - int(np.floor(np.log10(largest)))))
     for (row, column), value in np.ndenumerate(grid):
         if np.isfinite(value):
             is_dark = (value > 0 or not isinstance(norm, LogNorm)) and norm(value) < 0.55
-            text = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+            text = f"{value:z,.{decimals}f}"
             look = {"color": "white" if is_dark else "black", "size": "small"}
             panel.text(column, row, text, ha="center", va="center", **look)
 
@@ -186,7 +192,7 @@ def plot_heatmap(
     canvas.grow(wider + 0.8, taller * canvas.rows)
     canvas.titles(panels, [place for place, _ in parts])
     bar = canvas.figure.colorbar(
-        image, ax=panels, label=_label(canvas, metric, averaged), aspect=30
+        image, ax=panels, label=_label(canvas, group, metric, averaged), aspect=30
     )
     if isinstance(norm, LogNorm):
         plain_log_ticks(bar.ax.yaxis)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -38,6 +39,12 @@ class Tuning:
             "the replicates to tune on", min(s.wanted for s in data.series) - self.first, 2, 10**9
         )
         self.cut = self.first + min(count - 1, max(1, round(share * count)))
+        if count < (most := max(series.done for series in data.series)):
+            warnings.warn(
+                f"some series have only {count:,} replicates and others {most:,}, so all are tuned "
+                f"on the first {self.cut - self.first:,}; run the same number of each",
+                stacklevel=4,
+            )
         self.axes = [key for key in data.keys.names if key not in self.options]
         self.samples = samples_of(data.series, metric, at)
         self.chosen = [
@@ -92,4 +99,5 @@ class Tuning:
         )
         keys = pa.schema([self.data.keys.field(axis) for axis in self.axes])
         notes = (*self.data.notes, note)
-        return dataclasses.replace(self.data, every=group, keys=keys, notes=notes)
+        tuned = (*self.data.tuned, *self.options)
+        return dataclasses.replace(self.data, every=group, keys=keys, notes=notes, tuned=tuned)

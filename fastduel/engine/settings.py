@@ -63,7 +63,11 @@ GAP = Setting(
     "gap", "borda", choice(*GAPS), "how regret is measured: borda, condorcet or copeland", "G", str
 )
 CHECKPOINTS = Setting(
-    "checkpoints", 100, _checkpoints, "the most rounds to record, evenly spaced; or log", takes=str
+    "checkpoints",
+    100,
+    _checkpoints,
+    "how many evenly spaced rounds to record, or log for geometric steps",
+    takes=str,
 )
 MORE_METRICS = Setting(
     "metrics",

@@ -17,7 +17,7 @@ from fastduel.problems.settings import ARMS, CONDITIONS, FROM_LOG, RELIABILITY
 from fastduel.readers.matrix import Matrix, checked_preferences
 from fastduel.support.arrays import Floats, Ints, frozen
 from fastduel.support.checks import InputError, distinct_names, one_of, shown, whole
-from fastduel.support.settings import taking, with_defaults
+from fastduel.support.settings import UnknownKeywordError, taking, with_defaults
 from fastduel.user_code.source import SourceHash
 
 Reliability = Crowd | ArrayLike
@@ -48,6 +48,9 @@ class Problem:
 
     def __init__(self, arms: int, **conditions: Any) -> None:
         self.arms: int = ARMS(arms)
+        voter = CONDITIONS["voter"](conditions.get("voter"))
+        for name in (conditions.keys() - CONDITIONS.keys()) & set(voter.options if voter else ()):
+            raise UnknownKeywordError(f"write a voter's option as voter='{voter.name}:{name}=...'")
         vars(self).update(with_defaults(conditions, CONDITIONS))
         self._given = {name: getattr(self, name) for name in conditions}
         self.evaluators = CONDITIONS["evaluators"](self.evaluators or self._implied_evaluators())

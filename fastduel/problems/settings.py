@@ -127,7 +127,11 @@ SOURCE = Setting(
     str,
 )
 TABLE1 = Setting(
-    "table1", None, whole_number(1, 3), "the Table 1 instance whose crowd came from Beta(A, 1)", "A"
+    "table1",
+    None,
+    whole_number(1, 3),
+    "1, 2 or 3: the fixed arms of the paper's Table 1, with its crowd for that value of a",
+    "A",
 )
 RELIABILITY = Setting(
     "reliability",

@@ -76,7 +76,7 @@ class Canvas:
             panel.grid(alpha=0.25, linewidth=0.6)
             panel.set_axisbelow(True)
             if not self._axes:  # or long numbers would touch
-                panel.locator_params(nbins=6)
+                panel.locator_params(nbins=4 if self.is_paper and self.columns > 2 else 6)
         return panels
 
     def _own_panels(self, count: int, width: float, height: float) -> Any:
@@ -98,7 +98,10 @@ class Canvas:
     def inches_across(self, panel: Any) -> float:
         """About how wide it will be, once the figure is laid out."""
         if self._axes:
-            return panel.bbox.width / self.figure.dpi
+            cells = panel.get_gridspec().ncols if panel.get_gridspec() else 1
+            laid_out = self.figure.get_figwidth() / cells - 0.6
+            has_layout = self.figure.get_layout_engine() is not None
+            return max(panel.bbox.width / self.figure.dpi, laid_out * has_layout)
         return (self.figure.get_figwidth() - 0.6) / self.columns - 0.15
 
     def letters_across(self, panel: Any) -> int:
@@ -116,7 +119,10 @@ class Canvas:
             MathTextParser("path").parse(typeset)
         except ValueError as error:
             reason = str(error).strip().splitlines()[-1]
-            raise InputError(f"cannot typeset {shown(text)} ({reason}); correct it") from None
+            raise InputError(
+                f"cannot typeset {shown(text)} ({reason}); Matplotlib knows only "
+                "part of LaTeX, so spell it another way"
+            ) from None
         return typeset
 
     def texts(self, texts: Sequence[str], width: int) -> list[str]:

@@ -33,6 +33,9 @@ _ACCENTS = {
     **dict(zip("\u0300\u0301\u0302\u0303\u0304\u0307\u0308", "`'^~=.\"", strict=True)),
     **dict(zip("\u0306\u030a\u030b\u030c\u0323\u0327", "urHvdc", strict=True)),
 }
+_MATH_ACCENTS = dict(
+    zip("\u0301\u0302\u0303\u0304\u0307", ("acute", "hat", "tilde", "bar", "dot"), strict=True)
+)
 
 
 def _escaped(letter: str) -> str | None:
@@ -43,6 +46,11 @@ def _escaped(letter: str) -> str | None:
     if letter in _ESCAPES or not (base.isalpha() and set(accents) <= _ACCENTS.keys()):
         return _ESCAPES.get(letter)
     text = _escaped(base)
+    if text and text.startswith("$"):  # a Greek letter, which takes the accents of mathematics
+        if not set(accents) <= _MATH_ACCENTS.keys():
+            return None
+        marks = "".join(f"\\{_MATH_ACCENTS[accent]}{{" for accent in reversed(accents))
+        return f"${marks}{text[1:-1]}{'}' * len(accents)}$"
     for accent in accents if text else ():
         text = f"\\{_ACCENTS[accent]}{{{text}}}"
     return text

@@ -12,25 +12,31 @@ Look = dict[str, Any]  # keywords of a Matplotlib line
 # picked one by one, each as far as it could be in OKLab from the others.
 _PALETTE = """
 0072B2 D55E00 009E73 CC79A7 E69F00 000000 56B4E9 690096 4B3C1E 96004B 9678FF 87C300 1E1EA5 787878
-1E96A5 005A00 F03C69 B42DA5 87870F A5B496 F078F0 875AA5 872D00 2D78FF 005A5A B4A5E1 FF8778 C30000
-009600 5A4BC3 A55A5A B4875A 692D4B 875A00 00D278 3C3C69 4BC3B4 FF69B4 B4B44B 780069 7887D2 B45AE1
-FF872D C31E78 D29696 003C87 C387F0 963C78 0096F0 1E4BD2 5A6996 FF5A3C 87A5B4 4B784B 4B0FA5
+1E96A5 005A00 F03C69 B42DA5 87870F A5B496 F078F0 875AA5 2D78FF 005A5A B4A5E1 FF8778 C30000 009600
+5A4BC3 B4875A 875A00 00D278 3C3C69 4BC3B4 FF69B4 B4B44B 780069 7887D2 B45AE1 FF872D C31E78 D29696
+003C87 C387F0 963C78 0096F0 1E4BD2 5A6996 FF5A3C 87A5B4 4B784B 4B0FA5
 """
 COLOURS = tuple(f"#{code}" for code in _PALETTE.split())
 _DASHES = ("-", "--", ":", "-.", (0, (5, 1.2, 1, 1.2, 1, 1.2)))
 _SHAPES = "os^DvP<X>dh"
-_FILLS = ("full", "none", "left", "bottom", "right")
+# The half-filled ones come last, since they are hard to read in print.
+_MARKERS = (
+    *((shape, fill) for fill in ("full", "none") for shape in _SHAPES),
+    *((shape, "full") for shape in "*x+1p2"),
+    *((shape, "none") for shape in "*p"),
+    *((shape, fill) for fill in ("left", "bottom") for shape in _SHAPES),
+)
 
 
 def look_at(slot: int) -> Look:
-    fill, shape = divmod(slot, len(_SHAPES))
+    shape, fill = _MARKERS[slot]
     return {
         "color": COLOURS[slot],
         "linestyle": _DASHES[slot % len(_DASHES)],
-        "marker": _SHAPES[shape],
-        "fillstyle": _FILLS[fill],
+        "marker": shape,
+        "fillstyle": fill,
         "markerfacecoloralt": "white",
-        "markersize": 0.85 * rcParams["lines.markersize"],
+        "markersize": (1.25 if shape in "*x+12" else 0.85) * rcParams["lines.markersize"],
     }
 
 

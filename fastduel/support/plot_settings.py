@@ -35,7 +35,9 @@ def _looks(name: str, value: Any) -> dict[str, dict[str, Any]]:
         try:
             Line2D([], [], **look)
         except (AttributeError, TypeError, ValueError) as error:
-            raise InputError(f"the look of {shown(label)} is no line's: {error}") from None
+            raise InputError(
+                f"the look of {shown(label)} has a bad keyword or value: {error}"
+            ) from None
     return {label: normalize_kwargs(dict(look), Line2D) for label, look in value.items()}
 
 

@@ -71,7 +71,7 @@ def name_ticks(canvas: Canvas, axis: Any, places: Any, names: Sequence[str]) -> 
     if axis.axis_name == "y":
         return max(0, inches()[0] - 0.4)
     between = canvas.inches_across(axis.axes) / len(names)
-    if inches()[0] > 0.9 * between:
+    if inches()[0] > 0.95 * between:
         turned = (
             {"rotation": 90} if inches()[1] > 0.4 * between else {"rotation": 35, "ha": "right"}
         )

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from fastduel.support.checks import InputError, flag, one_of, shown
 from fastduel.support.latex import for_latex
+from fastduel.support.naming import wrapped
 from fastduel.support.text import (
     display_width,
     for_csv,
@@ -24,6 +25,7 @@ from fastduel.support.text import (
 # A field with this metadata holds numbers that were formatted for reading.
 NUMERIC = {b"align": b"right"}
 FOR_PROGRAMS = ("csv", "json")
+_WIDEST_HEADER = 18  # in a table for a paper
 
 
 class Finish(NamedTuple):
@@ -154,6 +156,10 @@ def _markdown(table: pa.Table, finish: Finish) -> str:
 
 def _latex(table: pa.Table, finish: Finish) -> str:
     rows = _rows(table, finish, for_latex, r"\textbf{{{}}}")
+    for column, name in enumerate(table.column_names if finish.booktabs else ()):
+        if len(name) > _WIDEST_HEADER and not (finish.math and "$" in name):
+            stack = map(for_latex, wrapped(name, _WIDEST_HEADER, len(name)))
+            rows[0][column] = r"\shortstack[r]{" + r"\\".join(stack) + "}"
     header, *body = (" & ".join(row) + r" \\" for row in rows)
     top, middle, bottom = (r"\toprule", r"\midrule", r"\bottomrule")
     if not finish.booktabs:

@@ -96,9 +96,10 @@ def merge(folder: Path | None, grid: Grid) -> Merged:
         wanted.setdefault(job, grid.replicates)
     for place, entry in stored.items():
         if entry["policy"]["label"] in grid.redo and series[place] is entry:
+            values = ", ".join(f"{axis} = {shown(value_of(entry, axis))}" for axis in axes)
             raise InputError(
-                f"{folder} also holds the series {place}, which would keep its old results; add "
-                "its values to the spec"
+                f"{folder} also holds {entry['policy']['label']!r} at {values}, which would keep "
+                "its old results; add its values to the spec, or use a new folder"
             )
     specs = sorted([*old["specs"], spec], key=lambda spec: spec["replicates"])
     more_metrics = (name for name in fresh["metrics"] if name not in DEFAULT_METRICS)
@@ -234,5 +235,11 @@ def _check_same_policies(folder: Path, old: list[Entry], new: list[Entry], axes:
                 and json.dumps(before.get(name)) != json.dumps(now.get(name))
             ):
                 what = f"{name.replace('_', ' ')} for policy {label!r}"
-                cure = f"give the new one a new label, add --redo {shlex.quote(label)}"
+                redo = f"--redo {shlex.quote(label)} (redo={label!r} in Python)"
+                cure = f"give the new one a new label, add {redo}"
+                if name == "source_hash":
+                    raise InputError(
+                        f"the code of policy {label!r} has changed since {folder} began; {cure}, "
+                        "or use a new folder"
+                    )
                 raise _conflict(folder, what, before.get(name), now.get(name), cure)

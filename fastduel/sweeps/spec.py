@@ -111,6 +111,8 @@ class SpecReader:
                     valid = {option.name: option, f"voter.{option.name}": option} | valid
         for name in list(options):  # a voter's option may stand with the policies' too
             if name in valid.keys() - SETTINGS and not any(name in one.options for one in policies):
+                if name in table:
+                    raise InputError(f"{name} is under both problem and options; keep one")
                 table[name] = options.pop(name)
         for kind in _listed(table.get("kind")):
             with self.source.at("problem", "kind"):

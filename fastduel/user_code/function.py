@@ -56,6 +56,8 @@ class UserFunction:
         first, *rest = [line for line in lines if not line.startswith("Failed in")] or [text]
         if first.startswith("No implementation of function"):
             first = f"Numba cannot call {rest[0]}"
+        if re.match(r"Unknown attribute '\w+' of type array\(uint64", first):
+            first = "rng has no methods here; draw with plugin.integer(rng, n), plugin.uniform(rng)"
         line = int(place[1]) if place else None
         if missing := re.search(r"name '(\w+)' is not defined", first):  # Numba gives no line
             uses = (
