@@ -1,4 +1,4 @@
-"""The figures of docs/bs-ts.md.
+"""The figures of docs/bs-ts-measured.md.
 
 python -m benchmarks.check_bs_ts [REPLICATES]
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import fastduel as fd
-from benchmarks.check_references import AUTHORS_CODE, AVERAGE, WEAK, show, written
+from benchmarks.check_references import AVERAGE, WEAK, show, written
 from fastduel.problems.phases import instance_of
 
 NOT_TOLD = [
@@ -44,9 +44,9 @@ def rival_rows(problem, replicates):
 
 
 def matrix_rows(data, replicates):
-    for name in (*AUTHORS_CODE, "mslr5_non_condorcet"):
+    for name in ("six_rankers", "cyclic", "arithmetic", "mslr5_non_condorcet"):
         problem = fd.Instance(fd.read_matrix(Path(data, "matrices", f"{name}.txt")), 1.0)
-        gap = "condorcet" if name in AUTHORS_CODE else "copeland"
+        gap = "copeland" if name.endswith("non_condorcet") else "condorcet"
         yield {"matrix": name} | {
             f"{policy} {horizon:,}": written(
                 final(problem, policy, replicates, horizon, gap)[AVERAGE].to_numpy()
