@@ -123,8 +123,7 @@ def about_fans(votes: Votes, design: Design, runs: Runs) -> Iterator[str]:
         more = f"; and {len(order) - len(cases):,} more" * (len(order) > len(cases))
         yield (
             f"Fans: {'; '.join(cases)}{more}. The other votes do not bear that out, so each such "
-            "run "
-            "counts as one vote; bound_repeats=False (--no-bound-repeats) counts them all."
+            "streak counts as one vote; bound_repeats=False (--no-bound-repeats) counts them all."
         )
 
 
