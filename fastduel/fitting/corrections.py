@@ -92,8 +92,7 @@ class Corrections:
             what: Any = "position bias" if name is FIRST_SEAT else f"the effect of {shown(name)}"
             yield (
                 f"The design cannot separate {what} from the scores or the other corrections, so "
-                "it "
-                "cannot be measured. The intervals of the scores allow for that."
+                "it cannot be measured. The intervals of the scores allow for that."
             )
         for name in self._one_signed:
             yield (

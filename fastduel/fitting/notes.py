@@ -99,8 +99,7 @@ def groupings(votes: Votes, taken: Any) -> Iterator[str]:
         name = min(clusters)[1]
         yield (
             f"Several rows share each {shown(name)}. If their votes share errors too, the "
-            "intervals "
-            f"are too narrow; {option(cluster=name)} allows for that."
+            f"intervals are too narrow; {option(cluster=name)} allows for that."
         )
 
 
@@ -141,8 +140,7 @@ def about_the_crowd(
     if opposed > 1 and opposed >= _LARGE_MINORITY * (opposed + agreed):
         yield (
             f"The crowd splits: {opposed:,} evaluators surely vote against this order, and "
-            f"{agreed:,} "
-            "for it. Votes cannot tell attackers from people with the opposite taste."
+            f"{agreed:,} for it. Votes cannot tell attackers from people with the opposite taste."
         )
 
 

@@ -200,8 +200,7 @@ class Reading:
         if meanings and (not layout.has_sides or len(layout.flags) == 2):
             raise InputError(
                 "first_wins, second_wins, tie and skip need one column of labels, which this log "
-                "does "
-                f"not use; leave them out, or name that column with {option(winner='...')}"
+                f"does not use; leave them out, or name that column with {option(winner='...')}"
             )
         if len(layout.flags) == 2:
             return self._find_wins(ties)
