@@ -1,4 +1,4 @@
-"""The figures of docs/fitting.md.
+"""The figures of docs/fitting-measured.md.
 
 python -m benchmarks.check_fit [held-out] [coverage] [fans] [corrected] [peers] [speed]
 

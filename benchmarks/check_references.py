@@ -1,4 +1,4 @@
-"""Regret against published figures, and the paper's claims, as in docs/paper.md.
+"""Regret against published figures, as in docs/rules.md and docs/paper-measured.md.
 
     python -m benchmarks.check_references [REPLICATES]
 

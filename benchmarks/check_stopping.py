@@ -1,4 +1,4 @@
-"""The policies that stop, and bs-ts-k, as in docs/stopping.md and docs/bs-ts.md.
+"""The policies that stop, and bs-ts-k, as in docs/stopping.md and docs/bs-ts-measured.md.
 
 python -m benchmarks.check_stopping [REPLICATES]
 """
