@@ -100,7 +100,21 @@ def test_a_flipped_bit_in_a_saved_run_is_found_or_harmless(results, tmp_path):
     for place in range(0, len(content), 7):
         file.write_bytes(content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :])
         with contextlib.suppress(fd.InputError):
-            assert repr(fd.load(tmp_path)) == repr(results)
+            assert repr(loaded := fd.load(tmp_path)) == repr(results)
+            assert loaded.curves.equals(results.curves)
+
+
+@pytest.mark.parametrize("column", ["policy", "round", "cumulative_weak_regret"])
+def test_changed_values_in_a_sound_parquet_file_are_found(results, tmp_path, column):
+    results.save(tmp_path)
+    with pq.ParquetFile(file := tmp_path / "curves.parquet") as parquet:
+        table = parquet.read().replace_schema_metadata(parquet.metadata.metadata)
+    pq.write_table(table, file, row_group_size=5)
+    assert fd.load(tmp_path).curves.equals(results.curves)
+    place = table.column_names.index(column)
+    pq.write_table(table.set_column(place, column, table[column][::-1]), file)
+    with pytest.raises(ValueError, match="table fails its checksum"):
+        fd.load(tmp_path)
 
 
 def test_the_plot_draws_the_means(results):

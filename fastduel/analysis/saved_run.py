@@ -50,6 +50,7 @@ def save_run(folder: Path, curves: pa.Table, settings: dict[str, Any], overwrite
     check_destination(folder, overwrite)
     with atomic_write(folder / RUN_FILE, replace=overwrite) as file:
         header = {**settings, "format": "run", "format_version": RUN_FORMAT}
+        header["table_checksum"] = _table_checksum(curves)
         write_tables(file, [curves], header | {"checksum": _checksum(header)})
 
 
@@ -58,6 +59,15 @@ def _checksum(header: dict[str, Any]) -> int:
     return zlib.crc32(
         json.dumps({key: header[key] for key in header if key != "checksum"}).encode()
     )
+
+
+def _table_checksum(curves: pa.Table) -> int:
+    """Nor do they cover the headers of its pages, where a flipped bit can change the values."""
+    policies = curves["policy"].combine_chunks().dictionary_encode()
+    checksum = zlib.crc32(json.dumps(policies.dictionary.to_pylist()).encode())
+    for column in (policies.indices, *curves.drop_columns("policy").columns):
+        checksum = zlib.crc32(column.to_numpy(zero_copy_only=False).tobytes(), checksum)
+    return checksum
 
 
 def load_run(path: Path) -> tuple[pa.Table, dict[str, Any]]:
@@ -76,6 +86,8 @@ def load_run(path: Path) -> tuple[pa.Table, dict[str, Any]]:
         rows = len(header["policies"]) * header["replicates"] * len(header["checkpoints"])
         if not 0 < len(curves) == rows or curves.column_names != [*KEY_COLUMNS, *header["metrics"]]:
             raise ValueError("its table does not match its settings")
+        if "table_checksum" in header and header.pop("table_checksum") != _table_checksum(curves):
+            raise ValueError("its table fails its checksum")
     except InputError:
         raise
     except (*DAMAGE, OSError) as error:
