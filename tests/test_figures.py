@@ -23,6 +23,8 @@ SPEC = {
     "problem": {"arms": [3, 4], "evaluators": 4, "reliability": MIXES},
     "options": {"gamma": [0, 1, 50]},
 }
+# The oldest Matplotlib calls pyparsing by names that it has since deprecated.
+without_warnings = pytest.mark.filterwarnings("error", r"ignore:'\w+' (argument is )?deprecated")
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +76,7 @@ def looks(figure):
     return {line.get_label(): look_of(line) for line in figure.axes[0].lines}
 
 
-@pytest.mark.filterwarnings("error")
+@without_warnings
 @pytest.mark.parametrize("name", NAMES)
 def test_a_plot_draws_on_given_axes_with_log_scales_that_hold_its_data(plots, name):
     figure = Figure()
@@ -88,7 +90,7 @@ def test_a_plot_draws_on_given_axes_with_log_scales_that_hold_its_data(plots, na
             assert low > values[values > 0].min() / 3
 
 
-@pytest.mark.filterwarnings("error")
+@without_warnings
 @pytest.mark.parametrize("name", NAMES)
 def test_a_paper_figure_fits_a_column_legibly_with_truetype_fonts(plots, name):
     figure, pdf = plots[name](style="paper"), io.BytesIO()
@@ -155,7 +157,7 @@ def test_categories_are_points_with_students_intervals(results):
     assert_allclose(widths, 2 * stats.t.ppf(0.975, 3) * errors)
 
 
-@pytest.mark.filterwarnings("error")
+@without_warnings
 def test_long_values_leave_the_panels_their_room(results):
     own = results.filter(gamma=1)
     for figure in (
