@@ -193,6 +193,7 @@ def test_half_an_emoji_in_a_name_breaks_nothing(tmp_path):
         assert fd.fit(one.votes).arms["arm"][0].as_py() == "\\ud83d"
 
 
+@pytest.mark.slow
 @pytest.mark.compiled
 def test_no_call_compiles_once_the_agent_is_built(tmp_path):
     script = """

@@ -61,6 +61,7 @@ def test_a_large_crowd_is_stored_sparsely_with_the_same_estimates(policy):
     assert follow(policy, 6, eta, 60)._state.estimator.cells.hashed
 
 
+@pytest.mark.slow
 @pytest.mark.compiled
 def test_running_sums_do_not_drift(layout):
     # Pairs and evaluators each fill more than one vector.

@@ -120,6 +120,7 @@ def test_hashed_lanes_are_splitmix_and_uniform():
     assert stats.kstest(out, "uniform").pvalue > 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.compiled
 def test_vectors_compile_for_a_generic_processor():
     tests = [f"{__file__}::test_compiled_vector_operations_match_their_python_bodies"]
@@ -146,6 +147,7 @@ with compile_notices():
 """
 
 
+@pytest.mark.slow
 @pytest.mark.compiled
 def test_the_cache_is_reused_follows_edits_to_other_files_and_is_optional(tmp_path):
     package = tmp_path / "fastduel"
@@ -222,6 +224,7 @@ def test_the_blocked_inverse_and_the_vector_tanh(size):
     assert_allclose(values, wanted, rtol=1e-13)
 
 
+@pytest.mark.slow
 @pytest.mark.compiled
 def test_loops_that_other_processes_compiled_are_found_in_the_cache(tmp_path):
     def run(*words):

@@ -15,6 +15,7 @@ from fastduel.kernels.random import failures, normal_above
 each_policy = pytest.mark.parametrize("policy", POLICIES)
 
 
+@pytest.mark.slow
 @pytest.mark.compiled
 @each_policy
 @pytest.mark.parametrize("problem", PROBLEMS)

@@ -14,7 +14,7 @@ import pytest
 import fastduel as fd
 from tests.test_sweep import rows
 
-pytestmark = pytest.mark.compiled
+pytestmark = [pytest.mark.compiled, pytest.mark.slow]
 
 SPEC = 'policies = ["ucb", "bs-k"]\nreplicates = 2000\ncheckpoints = 3\n[problem]\narms = [4, 8]\n'
 # Short tasks and frequent writes put more of the risky moments into a short test.
