@@ -96,7 +96,7 @@ def test_a_hostile_fixed_crowd_warns_only_policies_that_must_learn_it(recwarn):
 
 
 @pytest.mark.compiled
-def test_ctrl_c_stops_a_run_that_would_take_days():
+def test_ctrl_c_stops_a_run_that_would_take_days(hears_ctrl_c):
     fd.simulate(SMALL, "ucb", 10, 1)
     threads = threading.active_count()
     threading.Timer(0.5, _thread.interrupt_main).start()

@@ -62,7 +62,9 @@ def assert_whole(folder, wanted):
     assert sum(pq.read_metadata(part).num_rows for part in parts_in(folder)) == len(wanted["round"])
 
 
-def test_a_sweep_that_is_stopped_again_and_again_ends_with_the_same_rows(unbroken, tmp_path):
+def test_a_sweep_that_is_stopped_again_and_again_ends_with_the_same_rows(
+    unbroken, tmp_path, hears_ctrl_c
+):
     (spec, wanted), rng = unbroken, random.Random(0)
     for stop in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGKILL):
         before = len(parts_in(tmp_path))
