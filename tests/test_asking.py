@@ -25,6 +25,7 @@ def test_a_told_policy_asks_the_most_information_for_its_cost():
     assert stats.binomtest(int((asked == 1).sum()), 300).pvalue > 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.compiled
 @pytest.mark.parametrize("policy", ["bs-ts:ask=best", "bs-ts:ask=thompson", "dts-b:ask=best"])
 @pytest.mark.parametrize(("cost", "best"), [([1, 1, 1, 1], 2), ([1, 1, 100, 1], 1)])

@@ -16,6 +16,8 @@ from fastduel.problems.phases import instance_of
 from tests import naive_baselines as naive
 from tests.naive_rules import best, shares
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = 6000 if JIT_ENABLED else 150
 LADDER = fd.Instance((0.5 + 0.11 * (np.arange(5) - np.arange(5)[:, None]))[::-1, ::-1], 1)
 TANGLED = instance_of(fd.Intransitive(6, score_variance=0.1, pair_variance=4, reliability=1), 3, 0)

@@ -58,6 +58,7 @@ def test_truncated_moments_hold_in_the_far_tails(mean, sd):
     assert truncated_moments(mean, sd, -1.0, 1.0) == pytest.approx(wanted, abs=1e-5 + reach)
 
 
+@pytest.mark.slow
 @pytest.mark.compiled
 @pytest.mark.parametrize(
     ("problem", "votes", "cyclic"),

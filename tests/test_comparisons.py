@@ -289,6 +289,7 @@ def test_mistakes_are_named(results, call, message):
 
 
 @pytest.mark.slow
+@pytest.mark.compiled
 def test_a_report_on_a_large_sweep_has_curves_tests_and_stopping_times(tmp_path):
     spec = {**SPEC, "policies": ["uniform", "knockout:epsilon=0.5,delta=1"], "options": {}}
     spec["problem"] = {"arms": 2, "reliability": 1.0, "tie_rate": [n / 100 for n in range(17)]}

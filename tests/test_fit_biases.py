@@ -24,6 +24,7 @@ def joined(one, other):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.compiled
 @pytest.mark.parametrize("repeats", [100, 2000])
 @pytest.mark.parametrize("kind", ["pair", "arm", "hidden, pair", "hidden, arm"])
@@ -100,6 +101,7 @@ def test_the_corrected_fit_is_a_logistic_regression(cluster):
     assert_allclose(ours.high - ours.effect, reach, rtol=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.compiled
 def test_corrected_intervals_cover_the_truth():
     options = {"position": True, "covariates": "length"}

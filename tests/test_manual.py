@@ -70,6 +70,7 @@ def run_examples():
     return runner.summarize(False)
 
 
+@pytest.mark.slow
 @pytest.mark.compiled
 def test_the_examples_run():
     """As plain Python, which spares compiling each example's rule. CI also runs them compiled."""

@@ -8,11 +8,13 @@ from benchmarks import check_references as references
 pytestmark = pytest.mark.compiled
 
 
+@pytest.mark.slow
 def test_table_1_is_matched_on_its_central_instance():
     for row in references.table1_rows([(2.0, 2)], replicates=300):
         assert abs(row["off by"]) < 0.15 or not row["checked"], row
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", references.OTHERS_CODE)
 def test_baselines_match_others_code(public_data, policy):
     for row in references.baseline_rows(public_data, 100, [policy]):
@@ -27,6 +29,7 @@ def test_bias_raises_regret_and_knowing_it_lowers_regret():
         assert mean > 3 * error
 
 
+@pytest.mark.slow
 def test_reproduce_prints_both_settings_and_saves_their_plots(cli, tmp_path):
     status, out, _ = cli("reproduce", "--replicates", 2, "--out", tmp_path)
     assert status == 0

@@ -135,6 +135,7 @@ def frozen_agent(policy, arms):
     return agent, np.tensordot(weights, wins + wins.transpose(0, 2, 1), 1)
 
 
+@pytest.mark.slow
 @pytest.mark.compiled
 @pytest.mark.parametrize("arms", [6, 100])
 @pytest.mark.parametrize("policy", ["rucb", "rcs", "dts", "rucb-b", "rcs-b", "dts-b"])
@@ -184,6 +185,7 @@ def test_evidence_is_the_sum_of_squared_weights(policy):
         assert as_matrix(agent._state.estimates.evidence, 3) == pytest.approx(slow.evidence())
 
 
+@pytest.mark.slow
 @pytest.mark.compiled
 @pytest.mark.parametrize("tie", [0, 1], ids=["coins", "real draws"])
 def test_dts_plus_breaks_a_cycle_as_the_slow_rule_does(tie):
