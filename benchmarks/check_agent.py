@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 import fastduel as fd
-from benchmarks.check_fit import simulated_log, with_fan
 from benchmarks.check_references import show
+from benchmarks.vote_logs import simulated_log, with_fan
 
 
 def longest_wait(agent, work):

@@ -1,13 +1,13 @@
-"""The figures of docs/fitting-measured.md.
+"""The figures of docs/fitting-measured.md. Nothing is aligned or rescaled before it is compared.
 
-python -m benchmarks.check_fit [held-out] [coverage] [fans] [corrected] [peers] [speed]
+python -m benchmarks.check_fit [scale] [false-alarms] [campaigns] [anchoring] [held-out]
+                               [verdicts] [fans] [peers] [speed]
 
 The real logs are found through FASTDUEL_DATA. Peers that are not installed are skipped.
 """
 
 import dataclasses
 import importlib.util
-import os
 import sys
 import tempfile
 import time
@@ -20,28 +20,130 @@ import pandas as pd
 import fastduel as fd
 from benchmarks.check_references import show
 from benchmarks.test_process import peak_megabytes
+from benchmarks.vote_logs import (
+    crowd_frame,
+    frame_of,
+    public_path,
+    real_log,
+    simulated_log,
+    subset,
+    with_campaign,
+    with_fan,
+)
 
 LOGS = ("llmfao_crowd", "tone_mapping", "llm_judges")
 FLAGS = ("spammer", "attacker", "fan", "dissenter", "always picks first", "always picks second")
-PER_VOTE = ("evaluator", "first", "second", "outcome")
+PLAIN = {"reliability": 1, "position": False, "cluster": False}
+DRAWS = 200
+SIX_ARMS = np.linspace(0.7, -0.7, 6)
 
 
-def real_log(name):
-    return fd.read_votes(Path(os.environ["FASTDUEL_DATA"], "votes", f"{name}.csv"))
+def seeded(draws):
+    return map(np.random.default_rng, range(draws))
 
 
-def simulated_log(rng, scores, reliability, count):
-    arms, evaluator = len(scores), rng.integers(len(reliability), size=count)
-    first = rng.integers(arms, size=count)
-    second = (first + rng.integers(1, arms, size=count)) % arms
-    mean = (2 * reliability[evaluator] - 1) * np.tanh((scores[first] - scores[second]) / 2)
-    names = (tuple(f"{index:06}" for index in range(len(kind))) for kind in (scores, reliability))
-    indices = (column.astype(np.int32) for column in (evaluator, first, second))
-    return fd.Votes(*names, *indices, 1.0 * (rng.random(count) < (1 + mean) / 2))
+def mixed_crowd(count):
+    """Return reliabilities that are 60% perfect, 20% spammers and 20% attackers."""
+    return np.resize([1, 1, 1, 0.5, 0], count)
 
 
-def subset(votes, kept):
-    return dataclasses.replace(votes, **{name: getattr(votes, name)[kept] for name in PER_VOTE})
+def gap_and_coverage(reliability, each, draws, scores=SIX_ARMS, **world):
+    """Measure the gap from the best arm to the worst, and how often intervals hold the truth."""
+    found, true_gap, last = [], scores[0] - scores[-1], f"m{len(scores) - 1}"
+    for rng in seeded(draws):
+        log = crowd_frame(rng, scores, reliability, each, **world)
+        fit = fd.fit(log)
+        gap, low, high = fit.difference("m0", last)
+        arms = fit.arms.sort_by("arm").to_pandas()
+        covered = ((arms.low <= scores) & (scores <= arms.high)).mean()
+        plain = fd.fit(log, **PLAIN).difference("m0", last)[0]
+        found.append([gap / true_gap, low <= true_gap <= high, covered, plain / true_gap])
+    names = "gap / truth", "gap covered", "scores covered", "plain gap / truth"
+    return dict(zip(names, np.mean(found, axis=0), strict=True))
+
+
+def scale():
+    for name, reliability, each, world in (
+        ("perfect", np.ones(20), 100, {}),
+        ("perfect", np.ones(200), 6, {}),
+        ("perfect", np.ones(600), 10, {}),
+        ("perfect", np.ones(20_000), 5, {}),
+        ("mixed", mixed_crowd(20), 100, {}),
+        ("mixed", mixed_crowd(50), 100, {}),
+        ("mixed", mixed_crowd(200), 100, {}),
+        ("mixed", mixed_crowd(200), 20, {}),
+        ("all 0.8", np.full(20, 0.8), 200, {}),
+        ("all 0.8", np.full(1000, 0.8), 10, {}),
+        ("uneven seats", np.ones(30), 100, {"pull": 0.4, "in_order": 0.8}),
+        ("tastes", np.ones(15), 200, {"tastes": 0.5}),
+    ):
+        crowd = {"crowd": name, "evaluators": len(reliability), "votes each": each}
+        yield crowd | gap_and_coverage(reliability, each, DRAWS, **world)
+
+
+def called_different(scores, pairs, evaluators, each, draws, **world):
+    """Return the share of these pairs, of equal arms, whose intervals leave out zero."""
+    found = []
+    for rng in seeded(draws):
+        fit = fd.fit(crowd_frame(rng, scores, np.ones(evaluators), each, **world))
+        intervals = [fit.difference(f"m{i}", f"m{j}")[1:] for i, j in pairs]
+        found += [low > 0 or high < 0 for low, high in intervals]
+    return np.mean(found)
+
+
+def false_alarms():
+    for arms in (5, 10, 20):
+        pairs = list(zip(*np.triu_indices(arms, 1), strict=True))
+        share = called_different(np.zeros(arms), pairs, 30, 100, DRAWS)
+        yield {"log": f"{arms} equal arms", "called different": share}
+    scores = np.array([0.8, 0.3, 0.3, -0.2, -0.5, -0.7])
+    for name, world in (("15 judges' tastes", {"tastes": 0.5}), ("30 prompts", {"prompts": 30})):
+        share = called_different(scores, [(1, 2)], 15, 200, DRAWS, **world)
+        yield {"log": f"two equal arms, with {name}", "called different": share}
+
+
+def campaign_wins(evaluators, draws):
+    """Return how often 15 accounts, with 9 votes each, put the third-best of 8 arms first."""
+    found = []
+    for rng in seeded(draws):
+        honest = crowd_frame(
+            rng, np.linspace(0.5, -0.5, 8), np.ones(evaluators), 3000 // evaluators
+        )
+        log = with_campaign(rng, honest, "m2", 15, 9)
+        fits = fd.fit(log), fd.fit(log, **PLAIN), fd.fit(honest)
+        found.append([fit.arms["arm"][0].as_py() == "m2" for fit in fits])
+    return dict(zip(("ours", "plain", "no campaign"), np.mean(found, axis=0), strict=True))
+
+
+def campaigns():
+    for evaluators in (30, 100, 300, 1000):
+        yield {"honest evaluators": evaluators, **campaign_wins(evaluators, DRAWS)}
+
+
+def anchored_errors(draws, pooled=False):
+    """Trust 600 of LLMFAO's crowd votes. The truth is plain Bradley-Terry on the other 8,331."""
+    columns = ["left", "right", "winner", "worker", "prompt"]
+    crowd = pd.read_csv(public_path("llmfao_crowd"), dtype=str)[columns]
+    judge = pd.read_csv(public_path("llmfao_gpt4"), dtype=str).assign(worker="gpt4")[columns]
+    found = []
+    for rng in seeded(draws):
+        is_few = rng.permutation(len(crowd)) < 600
+        few = crowd[is_few].assign(worker="humans") if pooled else crowd[is_few]
+        truth = fd.fit(crowd[~is_few], **PLAIN).arms.to_pandas().set_index("arm").score
+        row = []
+        for fit in (fd.fit(few), fd.fit(pd.concat([few, judge]), trusted=set(few.worker))):
+            arms = fit.arms.to_pandas().set_index("arm")
+            wanted = truth[arms.index]
+            row.append(np.sqrt(np.mean((arms.score - wanted) ** 2)))
+        found.append([*row, ((arms.low <= wanted) & (wanted <= arms.high)).mean()])
+    return dict(
+        zip(("error alone", "error joined", "covered"), np.mean(found, axis=0), strict=True)
+    )
+
+
+def anchoring():
+    for pooled in (False, True):
+        yield {"as one evaluator": pooled, **anchored_errors(100, pooled)}
 
 
 def log_loss(fit, votes):
@@ -58,7 +160,7 @@ def held_out_losses(votes, share, draws):
             votes, outcome=np.where(inverted, 1 - votes.outcome, votes.outcome)
         )
         held = rng.random(len(log)) < 0.2
-        fits = (fd.fit(subset(log, ~held), reliability=fixed) for fixed in (None, 1))
+        fits = fd.fit(subset(log, ~held)), fd.fit(subset(log, ~held), **PLAIN)
         yield [log_loss(fit, subset(log, held)) for fit in fits]
 
 
@@ -69,62 +171,31 @@ def held_out():
 
 
 CROWDS = {
+    "perfect": lambda rng, count: np.ones(count),
     "beta(2,1)": lambda rng, count: rng.beta(2, 1, count),
-    "all 0.8": lambda rng, count: np.full(count, 0.8),
-    "mixed": lambda rng, count: rng.permutation(
-        np.resize([0.95, 0.9, 0.8, 0.7, 0.85, 0.9, 0.75, 0.5, 0.5, 0.1], count)
+    "mixed": lambda rng, count: mixed_crowd(count),
+    "graded": lambda rng, count: np.resize(
+        [0.95, 0.9, 0.8, 0.7, 0.85, 0.9, 0.75, 0.5, 0.5, 0.1], count
     ),
 }
 
 
-def coverage_of(crowd, arms, evaluators, count, draws):
-    """The truth is put on the fit's scale: least squares for scores, and for weights."""
-    found = {
-        name: [] for name in ("arms", "ranks", "evaluators", "honest flagged", "attackers found")
-    }
-    for draw in range(draws):
-        rng = np.random.default_rng(draw)
+def verdicts_on(crowd, arms, evaluators, count, draws):
+    found = {"honest flagged": [], "attackers found": [], "reliability covered": []}
+    for rng in seeded(draws):
         scores, eta = rng.normal(0, 1, arms), CROWDS[crowd](rng, evaluators)
-        fit = fd.fit(simulated_log(rng, scores, eta, count))
-        table, truth = fit.arms.sort_by("arm").to_pandas(), scores - scores.mean()
-        truth *= (table.score @ truth) / (truth @ truth)
-        found["arms"] += [*((table.low <= truth) & (truth <= table.high))]
-        rank = 1 + (-scores).argsort().argsort()
-        found["ranks"] += [*((table.rank_low <= rank) & (rank <= table.rank_high))]
-        found.setdefault("said to split", []).append("splits in taste" in repr(fit))
-        table, w = fit.evaluators.to_pandas(), eta - 0.5
-        truth = 0.5 + w * ((table.reliability - 0.5) @ w) / (w @ w)
-        found["evaluators"] += [*((table.low <= truth) & (truth <= table.high))]
+        table = fd.fit(simulated_log(rng, scores, eta, count)).evaluators.to_pandas()
         found["honest flagged"] += [*table.verdict[eta >= 0.65].isin(FLAGS)]
         found["attackers found"] += [*(table.verdict[eta <= 0.2] == "attacker")]
+        found["reliability covered"] += [*((table.low <= eta) & (eta <= table.high))]
     return {name: np.mean(values) if values else None for name, values in found.items()}
 
 
-def coverage():
+def verdicts():
     for crowd in CROWDS:
-        for sizes in ((10, 20, 2000, 40), (30, 50, 20_000, 15), (50, 1000, 20_000, 8)):
-            label = "{} / {:,} / {:,}".format(*sizes)
-            yield {"crowd": crowd, "arms / evaluators / votes": label, **coverage_of(crowd, *sizes)}
-
-
-def with_fan(votes, rng, repeats, kind, liked=3, rival=1):
-    """A further evaluator who always picks `liked`, in either seat; or one who hides among us."""
-    others = [arm for arm in range(len(votes.arms)) if arm != liked]
-    rivals = rng.choice(others, repeats) if "arm" in kind else np.full(repeats, rival)
-    is_first, who = rng.random(repeats) < 0.5, 0 if "hidden" in kind else len(votes.evaluators)
-    added = (
-        np.full(repeats, who),
-        np.where(is_first, liked, rivals),
-        np.where(is_first, rivals, liked),
-        is_first,
-    )
-    columns = {
-        name: np.append(old := getattr(votes, name), new).astype(old.dtype)
-        for name, new in zip(PER_VOTE, added, strict=True)
-    }
-    return dataclasses.replace(
-        votes, evaluators=votes.evaluators + ("fan",) * (who > 0), **columns
-    ), who
+        for sizes in ((10, 20, 2000), (30, 50, 20_000), (50, 1000, 20_000)):
+            label = {"crowd": crowd, "arms / evaluators / votes": "{} / {:,} / {:,}".format(*sizes)}
+            yield label | verdicts_on(crowd, *sizes, 100)
 
 
 def fan_effects(kind, repeats, draws):
@@ -133,9 +204,11 @@ def fan_effects(kind, repeats, draws):
         rng = np.random.default_rng(draw)
         honest = simulated_log(rng, np.linspace(1, -1, 8), rng.uniform(0.75, 1, 50), 2000)
         votes, who = with_fan(honest, rng, repeats, kind)
+        pair = votes.arms[3], votes.arms[1]
         before, after, unbounded = fd.fit(honest), fd.fit(votes), fd.fit(votes, bound_repeats=False)
         moves = (
-            abs(one.difference(3, 1)[0] - before.difference(3, 1)[0]) for one in (after, unbounded)
+            abs(one.difference(*pair)[0] - before.difference(*pair)[0])
+            for one in (after, unbounded)
         )
         yield *moves, after.evaluators["verdict"][who].as_py() == "fan"
 
@@ -152,57 +225,6 @@ def fans():
             yield {"fan": kind, "repeats": repeats, **found}
 
 
-def biased_log(rng, scores, reliability, count):
-    """Low-numbered arms mostly stand first, and high-numbered ones write longer answers."""
-    log = simulated_log(rng, scores, reliability, count)
-    low, high = np.sort([log.first, log.second], axis=0)
-    first, second = np.where(rng.random(count) < 0.8, [low, high], [high, low])
-    length = 200 * (first - second) / len(scores) + rng.normal(0, 100, count)
-    seats = rng.normal(0.5, 0.4, len(reliability))[log.evaluator]
-    q = np.tanh((scores[first] - scores[second] + 0.006 * length + seats) / 2)
-    won = rng.random(count) < (1 + (2 * reliability[log.evaluator] - 1) * q) / 2
-    names = np.array(log.arms)
-    columns = {
-        "left": names[first],
-        "right": names[second],
-        "winner": np.where(won, "left", "right"),
-    }
-    return pd.DataFrame({**columns, "worker": log.evaluator, "length": length})
-
-
-def corrected_coverage(evaluators, least, count, draws, **options):
-    """Of the true scores, and of those scores on the fit's scale."""
-    covered = []
-    for draw in range(draws):
-        rng = np.random.default_rng(draw)
-        scores = rng.normal(0, 0.7, 8)
-        log = biased_log(rng, scores, rng.uniform(least, 1, evaluators), count)
-        table, truth = (
-            fd.fit(log, **options).arms.sort_by("arm").to_pandas(),
-            scores - scores.mean(),
-        )
-        aligned = truth * (table.score @ truth) / (truth @ truth)
-        covered.append(
-            [((table.low <= one) & (one <= table.high)).mean() for one in (truth, aligned)]
-        )
-    return np.mean(covered, axis=0)
-
-
-def corrected():
-    for evaluators, least, fixed in (
-        (1, 1, None),
-        (20, 1, 1),
-        (20, 1, None),
-        (20, 0.7, None),
-        (400, 0.7, None),
-    ):
-        both = {"position": True, "covariates": "length", "reliability": fixed}
-        raw, aligned = corrected_coverage(evaluators, least, 4000, 50, **both)
-        plain = corrected_coverage(evaluators, least, 4000, 50, reliability=fixed)[1]
-        crowd = {"evaluators": evaluators, "least η": least, "fixed": fixed}
-        yield {**crowd, "corrected": raw, "scale aligned": aligned, "uncorrected, aligned": plain}
-
-
 def peers():
     """choix penalises α·Σ s² and has no ties, so every vote goes in twice, a tie once each way."""
     import choix
@@ -215,25 +237,8 @@ def peers():
         theirs = choix.opt_pairwise(
             len(votes.arms), np.concatenate(doubled).tolist(), alpha=1 / 4, tol=1e-10
         )
-        ours = (
-            fd.fit(votes, reliability=1, prior_variance=4).arms.to_pandas().set_index("arm").score
-        )
+        ours = fd.fit(votes, **PLAIN).arms.to_pandas().set_index("arm").score
         yield {"log": name, "largest difference": np.ptp(ours[list(votes.arms)] - theirs)}
-
-
-def frame_of(count, arms, evaluators):
-    rng = np.random.default_rng(0)
-    log = simulated_log(rng, rng.normal(0, 1, arms), rng.beta(2, 1, evaluators), count)
-    left, right, worker, winner = (
-        pd.Categorical.from_codes(codes, names)
-        for codes, names in (
-            (log.first, log.arms),
-            (log.second, log.arms),
-            (log.evaluator, log.evaluators),
-            (log.outcome.astype(int), ["right", "left"]),
-        )
-    )
-    return pd.DataFrame({"left": left, "right": right, "worker": worker, "winner": winner})
 
 
 def timed(work, *arguments):
@@ -255,7 +260,7 @@ def speed():
     frame = frame_of(20_000, 50, 200).astype(str)
     jobs = {
         "fastduel": lambda: fd.fit(frame),
-        "fastduel, plain": lambda: fd.fit(frame, reliability=1),
+        "fastduel, plain": lambda: fd.fit(frame, **PLAIN),
     }
     if importlib.util.find_spec("evalica"):
         import evalica
@@ -272,8 +277,8 @@ def speed():
 
 
 if __name__ == "__main__":
-    checks = {"held-out": held_out, "coverage": coverage, "fans": fans, "corrected": corrected}
-    checks |= {"peers": peers, "speed": speed}
+    jobs = scale, false_alarms, campaigns, anchoring, held_out, verdicts, fans, peers, speed
+    checks = {job.__name__.replace("_", "-"): job for job in jobs}
     warnings.simplefilter("ignore")
     for name in sys.argv[1:] or checks:
         show(name, list(checks[name]()))

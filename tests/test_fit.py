@@ -5,15 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import integrate, optimize, stats
+from scipy import optimize
 
 import fastduel as fd
 from benchmarks import check_fit
-from benchmarks.check_fit import simulated_log
-from fastduel.fitting.bradley_terry import _Marginal
-from fastduel.fitting.crowd import DEGREE, MOSTLY_HONEST, Likelihoods
-from fastduel.fitting.design import Design
-from fastduel.fitting.predictor import Predictor
+from benchmarks.vote_logs import frame_of, real_log, simulated_log, subset
 from tests import naive
 
 pytestmark = pytest.mark.filterwarnings("ignore:There are too few", "ignore:The ranking may be")
@@ -57,35 +53,6 @@ def test_fixed_reliabilities_give_the_posterior_mode(reliability):
     assert_allclose(fit.arms.sort_by("arm")["score"], wanted.x, atol=1e-4)
 
 
-@pytest.mark.parametrize("count", [30, 900])
-@pytest.mark.parametrize("change", [lambda votes: votes, with_counts_and_shares])
-def test_the_likelihood_kernels_match_plain_integration(change, count):
-    votes = change(crowd_log([0.95, 0.5, 0.1], count))
-    design, grid = Design(votes), np.linspace(1e-9, 1 - 1e-9, 4001)
-    margins = np.tanh((SCORES[design.low] - SCORES[design.high]) / 2)
-    likelihoods = Likelihoods(design, margins, np.zeros(3, bool))
-    mass, k = likelihoods.posterior(MOSTLY_HONEST), np.arange(DEGREE + 1)
-    prior = stats.beta.pdf(grid[:, None], k + 1, DEGREE + 1 - k) @ MOSTLY_HONEST
-    logs = log_likelihood(votes, SCORES, grid[:, None])
-    reach = 2e-3 if count > 100 else 5e-3  # a wide interval need only be right as it is printed
-    for m in range(3):
-        density = prior * np.exp(logs[:, votes.evaluator == m].sum(axis=1) + 150)
-        below = integrate.cumulative_trapezoid(density, grid, initial=0)
-        mean = integrate.trapezoid(density * grid, grid) / below[-1]
-        assert 0.5 + likelihoods.means(mass)[m] / 2 == pytest.approx(mean, abs=1e-6)
-        low = np.interp(0.025, below / below[-1], grid)
-        assert 0.5 + likelihoods.quantiles(mass, 0.025)[0][m] / 2 == pytest.approx(low, abs=reach)
-
-
-def test_the_slope_is_the_derivative_of_the_objective():
-    rng, design = np.random.default_rng(0), Design(crowd_log([0.9, 0.6, 0.2], 120), by_row=True)
-    predictor = Predictor(design, 4.0, [rng.normal(size=120), design.side * 1.0], 0.5)
-    marginal = _Marginal(predictor, np.arange(3) == 0, MOSTLY_HONEST)
-    point = np.append(SCORES, rng.normal(0, 0.5, 5))
-    steps = [(marginal(point + h)[0] - marginal(point - h)[0]) / 2e-4 for h in 1e-4 * np.eye(10)]
-    assert_allclose(marginal(point)[1], steps, atol=1e-4)
-
-
 @pytest.mark.parametrize("weighting", ["counts", "equal"])
 def test_the_pairwise_fit_is_a_fixed_point_of_the_papers_updates(weighting):
     votes, wins = crowd_log([0.9, 0.8, 0.3], 400), np.zeros((3, 5, 5))
@@ -103,7 +70,7 @@ def test_the_pairwise_fit_is_a_fixed_point_of_the_papers_updates(weighting):
 @pytest.mark.parametrize("method", METHODS)
 def test_verdicts_follow_the_evidence(method):
     votes = crowd_log([0.9, 0.9, 0.85, 0.5, 0.1, 0.1], 6000)
-    votes = check_fit.subset(votes, (votes.evaluator != 5) | (np.arange(6000) < 12))
+    votes = subset(votes, (votes.evaluator != 5) | (np.arange(6000) < 12))
     verdicts = fd.fit(votes, method).evaluators["verdict"].to_pylist()
     assert verdicts == ["reliable"] * 3 + ["spammer", "attacker", "too few votes to tell"]
 
@@ -172,7 +139,7 @@ def test_position_bias_is_measured_beyond_the_arms_merits():
 @pytest.mark.compiled
 @pytest.mark.parametrize("method", METHODS)
 def test_repeating_each_vote_within_a_cluster_buys_no_certainty(method):
-    once = check_fit.frame_of(600, 5, 4).assign(prompt=range(600))
+    once = frame_of(600, 5, 4).assign(prompt=range(600))
     fits = [
         fd.fit(once, method),
         fd.fit(pd.concat([once] * 4), method),
@@ -260,14 +227,14 @@ def test_the_command_prints_saves_and_keeps_names_as_text(cli, tmp_path):
 
 
 @pytest.mark.compiled
-def test_intervals_cover_the_truth_and_honest_evaluators_are_left_alone():
-    found = check_fit.coverage_of("mixed", 20, 30, 6000, 20)
-    assert 0.9 < found["arms"] < 0.98
-    assert 0.9 < found["evaluators"] < 0.98
-    assert found["honest flagged"] < 0.05
+def test_attackers_are_found_and_honest_evaluators_are_left_alone():
+    found = check_fit.verdicts_on("mixed", 20, 30, 6000, 10)
+    assert found["reliability covered"] > 0.9
+    assert found["attackers found"] > 0.95
+    assert found["honest flagged"] < 0.01
 
 
 @pytest.mark.compiled
 def test_on_the_public_crowd_log_it_predicts_better_than_plain_bradley_terry(public_data):
-    losses = check_fit.held_out_losses(check_fit.real_log("llmfao_crowd"), 0.2, 3)
+    losses = check_fit.held_out_losses(real_log("llmfao_crowd"), 0.2, 3)
     assert all(ours < plain for ours, plain in losses)

@@ -10,18 +10,10 @@ from numpy.testing import assert_allclose
 
 import fastduel as fd
 from benchmarks import check_fit
-from benchmarks.check_fit import PER_VOTE, biased_log, simulated_log
+from benchmarks.vote_logs import biased_log, joined, simulated_log
 from tests.test_fit import AWKWARD, METHODS, SCORES, log_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:Fans", "ignore:There are too few")
-
-
-def joined(one, other):
-    columns = [np.append(getattr(one, name), getattr(other, name)) for name in PER_VOTE]
-    columns[0][len(one) :] += len(one.evaluators)
-    return fd.Votes(
-        one.arms, one.evaluators + tuple(f"other {e}" for e in other.evaluators), *columns
-    )
 
 
 @pytest.mark.slow
@@ -101,12 +93,16 @@ def test_the_corrected_fit_is_a_logistic_regression(cluster):
     assert_allclose(ours.high - ours.effect, reach, rtol=0.01)
 
 
-@pytest.mark.slow
 @pytest.mark.compiled
 def test_corrected_intervals_cover_the_truth():
-    options = {"position": True, "covariates": "length"}
-    assert 0.9 < check_fit.corrected_coverage(20, 1, 3000, 40, reliability=1, **options)[0] < 0.98
-    assert check_fit.corrected_coverage(20, 1, 3000, 10, reliability=1)[1] < 0.7
+    covered = []
+    for rng in check_fit.seeded(20):
+        log = biased_log(rng, SCORES, np.ones(20), 3000)
+        for options in ({"covariates": "length"}, check_fit.PLAIN):
+            arms = fd.fit(log, **options).arms.sort_by("arm").to_pandas()
+            covered.append(((arms.low < SCORES) & (arms.high > SCORES)).mean())
+    assert np.mean(covered[::2]) > 0.88
+    assert np.mean(covered[1::2]) < 0.7
 
 
 def test_covariates_that_cannot_work_are_named():

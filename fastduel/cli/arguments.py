@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from fastduel.engine.settings import JOBS, RUN_SETTINGS, SEED
+from fastduel.fitting.settings import FIT_SETTINGS
 from fastduel.problems.settings import SETTINGS
 from fastduel.support.settings import Setting
 from fastduel.versions import ENGINE_VERSION, __version__
@@ -78,22 +79,26 @@ def flag_of(name: str, value: Any = None) -> str:
     return setting.flags[0] if setting and setting.flags else f"--{name.replace('_', '-')}"
 
 
+def _how_to_parse(setting: Setting) -> dict[str, Any]:
+    if setting.takes is bool:
+        about = f"turn off: {setting.help}" if setting.default else setting.help
+        return {"action": "store_const", "const": not setting.default, "help": about}
+    by_kind: dict[type, dict[str, Any]] = {
+        str: {},
+        tuple: {"action": "append"},
+        list: {"nargs": "+", "action": "extend"},
+    }
+    how = by_kind.get(setting.takes, {"type": _count})
+    return {"metavar": setting.metavar, "help": setting.describe(), **how}
+
+
 def _add_settings(parser: Any, *settings: Setting) -> None:
     for setting in settings:
-        how: dict[str, Any] = {"metavar": setting.metavar, "help": setting.describe()}
-        if setting.takes is bool:
-            about = f"turn off: {setting.help}" if setting.default else setting.help
-            how = {"action": "store_const", "const": not setting.default, "help": about}
-        elif setting.takes is not str:
-            how |= (
-                {
-                    "nargs": "+",
-                    "action": "extend" if setting.name in ("metrics", "phases") else "store",
-                }
-                if setting.takes is list
-                else {"type": _count}
-            )
-        parser.add_argument(*setting.flags or [flag_of(setting.name)], dest=setting.name, **how)
+        flags = setting.flags or [flag_of(setting.name)]
+        parser.add_argument(*flags, dest=setting.name, **_how_to_parse(setting))
+        if setting.can_be_off:
+            off = {"action": "store_const", "const": False, "help": f"turn off {flags[0]}"}
+            parser.add_argument(f"--no-{setting.name}", dest=setting.name, **off)
 
 
 def _add_plugin(parser: argparse.ArgumentParser) -> None:
@@ -177,35 +182,12 @@ def _add_log(parser: argparse.ArgumentParser) -> None:
         "--header", action=argparse.BooleanOptionalAction, help="without one, columns are 0, 1, ..."
     )
     add("--encoding", metavar="NAME", help="of the file, such as cp1251")
-    add("--trusted", action="append", metavar="WHO", help="an evaluator known to beat chance")
 
 
 def _add_fit(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("votes", metavar="VOTES", help="CSV, TSV, JSON, JSON Lines or Parquet, gzipped or not")
-    add("--method", metavar="M", help="bradley-terry (the default) or pairwise")
-    add("--cluster", metavar="COLUMN", help="such as the prompt: votes that share it are dependent")
-    add("--position", action="store_true", help="correct for each evaluator's pull to a seat")
-    add(
-        "--covariates",
-        "--covariate",
-        nargs="+",
-        action="extend",
-        metavar="COLUMN",
-        help="correct for these, each the first arm's value less the second's",
-    )
-    add("--by", metavar="COLUMN", help="such as the criterion: fit each of its values apart")
-    add("--anchor", metavar="ARM", help="hold this arm's score at the scale's zero")
-    add("--scale", metavar="S", help="log-odds (the default) or elo")
-    add(
-        "--no-bound-repeats",
-        dest="bound_repeats",
-        action="store_false",
-        help="count all of a fan's votes",
-    )
-    add("--reliability", metavar="ETA", help="fix it for everyone; 1 gives plain Bradley-Terry")
-    add("--prior-variance", type=float, metavar="V", help="of the scores (default: 4)")
-    add("--max-iterations", type=_count, metavar="N", help="before giving up")
+    _add_settings(parser, *FIT_SETTINGS.values())
     add("--out", metavar="DIR", help="save the tables, plots and report.html here")
     add("--overwrite", action="store_true", help="replace what --out holds")
     _add_format(parser)
@@ -230,6 +212,7 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
     _add_plugin(parser)
     _add_settings(parser.add_argument_group("problem"), *SETTINGS.values())
     _add_log(parser)
+    add("--trusted", action="append", metavar="WHO", help="an evaluator known to beat chance")
     _add_settings(parser, *RUN_SETTINGS.values(), JOBS)
     add("--out", metavar="DIR", help="save curves.parquet and regret.png here")
     add("--overwrite", action="store_true", help="replace the results that --out holds")

@@ -16,7 +16,7 @@ from fastduel.engine.settings import JOBS, RUN_SETTINGS
 from fastduel.engine.workers import worker_count
 from fastduel.estimators.options import TRUSTED
 from fastduel.fitting.api import Replay
-from fastduel.fitting.result import fit_heading
+from fastduel.fitting.result import fit_in_words
 from fastduel.policies.catalogue import BUILT_IN
 from fastduel.policies.policy import Policy, as_policies, estimator_of, trusted_by, trusting
 from fastduel.problems.building import Builder
@@ -47,7 +47,7 @@ def _problem(arguments: Namespace) -> Problem:
         from fastduel.cli.fitting import read_log
 
         problem = Replay(read_log(arguments), trusted=arguments.trusted, **settings)
-        _note("\n".join(map(for_terminal, fit_heading(problem.fit))))
+        _note("\n".join(map(for_terminal, fit_in_words(problem.fit))))
         return problem
 
     def read(path: str, counts: bool) -> Matrix:

@@ -11,17 +11,14 @@ import pyarrow as pa
 
 from fastduel.cli.arguments import LOG_OPTIONS, given
 from fastduel.fitting.api import fit as fit_log
-from fastduel.fitting.result import Fit, fit_heading
+from fastduel.fitting.result import Fit, fit_in_words
+from fastduel.fitting.settings import FIT_SETTINGS
 from fastduel.readers.votes.log import Votes
 from fastduel.readers.votes.reader import read_votes
 from fastduel.support.files import AlreadyExistsError, as_path, check_writable, write_text
 from fastduel.support.tables import format_table
 from fastduel.support.text import for_terminal
 
-_OPTIONS = (
-    *("method", "trusted", "cluster", "reliability", "prior_variance", "max_iterations"),
-    *("position", "covariates", "by", "anchor", "scale", "bound_repeats"),
-)
 _FILES = ("arms.csv", "evaluators.csv", "arms.png", "evaluators.png", "report.html")
 
 
@@ -54,7 +51,7 @@ def _print(fits: dict[Any, Fit], arguments: Namespace) -> None:
     else:
         tables = []
         for value, found in fits.items():
-            print(*map(for_terminal, fit_heading(found)), sep="\n", file=sys.stderr)
+            print(*map(for_terminal, fit_in_words(found)), sep="\n", file=sys.stderr)
             table = getattr(found, arguments.table)
             tables.append(
                 table if value is None else table.add_column(0, "by", [[value] * len(table)])
@@ -82,7 +79,7 @@ def fit(arguments: Namespace) -> None:
         taken = [path for name in _FILES for path in folder.glob(inside + name)]
         if taken and not arguments.overwrite:
             raise AlreadyExistsError(f"{taken[0]} exists; add --overwrite, or use another folder")
-    found = fit_log(read_log(arguments), **given(arguments, *_OPTIONS))
+    found = fit_log(read_log(arguments), **given(arguments, *FIT_SETTINGS))
     fits = {None: found} if arguments.by is None else found
     try:
         for number, (value, one) in enumerate(fits.items(), 1):

@@ -1,171 +1,229 @@
-"""Bradley-Terry scores with a reliability for each evaluator.
+"""Bradley-Terry scores on the scale of the crowd's most reliable large group.
 
-Evaluator m votes for i over j with chance (1 + w[m]·q)/2, where q = tanh(x/2) and x is the
-predictor's: s[i] − s[j], with any corrections. Its parameters have Normal priors, and maximise the
-posterior with every w integrated out.
+The decisive votes show who is reliable, and who has tastes. The scores are then plain
+Bradley-Terry's, for the votes without their coin tosses and reversals, and with the ties.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import linalg
 
-from fastduel.fitting.crowd import FLAT, MOSTLY_HONEST, Likelihoods
-from fastduel.fitting.design import Estimate
-from fastduel.fitting.predictor import Curvature, Predictor
+from fastduel.fitting.anchoring import anchored_scores
+from fastduel.fitting.crowd import Crowd, learn_crowd, reference_weight
+from fastduel.fitting.design import Design
+from fastduel.fitting.estimate import Estimate, Evidence
+from fastduel.fitting.favourites import NO_FAVOURITES, Favourites, find_favourites
+from fastduel.fitting.likelihoods import GRID
+from fastduel.fitting.predictor import Predictor
+from fastduel.fitting.regression import Mode, Tally, mode_given, plain_mode, tally_of
+from fastduel.fitting.screening import MOST_ROUNDS, Screening, Voters
 from fastduel.fitting.signs import weigh_signs
-from fastduel.problems.gaps import logistic
-from fastduel.support.arrays import Flags, Floats
+from fastduel.fitting.tastes import (
+    Dissent,
+    Tastes,
+    find_dissent,
+    inflation_by_tastes,
+    no_tastes,
+    taste_variance,
+)
+from fastduel.fitting.ties import decisive_shares, with_ties_bounded
+from fastduel.fitting.uncertainty import Sandwich, Uncertainty
+from fastduel.support.arrays import Z_95, Flags, Floats
 
-# The search ends when the next step is this small, in standard errors.
-_TOLERANCE = 2e-3
-_UNCHECKED = 0.05
-
-
-def _terms(q: Floats, w: Any, lead: Any, votes: Any) -> tuple[Floats, Floats]:
-    """The slope and Fisher information in x, for so many votes with this lead."""
-    gain, spread = w * (1 - q**2) / 2, 1 - (w * q) ** 2
-    return gain * (lead - votes * w * q) / spread, votes * gain**2 / spread
-
-
-def mode_given(predictor: Predictor, weights: Floats, iterations: int) -> tuple[Floats, bool]:
-    """For fixed reliabilities, by Fisher scoring with step halving. Says if it converged."""
-    design, places = predictor.design, predictor.matrix.shape[0]
-    place, w, votes, lead = (
-        design.place,
-        weights[design.evaluator],
-        design.weight,
-        design.weight * design.lead,
-    )
-    if np.ptp(weights) == 0:  # then rows of one place can be merged
-        votes, lead = (np.bincount(place, column) * 1.0 for column in (votes, lead))
-        place, w = np.arange(places, dtype=np.int32), weights[0]
-
-    def value(point: Floats) -> float:
-        mean = w * predictor.margins(point)[place]
-        fit = (votes + lead) @ np.log1p(mean) + (votes - lead) @ np.log1p(-mean)
-        return (fit - predictor.prior @ point**2) / 2
-
-    point = np.zeros(len(predictor.prior))
-    for _ in range(iterations):
-        terms = _terms(predictor.margins(point)[place], w, lead, votes)
-        slope, information = (np.bincount(place, term, places).astype(float) for term in terms)
-        force = predictor.matrix.T @ slope - predictor.prior * point
-        curvature = Curvature(predictor, information)
-        step, before = curvature.lift(curvature.project(force)), value(point)
-        if force @ step < 1e-13:
-            return point + step, True
-        while value(point + step) < before - 1e-12 * (1 + abs(before)):
-            step /= 2
-        point = point + step
-    return point, False
+_REFERENCE_DOUBT = 0.1  # of the scale's logarithm, when no large group is perfect
+_ALL_ALIKE = "No evaluator is shown to be less reliable than another, so all count as perfect."
+_BY_THE_MOST_RELIABLE = "They say how the crowd's most reliable large group votes."
 
 
-class _Marginal:
-    """The log posterior of the parameters. It keeps what it found at the last point."""
-
-    def __init__(self, predictor: Predictor, honest: Flags, base: Floats) -> None:
-        self.predictor, self.honest = predictor, honest
-        self.base = self.prior = base
-        self.weights = np.ones(len(honest))
-
-    def __call__(self, point: Floats) -> tuple[float, Floats]:
-        margins = self.predictor.margins(point)
-        likelihoods = Likelihoods(self.predictor.design, margins, self.honest)
-        self.prior, value = likelihoods.learn_prior(self.base, self.prior)
-        mass = likelihoods.posterior(self.prior)
-        self.weights = likelihoods.means(mass)
-        slope = self.predictor.matrix.T @ (likelihoods.slopes(mass) * (1 - margins**2) / 2)
-        pull = self.predictor.prior * point
-        return float(value - point @ pull / 2), slope - pull
-
-    def climb(self, start: Floats, iterations: int) -> tuple[Floats, bool]:
-        """L-BFGS, in coordinates where the information at fixed reliabilities is the identity."""
-        known, last = self(start), 0 * start
-        curvature = _information(self.predictor, start, self.weights)[1]
-
-        def loss(offset: Floats) -> tuple[float, Floats]:
-            nonlocal known, last
-            if not np.array_equal(offset, last):
-                known, last = self(start + curvature.lift(offset)), offset.copy()
-            return -known[0], -curvature.project(known[1])
-
-        limits = {"gtol": _TOLERANCE, "ftol": 0, "maxiter": iterations, "maxcor": 30}
-        found = optimize.minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options=limits)
-        # Rounding in a sum over millions of votes can end the line search a little early.
-        converged = np.abs(loss(found.x)[1]).max() < 10 * _TOLERANCE
-        return start + curvature.lift(found.x), bool(converged)
+class _Learnt(NamedTuple):
+    crowd: Crowd
+    favourites: Favourites
+    tastes: Tastes
+    dissent: Dissent | None
+    decisive: Design  # less the votes that are set aside
 
 
-def _information(predictor: Predictor, point: Floats, weights: Floats) -> tuple[Floats, Curvature]:
-    """Each vote's slope, and the Fisher information of all the parameters."""
-    design = predictor.design
-    q, w = predictor.margins(point)[design.place], weights[design.evaluator]
-    slope, information = _terms(q, w, design.lead, 1.0)
-    return slope, Curvature(
-        predictor, np.bincount(design.place, design.weight * information).astype(float)
+def _learn(
+    predictor: Predictor, design: Design, voters: Voters, first: Screening, iterations: int
+) -> _Learnt:
+    """Learn the reliabilities, the tastes and the favourites in turn, until they settle."""
+    decisive, start = design.scaled(design.lead != 0), None
+    favourites, tastes, dissent = first.favourites, first.tastes, None
+    allowed = ~voters.trusted[design.arm_cells.owner]
+    for done in range(MOST_ROUNDS):
+        kept = favourites.set_aside(decisive)
+        crowd = learn_crowd(predictor, kept, tastes, voters.checkable, start, iterations)
+        learnt = _Learnt(crowd, favourites, tastes, dissent, kept)
+        if not voters.may_have_tastes:
+            break
+        q, before = predictor.row_margins(crowd.point), tastes
+        if not done:
+            dissent = find_dissent(kept, q)
+        # Only the evaluators who judge can show a taste.
+        judging = max(0.25, kept.counts @ crowd.weights**2 / (kept.counts.sum() + 1e-300))
+        variance = taste_variance(kept, q) / judging
+        dissenters = dissent.members if dissent else tastes.dissenters
+        tastes = Tastes(variance, inflation_by_tastes(kept, q, variance), dissenters)
+        favourites = find_favourites(
+            kept, q, crowd.weights, tastes, favourites, voters.own_arm, allowed
+        )
+        if favourites.is_like(learnt.favourites) and tastes.is_like(before):
+            break
+        start = None if crowd.is_alike else crowd.point
+    return learnt
+
+
+def _judgements(
+    predictor: Predictor, design: Design, crowd: Crowd, worth: Floats, sharpness: Floats
+) -> Tally:
+    """Tally the votes that were judgements, each evaluator's times their `worth`.
+
+    `sharpness` multiplies each arm's leads, which turns a block over or puts it on another scale.
+    """
+    if crowd.is_alike:
+        votes, leads = tally_of(predictor, design.scaled(worth[design.evaluator]))
+    else:
+        mass = crowd.likelihoods.posterior(crowd.shares) * worth[:, None]
+        votes, leads = crowd.likelihoods.judgements(mass)
+        judged = (mass @ np.abs(GRID))[design.evaluator]
+        votes += predictor.by_place(design.weight * judged * (design.lead == 0))
+    by_place = np.ones(predictor.places)
+    by_place[predictor.place] = sharpness[design.low][design.pair]
+    return Tally(votes, leads * by_place)
+
+
+def _estimate(
+    predictor: Predictor, design: Design, mode: Mode, weights: Floats, **fields: Any
+) -> Estimate:
+    return Estimate(
+        scores=mode.point[: design.arms],
+        converged=mode.converged,
+        design=design,
+        margins=predictor.row_margins(mode.point),
+        unseated=predictor.row_margins(predictor.without_seats(mode.point)),
+        weights=weights,
+        effects=predictor.effects(mode.point),
+        seats=predictor.seats(mode.point, design.evaluators),
+        **fields,
     )
 
 
-def _start(predictor: Predictor) -> Floats:
-    design = predictor.design
-    point = mode_given(predictor, np.ones(design.evaluators), 50)[0]
-    if np.abs(point).max() < 1e-9:  # the crowd cancels exactly, and the search could not move
-        busiest = np.arange(design.evaluators) == design.counts.argmax()
-        return mode_given(predictor, busiest * 1.0, 50)[0]
-    return point
+def fit_with_fixed_reliabilities(
+    predictor: Predictor, design: Design, weights: Floats, cluster: Any, iterations: int
+) -> Estimate:
+    mode, tastes = mode_given(predictor, design, weights, iterations), no_tastes(design)
+    row_weights = weights[design.evaluator]
+    covariances = Sandwich(predictor, design, mode.point, row_weights, tastes).covariances(cluster)
+    return _estimate(
+        predictor,
+        design,
+        mode,
+        weights,
+        uncertainty=Uncertainty(covariances),
+        meaning="The reliabilities are fixed, which sets the scale.",
+        row_weights=row_weights,
+        gains=weights,
+        favourites=NO_FAVOURITES,
+        tastes=tastes,
+    )
 
 
-def _covariances(predictor: Predictor, point: Floats, weights: Floats) -> list[Floats]:
-    design, (slope, curvature) = predictor.design, _information(predictor, point, weights)
-    noises = [design.dispersion * curvature.information]
-    if design.clusters:
-        noises.append(design.cluster_covariance(slope, curvature.onto_shared(predictor.matrix)))
-    bread = linalg.cho_solve((curvature.root, False), np.eye(predictor.shared))
-    bread /= np.append(np.ones(design.arms), predictor.units)[:, None]
-    return [bread @ (noise + np.diag(predictor.prior[: len(noise)])) @ bread.T for noise in noises]
+class _Scorer:
+    """It turns what was learnt of the evaluators into scores."""
+
+    def __init__(
+        self, predictor: Predictor, design: Design, voters: Voters, learnt: _Learnt
+    ) -> None:
+        self.predictor, self.crowd = predictor, learnt.crowd
+        crowd, decisive = learnt.crowd, learnt.decisive
+        self.reference = reference_weight(crowd, decisive)
+        self.signs = weigh_signs(
+            decisive, crowd.likelihoods, crowd.weights, voters.honesty, learnt.tastes.dissenters
+        )
+        self.design = learnt.favourites.set_aside(design)
+        if voters.may_have_tastes:
+            self.design = with_ties_bounded(self.design)
+        self.gains = self.signs.sign[design.evaluator_block] * crowd.weights / self.reference
+        self.weights = self.gains.clip(-1, 1)
+        self.row_weights = self.weights[design.evaluator]
+        if not crowd.is_alike:
+            factors = self.signs.sign[design.evaluator_block] / self.reference
+            held_out = crowd.likelihoods.held_out_weights(crowd.shares)
+            self.row_weights = (factors[design.evaluator] * held_out).clip(-1, 1)
+        # Ties and a careless reference group shrink the scores, and so the tastes.
+        self.decisive = decisive.weight.sum() / self.design.weight.sum()
+        variance = learnt.tastes.variance * (self.reference * self.decisive) ** 2
+        self.tastes = learnt.tastes._replace(variance=variance)
+
+    def _scores(self, included: Flags, tastes: Tastes) -> tuple[Mode, Sandwich]:
+        predictor, design = self.predictor, self.design
+        sharpness = self.reference * self.signs.sign[design.arm_block]
+        tally = _judgements(predictor, design, self.crowd, included / tastes.inflation, sharpness)
+        mode = plain_mode(predictor, tally)
+        mode = mode._replace(converged=mode.converged and self.crowd.converged)
+        w = self.row_weights * included[design.evaluator]
+        return mode, Sandwich(predictor, design, mode.point, w, tastes)
+
+    def of_everyone(self, cluster: Any) -> tuple[Mode, Uncertainty]:
+        mode, sandwich = self._scores(np.ones(self.design.evaluators, bool), self.tastes)
+        down, up = np.hypot(self.crowd.scale_doubt, _REFERENCE_DOUBT if self.reference < 1 else 0)
+        return mode, Uncertainty(sandwich.covariances(cluster), (down, up))
+
+    def of_the_trusted(self, trusted: Flags, cluster: Any) -> tuple[Mode, Uncertainty]:
+        """Return the trusted evaluators' scores, beside the effects that hold for everyone."""
+        design, arms = self.design, self.design.arms
+        mode, of_everyone = self.of_everyone(cluster)
+        # How far the others miss the target is learnt below. Here tastes only share out weight.
+        inflation = self.tastes.inflation
+        worth = np.average(1 / inflation, weights=design.counts * ~trusted + 1e-300)
+        shared_out = no_tastes(design)._replace(inflation=inflation * worth)
+        others, sandwich = self._scores(~trusted, shared_out)
+        covariances = [one[:arms, :arms] for one in sandwich.covariances(cluster)]
+        target = design.scaled(trusted[design.evaluator])
+        scores, found = anchored_scores(
+            self.predictor, target, cluster, others.point[:arms], covariances
+        )
+        of_effects = np.diag((of_everyone.reach(np.diagonal)[arms:] / Z_95) ** 2)
+        covariances = [linalg.block_diag(one, of_effects) for one in found.covariances]
+        point = np.append(scores, mode.point[arms:])
+        return mode._replace(point=point), found._replace(covariances=covariances)
 
 
 def fit_bradley_terry(
-    predictor: Predictor, fixed: Floats | None, trusted: Flags, iterations: int
+    predictor: Predictor,
+    design: Design,
+    voters: Voters,
+    first: Screening,
+    cluster: Any,
+    iterations: int,
 ) -> Estimate:
-    design = predictor.design
-    prior = signs = None
-    if fixed is not None:
-        weights, scale = fixed, "The reliabilities are fixed, which sets the scale."
-        point, converged = mode_given(predictor, weights, iterations)
+    learnt = _learn(predictor, design, voters, first, iterations)
+    scorer = _Scorer(predictor, design, voters, learnt)
+    target, weights, row_weights = scorer.design, scorer.weights, scorer.row_weights
+    if voters.trusted.any():
+        mode, uncertainty = scorer.of_the_trusted(voters.trusted, cluster)
+        target = target.scaled(voters.trusted[design.evaluator])
+        weights = np.where(voters.trusted, 1.0, weights)
+        row_weights = weights[design.evaluator]
+        meaning = "They say what the trusted evaluators prefer; others count as far as they agree."
     else:
-        # Nothing speaks against an evaluator who cannot be checked, so they count as honest.
-        honest = design.checkable < _UNCHECKED
-        marginal = _Marginal(predictor, honest, MOSTLY_HONEST)
-        point, converged = marginal.climb(_start(predictor), iterations)
-        signs = weigh_signs(design, predictor.margins(point), marginal.weights, trusted)
-        if trusted.any() or (signs.sign < 0).any():
-            # With an anchor, nothing need be assumed about the rest of the crowd.
-            marginal = _Marginal(
-                predictor, honest | trusted, FLAT if trusted.any() else MOSTLY_HONEST
-            )
-            turned = np.full(len(point), signs.sign[design.evaluator_block[design.counts.argmax()]])
-            turned[: design.arms] = signs.sign[design.arm_block]
-            point, converged = marginal.climb(point * turned, iterations)
-        weights, prior = marginal.weights, marginal.prior
-        scale = (
-            f"Votes hardly tell reliable evaluators from well-separated arms. The scale is fixed "
-            f"by reliabilities of at most 1 and by the priors (score variance "
-            f"{1 / predictor.prior[0]:g}); intervals take it as given."
-        )
-    scores, together = point[: design.arms], design.group[:, None] == design.group
-    return Estimate(
-        scores=scores,
-        covariances=_covariances(predictor, point, weights),
-        margins=predictor.margins(point),
-        unseated=predictor.margins(predictor.without_seats(point)),
-        weights=weights,
-        preferences=np.where(together, logistic(scores[:, None] - scores), np.nan),
-        converged=converged,
-        scale=scale,
-        signs=signs,
-        prior=prior,
-        effects=point[design.arms : predictor.shared] / predictor.units,
-        seats=predictor.seats(point),
+        mode, uncertainty = scorer.of_everyone(cluster)
+        meaning = _ALL_ALIKE if learnt.crowd.is_alike else _BY_THE_MOST_RELIABLE
+    margins = predictor.row_margins(learnt.crowd.point)
+    return _estimate(
+        predictor,
+        target,
+        mode,
+        weights,
+        uncertainty=uncertainty,
+        meaning=meaning,
+        row_weights=row_weights,
+        gains=scorer.gains * decisive_shares(design) / max(scorer.decisive, 1e-9),
+        favourites=learnt.favourites,
+        tastes=scorer.tastes,
+        evidence=Evidence(
+            learnt.decisive, margins, learnt.crowd.shares, scorer.reference, scorer.signs
+        ),
+        dissent=learnt.dissent,
     )

@@ -2,7 +2,6 @@
 
 import copy
 import functools
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,15 +11,39 @@ from scipy.sparse.csgraph import connected_components
 from fastduel.readers.votes.log import Votes, counts_of
 from fastduel.support.arrays import Floats, Ints
 
+_LEAST_DISPERSION = 0.25
+
+
+class Cells(NamedTuple):
+    """Sets of rows. Each cell holds one owner's rows on one subject, such as a pair or an arm."""
+
+    owner: Ints
+    subject: Ints
+    signed: Any  # cells by rows: 1 where the row's lead speaks for the subject, −1 where against
+    members: Any  # the same, without signs
+
+
+def cells_of(owner: Any, *subjects: Any) -> Cells:
+    """Group rows by owner and subject. A row speaks for its first subject, against any second."""
+    rows, width = len(owner), max(int(subject.max(initial=0)) for subject in subjects) + 1
+    keys = np.column_stack([owner.astype(np.int64) * width + subject for subject in subjects])
+    found, cell = np.unique(keys.ravel(), return_inverse=True)
+    layout = cell.astype(np.int32), np.arange(0, keys.size + 1, len(subjects), dtype=np.int32)
+    signs, shape = np.tile([1.0, -1.0][: len(subjects)], rows), (len(found), rows)
+    signed = sparse.csc_array((signs, *layout), shape)
+    members = sparse.csc_array((np.ones(keys.size), *layout), shape)
+    return Cells(*np.divmod(found, width), signed, members)
+
 
 class Design:
-    """The rows on two different arms, by evaluator. Each speaks for its pair's lower arm.
+    """The rows on two different arms, sorted by evaluator.
 
-    A row stands for `weight` votes, and every sum here counts it so. Rows with one `place` have the
-    same log-odds: it is their pair, unless covariates set each row apart.
+    A row's `lead` is 1 if its pair's lower-numbered arm won, −1 if it lost and 0 for a tie. Its
+    `side` is 1 if that arm was shown first. It stands for `weight` votes, and every sum here counts
+    it so.
     """
 
-    def __init__(self, votes: Votes, cluster: Any = None, by_row: bool = False) -> None:
+    def __init__(self, votes: Votes) -> None:
         self.arms, self.evaluators = len(votes.arms), len(votes.evaluators)
         rows = np.flatnonzero(votes.first != votes.second)
         # NumPy sorts 16-bit keys in linear time.
@@ -31,73 +54,62 @@ class Design:
         self.side = np.where(first < second, 1, -1).astype(np.int8)
         self.lead = (2.0 * votes.outcome[rows] - 1) * self.side
         self.weight = counts_of(votes)[rows].astype(float)
-        self.cluster: Any = None if cluster is None else cluster[rows]
-        code = np.minimum(first, second) * self.arms + np.maximum(first, second)
+        low, high = np.minimum(first, second), np.maximum(first, second)
+        code = low * self.arms + high
         seen = np.bincount(code, minlength=self.arms**2) > 0
         self.pair = (np.cumsum(seen, dtype=np.int32) - 1)[code]  # among the pairs with votes
         self.low, self.high = np.divmod(np.flatnonzero(seen), self.arms)
-        self.place = np.arange(len(rows), dtype=np.int32) if by_row else self.pair
         self.counts = self.by_evaluator()
-        self.starts = np.searchsorted(self.evaluator, np.arange(self.evaluators + 1)).astype(
-            np.int64
-        )
+        everyone = np.arange(self.evaluators + 1)
+        self.starts = np.searchsorted(self.evaluator, everyone).astype(np.int64)
+        self.arm_cells = cells_of(self.evaluator, low, high)
+        self._find_groups()
+
+    def _find_groups(self) -> None:
+        """Number the groups of arms that votes link, and the blocks that evaluators link them in.
+
+        Each block has one sign to settle.
+        """
         links = sparse.coo_array((np.ones(len(self.low)), (self.low, self.high)), (self.arms,) * 2)
         labels = connected_components(links, directed=False)[1]
         self.group = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
-        # Evaluators join groups of arms into blocks, each of which has one sign to settle.
-        ends = self.group[self.low][self.pair].astype(np.int32), self.arms + self.evaluator
-        links = sparse.coo_array(
-            (np.ones(len(rows), bool), ends), (self.arms + self.evaluators,) * 2
-        )
+        ends = self.group[self.arm_cells.subject], self.arms + self.arm_cells.owner
+        size = self.arms + self.evaluators
+        links = sparse.coo_array((np.ones(len(ends[0]), bool), ends), (size, size))
         self.blocks, block = connected_components(links, directed=False)
         self.arm_block, self.evaluator_block = block[self.group], block[self.arms :]
 
-    def scaled(self, by_cell: Floats) -> "Design":
-        """The same, with the votes of each cell multiplied."""
-        other, cells = copy.copy(self), self.cells
-        other.weight = self.weight * by_cell[cells.of_vote]
-        other.cells = cells._replace(votes=cells.votes * by_cell, lead=cells.lead * by_cell)
+    def scaled(self, factors: Any) -> "Design":
+        """Return the same design with each row's weight multiplied by its factor."""
+        other = copy.copy(self)
+        other.weight = self.weight * factors
         other.counts = other.by_evaluator()
-        vars(other).pop("checkable", None)
         return other
 
     @functools.cached_property
     def incidence(self) -> Any:
-        """Pairs by arms: 1 at the lower arm, and −1 at the higher."""
+        """The matrix of pairs by arms has 1 at the lower arm, and −1 at the higher."""
         pairs, arms = len(self.low), np.column_stack([self.low, self.high]).ravel()
         ends = np.arange(0, 2 * pairs + 1, 2)
         return sparse.csr_array((np.tile([1.0, -1.0], pairs), arms, ends), (pairs, self.arms))
 
-    def cell_matrix(self, for_cells: Any) -> Any:
-        """Evaluators by pairs."""
-        ends = np.searchsorted(self.cells.evaluator, np.arange(self.evaluators + 1))
-        return sparse.csr_array(
-            (for_cells, self.cells.pair, ends), (self.evaluators, len(self.low))
-        )
+    def resistances(self, for_pairs: Floats) -> Floats:
+        """Return the variance of each pair's gap, if the pairs have these precisions."""
+        precision = self.laplacian(for_pairs + 1e-9) + (self.group == self.group[:, None])
+        inverse = np.linalg.inv(precision)
+        own = inverse.diagonal()
+        return own[self.low] + own[self.high] - 2 * inverse[self.low, self.high]
 
-    @functools.cached_property
-    def cells(self) -> "Cells":
-        code = self.evaluator.astype(np.int64) * len(self.low) + self.pair
-        codes, place = np.unique(code, return_inverse=True)
-        votes, lead = (
-            np.bincount(place, self.weight * one).astype(float) for one in (1, self.lead)
-        )
-        return Cells(*np.divmod(codes, len(self.low)), votes, lead, place.astype(np.int32))
-
-    @functools.cached_property
-    def checkable(self) -> Floats:
-        """By evaluator: the share of their votes that other votes could contradict.
+    def checkable_shares(self) -> Floats:
+        """Return the share of each evaluator's votes that other votes could contradict.
 
         It is 1 − leverage. Where one evaluator is the only link between two sets of arms, the fit
         agrees with them whatever they say.
         """
-        inverse = np.linalg.inv(
-            self.laplacian(self.by_pair()) + (self.group == self.group[:, None])
-        )
-        own = inverse.diagonal()
-        resistance = own[self.low] + own[self.high] - 2 * inverse[self.low, self.high]
-        evaluator, pair, votes, *_ = self.cells
-        free = np.bincount(evaluator, votes * (1 - votes * resistance[pair]), self.evaluators)
+        cells = cells_of(self.evaluator, self.pair)
+        votes = cells.members @ self.weight
+        leverage = votes * self.resistances(self.by_pair())[cells.subject]
+        free = np.bincount(cells.owner, votes * (1 - leverage), self.evaluators)
         return (free / self.counts.clip(1e-300)).clip(0, 1)
 
     def by_pair(self, values: Any = 1) -> Floats:
@@ -110,71 +122,17 @@ class Design:
         return self.by_evaluator(values) / self.counts.clip(1e-300)
 
     def by_arm(self, for_pairs: Any, sign: float = -1.0) -> Floats:
-        """A pair's value goes to its lower arm, and `sign` times it to its higher."""
-        for_low, for_high = (
-            np.bincount(arm, for_pairs, self.arms) for arm in (self.low, self.high)
-        )
-        return for_low + sign * for_high
+        """Add each pair's value to its lower arm, and `sign` times that value to its higher."""
+        for_low = np.bincount(self.low, for_pairs, self.arms)
+        return for_low + sign * np.bincount(self.high, for_pairs, self.arms)
 
     def laplacian(self, for_pairs: Any) -> Floats:
         matrix = np.diag(self.by_arm(for_pairs, 1.0))
         matrix[self.low, self.high] = matrix[self.high, self.low] = -for_pairs
         return matrix
 
-    @property
-    def dispersion(self) -> float:
-        """A tie varies less than a coin, so a log with ties is less noisy than the model says."""
-        return max(0.25, float(np.average(self.lead**2, weights=self.weight)))
-
-    @property
-    def clusters(self) -> int:
-        return 0 if self.cluster is None else int(np.count_nonzero(np.bincount(self.cluster)))
-
-    def cluster_covariance(self, influence: Floats, by_place: Any) -> Floats:
-        """Σ u·uᵀ over clusters, where u sums each vote's influence times its row of `by_place`."""
-        shape = (int(np.max(self.cluster)) + 1, by_place.shape[0])
-        sums = (
-            sparse.csr_array((influence * self.weight, (self.cluster, self.place)), shape)
-            @ by_place
-        )
-        return (sums.T @ sums).toarray() * self.clusters / (self.clusters - 1)
-
-    def design_effects(self, residual: Floats) -> Floats:
-        """By evaluator: how many times clustering multiplies the variance of Σ residual, from 1."""
-        if self.cluster is None:
-            return np.ones(self.evaluators)
-        centred = residual - self.evaluator_means(residual)[self.evaluator]
-        sums = sparse.csr_array(
-            (centred * self.weight, (self.evaluator, self.cluster)),
-            (self.evaluators, int(self.cluster.max()) + 1),
-        )
-        groups = np.diff(sums.indptr)
-        together = sums.power(2).sum(axis=1) * groups / (groups - 1).clip(1)
-        return np.maximum(1, together / (self.by_evaluator(centred**2) + 1e-12))
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """What a model found."""
-
-    scores: Floats
-    covariances: list[Floats]  # of scores and effects: for independent votes, and any by cluster
-    margins: Floats  # q = 2p − 1 for each place
-    unseated: Floats  # the same, less any pull to the first seat
-    weights: Floats  # w = 2η − 1
-    preferences: Floats
-    converged: bool
-    scale: str  # how the scale was fixed
-    signs: Any = None  # if the reliabilities were estimated
-    noisy: bool = False  # the fit may be mostly noise
-    prior: Floats | None = None  # of the reliabilities, if the model has one
-    effects: Any = ()  # of the covariates, in log-odds for each unit
-    seats: Floats | None = None  # each evaluator's pull to the first seat, in log-odds
-
-
-class Cells(NamedTuple):
-    evaluator: Ints
-    pair: Ints
-    votes: Floats
-    lead: Floats
-    of_vote: Ints
+    def dispersion(self, expected: Floats) -> float:
+        """Return the variance of the leads, as a share of what it would be with no ties."""
+        squared = self.weight @ expected**2
+        share = (self.weight @ self.lead**2 - squared) / (self.weight.sum() - squared + 1e-300)
+        return max(_LEAST_DISPERSION, float(share))

@@ -1,37 +1,73 @@
 """What a fit says in words."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from fastduel.fitting.design import Design, Estimate
-from fastduel.fitting.fans import Runs
-from fastduel.fitting.signs import Signs
-from fastduel.fitting.tastes import Split
+from fastduel.fitting import verdicts
+from fastduel.fitting.clusters import Clusters
+from fastduel.fitting.design import Design
+from fastduel.fitting.estimate import Estimate
+from fastduel.fitting.favourites import SURE, Favourites
+from fastduel.fitting.misfit import Misfit
+from fastduel.fitting.model import Model
+from fastduel.fitting.printing import as_percent, as_score
+from fastduel.fitting.ranking import SCALES, Ranking, rank_columns
+from fastduel.fitting.request import Request
 from fastduel.readers.votes.log import Votes, counted, unused_columns
-from fastduel.readers.votes.spelling import as_number, option, words
-from fastduel.support.arrays import Floats
+from fastduel.readers.votes.spelling import option, words
+from fastduel.support.arrays import Flags, Floats
 from fastduel.support.checks import shown
 
 _FEW_CLUSTERS = 20
-_MOST_FANS = 5
+_MOST_NAMED = 5
 _LARGE_MINORITY = 0.15
-_CLUSTER_WORDS = {
-    "prompt",
-    "question",
-    "context",
-    "scene",
-    "task",
-    "query",
-    "item",
-    "document",
-    "topic",
-}
-_BY_WORDS = {"criterion", "criteria", "aspect", "dimension", "attribute", "metric"}
+_CRITERION_WORDS = {"criterion", "criteria", "aspect", "dimension", "attribute", "metric"}
 
 
-def findings(votes: Votes, design: Design) -> Iterator[str]:
+def _names(votes: Votes, chosen: Flags) -> str:
+    names = [shown(votes.arms[arm]) for arm in np.flatnonzero(chosen)]
+    if len(names) > _MOST_NAMED:
+        names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED:,} more"]
+    return ", ".join(names)
+
+
+def _head_to_head(design: Design, arm: int, other: int) -> str:
+    is_pair = (design.low == min(arm, other)) & (design.high == max(arm, other))
+    if not is_pair.any():
+        return "The two never met."
+    rows = design.pair == is_pair.argmax()
+    lead, weight = design.lead[rows] * np.sign(other - arm), design.weight[rows]
+    won, lost, tied = (round(weight @ one, 2) for one in (lead > 0, lead < 0, lead == 0))
+    if not tied:
+        return f"Head to head, it won {won:,.15g} and lost {lost:,.15g}."
+    return f"Head to head, it won {won:,.15g}, lost {lost:,.15g} and tied {tied:,.15g}."
+
+
+def answer(votes: Votes, design: Design, ranking: Ranking, model: Model) -> Iterator[str]:
+    """Name the leader of the largest group, and compare it with the runner-up."""
+    members = np.flatnonzero(design.group == 0)
+    leader, second = members[np.argsort(-ranking.scores[members], kind="stable")[:2]]
+    gap, low, high = model.difference(leader, second)
+    where = " in the largest group" if design.group.any() else ""
+    names = shown(votes.arms[leader]), shown(votes.arms[second])
+    if gap < 1e-6:
+        yield f"No arm leads{where}: {names[0]} and {names[1]} have the same score."
+        return
+    is_sure = rank_columns(ranking, design.group)["rank_high"][leader] == 1
+    yield (
+        f"{names[0]} leads{where}{'' if is_sure else ', but not surely'}. Its chance of being the "
+        f"best is {as_percent(ranking.chance_best[leader])}."
+    )
+    gap_text, low_text, high_text = (as_score(one, model.unit) for one in (gap, low, high))
+    yield (
+        f"It is ahead of {names[1]} by {gap_text} (95% interval {low_text} to {high_text}). "
+        + _head_to_head(design, leader, second)
+    )
+
+
+def about_the_log(votes: Votes, design: Design, provisional: Flags) -> Iterator[str]:
     if left_out := len(votes) - len(design.lead):
         yield f"The fit leaves out the votes on an arm against itself ({left_out:,})."
     if groups := design.group.max():
@@ -41,102 +77,138 @@ def findings(votes: Votes, design: Design) -> Iterator[str]:
         )
     if not design.lead.any():
         yield "Every vote is a tie, so no arm is ahead."
-    wins, losses = (design.by_pair(design.lead * sign > -1) for sign in (1, -1))
-    for what, as_low, as_high in (("lost", losses, wins), ("won", wins, losses)):
-        times = design.by_arm(as_low, 0.0) + np.bincount(design.high, as_high, design.arms)
-        never = np.flatnonzero((times == 0) & (design.by_arm(wins + losses, 1.0) > 0))
-        if len(never):
-            names = ", ".join(shown(votes.arms[arm]) for arm in never[:5]) + ", ..." * (
-                len(never) > 5
-            )
+    played, lead = design.by_arm(design.by_pair(), 1.0), design.by_arm(design.by_pair(design.lead))
+    for what, sign in (("lost", 1), ("won", -1)):
+        never = (played > 0) & (sign * lead > played * (1 - 1e-12))
+        if never.any():
+            names = _names(votes, never)
             yield f"Never {what}: {names}. The votes do not limit such a score on that side."
-    if 0 < design.clusters < _FEW_CLUSTERS:
-        yield f"With only {design.clusters} clusters, the intervals are themselves rough."
+    if provisional.any():
+        yield f"Provisional, with far fewer votes than other arms: {_names(votes, provisional)}."
 
 
-def assumption(design: Design, signs: Signs) -> str:
-    if not signs.anchored.any():
-        return "The order of the arms assumes that the crowd as a whole beats chance."
-    loose = np.unique(1 + design.group[~signs.anchored[design.arm_block]])[:10].tolist()
-    rest = f" None reaches the groups {loose}, where the crowd as a whole is assumed to."
-    assumed = "The order of the arms assumes that the trusted evaluators beat chance."
-    return assumed + rest * bool(loose)
+def about_the_model(
+    votes: Votes, design: Design, estimate: Estimate, request: Request
+) -> Iterator[str]:
+    if request.method == "pairwise":
+        yield estimate.meaning
+    else:
+        unit = "log-odds" if request.scale == "log-odds" else "Elo points"
+        zero, anchor = SCALES[request.scale][1], request.anchor_in(votes)
+        where = f"centred on {zero:g}"
+        if anchor is not None:
+            where = f"with {shown(votes.arms[anchor])} at {zero:g}"
+        scores = f"Scores are {unit}, {where}."
+        is_unchecked = estimate.evidence is None and request.reliability is None
+        yield scores if is_unchecked else f"{scores} {estimate.meaning}"
+    if estimate.evidence is None:
+        if request.reliability is None and design.evaluators > 1:
+            yield "Too few votes overlap to check one evaluator by another: all count as perfect."
+        return
+    anchored = estimate.evidence.signs.anchored
+    if not anchored.any():
+        yield "The order of the arms assumes that the crowd as a whole beats chance."
+        return
+    who = "the trusted evaluators" if request.trusted else "most evaluators of the whole log"
+    assumed = f"The order of the arms assumes that {who} beat chance."
+    if loose := np.unique(1 + design.group[~anchored[design.arm_block]])[:10].tolist():
+        assumed += f" None reaches the groups {loose}, where the crowd as a whole is assumed to."
+    yield assumed
 
 
-def cautions(estimate: Estimate, iterations: int) -> Iterator[str]:
-    if not estimate.converged:
-        yield f"The fit did not converge in {iterations:,} iterations; raise max_iterations."
-    if estimate.signs is not None and estimate.signs.in_doubt.any():
+def about_the_columns(votes: Votes, clusters: Clusters | None, by: str | None) -> Iterator[str]:
+    if clusters and clusters.was_found:
+        yield (
+            f"Votes with the same {shown(clusters.name)} share errors, so the intervals allow for "
+            f"its {clusters.size():,} clusters; cluster=False (--no-cluster) turns that off."
+        )
+    elif clusters:
+        yield f"Intervals allow for {clusters.size():,} clusters by {shown(clusters.name)}."
+    if clusters and clusters.size() < _FEW_CLUSTERS:
+        yield f"With only {clusters.size()} clusters, the intervals are themselves rough."
+    for column in unused_columns(votes):
+        repeats = 1 < len(column.texts) < len(column.codes) and "" not in column.texts
+        if repeats and column.name != by and _CRITERION_WORDS & set(words(column.name)):
+            cure = option(by=column.name)
+            yield f"Votes on each {shown(column.name)} are pooled; {cure} ranks each apart."
+
+
+def about_the_signs(estimate: Estimate) -> Iterator[str]:
+    if estimate.evidence is not None and estimate.evidence.signs.in_doubt.any():
         yield (
             "The ranking may be upside down: neither a clear majority nor enough trusted votes "
             "settle who is honest. Name a trusted evaluator who has many votes."
         )
-    if estimate.noisy:
+
+
+def about_the_search(estimate: Estimate, iterations: int) -> Iterator[str]:
+    if not estimate.converged:
+        yield f"The fit did not converge in {iterations:,} iterations; raise max_iterations."
+    if estimate.is_noisy:
         yield (
             "There are too few votes for the pairwise model with this many evaluators and pairs: "
             "its intervals are too narrow, and it gives no verdicts. Use the bradley-terry method."
         )
 
 
-def groupings(votes: Votes, taken: Any) -> Iterator[str]:
-    """Suggestions from the unused columns, judged by their names and their first rows."""
-    clusters = []
-    for column in unused_columns(votes):
-        parts, values = set(words(column.name)), len(column.texts)
-        if column.name in taken or "" in column.texts or not 1 < values < len(column.codes):
-            continue
-        is_name = "id" in parts or all(np.isnan(as_number(text)) for text in column.texts[:20])
-        if parts & _BY_WORDS:
-            yield (
-                f"Votes on each {shown(column.name)} are pooled; {option(by=column.name)} ranks "
-                "each apart."
-            )
-        elif parts & _CLUSTER_WORDS or (
-            is_name and _FEW_CLUSTERS <= values < 0.75 * len(column.codes)
-        ):
-            clusters.append((not parts & _CLUSTER_WORDS, column.name))
-    if clusters and "cluster" not in taken:
-        name = min(clusters)[1]
-        yield (
-            f"Several rows share each {shown(name)}. If their votes share errors too, the "
-            f"intervals are too narrow; {option(cluster=name)} allows for that."
-        )
+def about_the_misfit(votes: Votes, misfit: Misfit | None) -> Iterator[str]:
+    if misfit is None or not misfit.is_serious():
+        return
+    facts = [
+        f"{shown(votes.arms[rival.arm])} beats every arm that it met, even the leader "
+        f"{shown(votes.arms[rival.leader])}"
+        for rival in misfit.rivals[:_MOST_NAMED]
+    ]
+    if misfit.variance:
+        points = 100 * np.tanh(np.sqrt(misfit.variance) / 2) / 2
+        facts.append(f"head-to-head shares stray from the scores by about {points:.0f} points")
+    yield f"One score for each arm does not fit this log: {', and '.join(facts)}. No rank is sure."
 
 
-def about_fans(votes: Votes, design: Design, runs: Runs) -> Iterator[str]:
-    """Each fan's longest run; a pair says more than an arm does."""
-    order = np.lexsort((-runs.target, -runs.votes, runs.target < design.arms))
-    order = order[np.sort(np.unique(runs.evaluator[order], return_index=True)[1])]
+def about_fans(votes: Votes, design: Design, favourites: Favourites) -> Iterator[str]:
+    cells, sure = design.arm_cells, favourites.only(favourites.chance > SURE)
     cases = []
-    for evaluator, target, count, lead, _ in zip(*runs.only(order[:_MOST_FANS]), strict=True):
-        pair = target - design.arms
-        arms = (
-            [target] if pair < 0 else [design.low[pair], design.high[pair]][:: int(np.sign(lead))]
-        )
-        cause = " over ".join(shown(votes.arms[arm]) for arm in arms)
+    for at in np.argsort(-sure.votes * sure.pulls(), kind="stable")[:_MOST_NAMED]:
+        evaluator, arm = cells.owner[sure.cell[at]], cells.subject[sure.cell[at]]
+        way = "for" if sure.direction[at] > 0 else "against"
         cases.append(
-            f"{shown(votes.evaluators[evaluator])} voted {'against' if pair < 0 > lead else 'for'} "
-            f"{cause} in {(1 + abs(lead)) / 2:.0%} of {counted(count, 'vote')}"
+            f"{shown(votes.evaluators[evaluator])} voted {way} {shown(votes.arms[arm])} "
+            f"in {sure.share[at]:.0%} of {counted(sure.votes[at], 'vote')}, "
+            f"where the other votes predict {sure.honest_share[at]:.0%}"
         )
+    if len(sure.cell) > len(cases):
+        cases.append(f"and {len(sure.cell) - len(cases):,} more")
+    cure = "bound_repeats=False (--no-bound-repeats) counts them all"
     if cases:
-        more = f"; and {len(order) - len(cases):,} more" * (len(order) > len(cases))
-        yield (
-            f"Fans: {'; '.join(cases)}{more}. The other votes do not bear that out, so each such "
-            "streak counts as one vote; bound_repeats=False (--no-bound-repeats) counts them all."
-        )
+        yield f"Fans: {'; '.join(cases)}. Those votes are set aside; {cure}."
+    causes = 2 * cells.subject[favourites.cell] + (favourites.direction < 0)
+    for cause in np.unique(causes[favourites.chance <= SURE]):
+        accounts = favourites.chance[causes == cause].sum()
+        if accounts > 2:
+            yield (
+                f"About {accounts:,.0f} evaluators push {shown(votes.arms[cause // 2])} "
+                f"{'down' if cause % 2 else 'up'} beyond what the other votes bear out. "
+                f"Their votes on it count for little; {cure}."
+            )
 
 
 def about_the_crowd(
-    votes: Votes, design: Design, split: Split | None, verdicts: Any
+    votes: Votes, estimate: Estimate, evaluators: pa.Table, unit: float
 ) -> Iterator[str]:
-    if split is not None:
-        liked, disliked = (shown(votes.arms[arm]) for arm in (split.liked, split.disliked))
+    if estimate.tastes.variance:
+        spread = as_score(unit * estimate.tastes.variance**0.5, unit)
         yield (
-            f"The crowd splits in taste: about {split.minority.sum():,} of {design.evaluators:,} "
-            f"evaluators like {liked} more, and {disliked} less, than the others do. One ranking "
-            "cannot suit both sides, and a low reliability may mean only a minority taste."
+            f"Evaluators differ in taste, by about {spread} on each arm. So a busy one counts for "
+            "less than their votes, and the intervals are wider."
         )
-    opposed, agreed = (np.count_nonzero(verdicts == one) for one in ("attacker", "reliable"))
+    if dissent := estimate.dissent:
+        yield (
+            f"The crowd splits in taste: about {dissent.members.sum():,} of {len(evaluators):,} "
+            f"evaluators like {shown(votes.arms[dissent.liked])} more, and "
+            f"{shown(votes.arms[dissent.disliked])} less, than the others do. Both sides count."
+        )
+    called = evaluators["verdict"].to_pylist()
+    opposed, agreed = called.count(verdicts.ATTACKER), called.count(verdicts.RELIABLE)
     if opposed > 1 and opposed >= _LARGE_MINORITY * (opposed + agreed):
         yield (
             f"The crowd splits: {opposed:,} evaluators surely vote against this order, and "
@@ -144,14 +216,18 @@ def about_the_crowd(
         )
 
 
-def about_the_top(votes: Votes, design: Design, scores: Floats, plain: Floats) -> Iterator[str]:
-    for group in range(min(design.group.max() + 1, _MOST_FANS)):
-        ours, theirs = (
-            np.where(design.group == group, one, -np.inf).argmax() for one in (scores, plain)
-        )
-        if plain[theirs] > plain[ours] + 1e-9:
+def about_the_top(votes: Votes, design: Design, ranking: Ranking, plain: Floats) -> Iterator[str]:
+    for group in range(min(design.group.max() + 1, _MOST_NAMED)):
+        members = np.flatnonzero(design.group == group)
+        ours, theirs = members[ranking.scores[members].argmax()], members[plain[members].argmax()]
+        if plain[theirs] > plain[ours] + 1e-6:
             yield (
                 "Plain Bradley-Terry, which counts every vote alike, puts "
-                f"{shown(votes.arms[theirs])} "
-                f"first, where this fit puts {shown(votes.arms[ours])}."
+                f"{shown(votes.arms[theirs])} first, where this fit puts {shown(votes.arms[ours])}."
+            )
+    if ranking.misfit is not None and not ranking.misfit.is_serious():
+        for rival in ranking.misfit.rivals[:_MOST_NAMED]:
+            yield (
+                f"{shown(votes.arms[rival.arm])} beats every arm that it met, even the leader "
+                f"{shown(votes.arms[rival.leader])}, though that may be chance."
             )

@@ -5,63 +5,126 @@
 z are the covariates, γ is the crowd's pull to the first seat, and δ each evaluator's own.
 """
 
+import copy
 from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 
 from fastduel.fitting.design import Design
-from fastduel.support.arrays import Floats
+from fastduel.support.arrays import Flags, Floats
 
+PRIOR_VARIANCE = 4.0
 _NEARLY_ONE = 1 - 1e-12
-_SEAT_VARIANCE = 0.01, 25.0  # the least and the most
+
+
+def score_precision(design: Design, prior_variance: float | None) -> Floats:
+    """Return the precision matrix of the scores' Normal prior.
+
+    By default the prior holds together only the arms that met or share an opponent, so it does not
+    flatten a chain. Where that is every two arms, it is the independent prior with variance 4.
+    """
+    if prior_variance is not None:
+        return np.eye(design.arms) / prior_variance
+    met = np.eye(design.arms, dtype=np.float32)
+    met[design.low, design.high] = met[design.high, design.low] = 1
+    near = met @ met > 0
+    neighbours = near.sum(axis=1)
+    links = near / np.minimum.outer(neighbours, neighbours)
+    group_mean = (design.group == design.group[:, None]) / np.bincount(design.group)[design.group]
+    return (np.diag(links.sum(axis=1)) - links + group_mean) / PRIOR_VARIANCE
 
 
 class Predictor:
     """The parameters are s, β and γ, which are `shared`, and then any δ.
 
     `columns` holds each z for each row, with the side last if `seat_variance` is given. They are
-    scaled to a mean square of 1, so that one prior suits all units.
+    scaled to a mean square of 1, so that one prior suits all units. Rows with one `place` have the
+    same log-odds: it is their pair, unless the columns set each row apart.
     """
 
     def __init__(
-        self, design: Design, prior_variance: float, columns: Any = (), seat_variance: Any = None
+        self,
+        design: Design,
+        prior_variance: float | None = None,
+        columns: Any = (),
+        seat_variance: float | None = None,
     ) -> None:
-        self.design, self.has_seats = design, seat_variance is not None
+        rows = len(design.lead)
+        self.arms, self.has_seats = design.arms, seat_variance is not None
         self.units = np.array([np.sqrt(np.mean(z**2)) or 1.0 for z in columns])
         self.shared = design.arms + len(columns)
-        self.prior = np.full(self.shared, 1 / prior_variance)  # precisions
-        rows, places = len(design.lead), design.place
-        blocks = [design.incidence if places is design.pair else design.incidence[design.pair]]
+        self.shared_prior = linalg.block_diag(
+            score_precision(design, prior_variance),
+            np.eye(len(columns)) / (prior_variance or PRIOR_VARIANCE),
+        )
+        self.own_prior = np.zeros(0)  # the precision of each δ
+        self.place, blocks = design.pair, [design.incidence]
         if len(columns):
-            blocks.append(sparse.csr_array(np.column_stack(columns) / self.units))
-        if self.has_seats and design.evaluators > 1:
+            self.place = np.arange(rows, dtype=np.int32)
+            scaled = sparse.csr_array(np.column_stack(columns) / self.units)
+            blocks = [design.incidence[design.pair], scaled]
+        if seat_variance:
             own = design.side * 1.0, design.evaluator, np.arange(rows + 1)
             blocks.append(sparse.csr_array(own, (rows, design.evaluators)))
-            self.prior = np.append(self.prior, np.full(design.evaluators, 1 / seat_variance))
+            self.own_prior = np.full(design.evaluators, 1 / seat_variance)
         self.matrix = sparse.hstack(blocks, format="csr")
+        self.places, self.size = self.matrix.shape
+        self.prior_mean = np.zeros(self.size)
 
-    def margins(self, parameters: Floats) -> Floats:
-        """q = tanh(x/2), by place."""
-        return np.tanh(self.matrix @ parameters / 2) * _NEARLY_ONE
+    def only(self, places: Flags) -> "Predictor":
+        """Return a copy for sums over just these places."""
+        other = copy.copy(self)
+        other.matrix, other.places = self.matrix[places], np.count_nonzero(places)
+        return other
 
-    def without_seats(self, parameters: Floats) -> Floats:
-        return parameters * (np.arange(len(parameters)) < self.shared - self.has_seats)
+    def with_score_prior(self, mean: Floats, precision: Floats) -> "Predictor":
+        other = copy.copy(self)
+        other.prior_mean, other.shared_prior = self.prior_mean.copy(), self.shared_prior.copy()
+        other.prior_mean[: self.arms] = mean
+        other.shared_prior[: self.arms, : self.arms] = precision
+        return other
 
-    def seats(self, parameters: Floats) -> Floats | None:
+    def log_prior(self, point: Floats) -> tuple[float, Floats]:
+        """Return the prior's log density, up to a constant, and its gradient."""
+        offset = point - self.prior_mean
+        pull = np.append(
+            self.shared_prior @ offset[: self.shared], self.own_prior * offset[self.shared :]
+        )
+        return -float(offset @ pull) / 2, -pull
+
+    def by_place(self, for_rows: Floats) -> Floats:
+        return np.bincount(self.place, for_rows, self.places).astype(float)
+
+    def margins(self, point: Floats) -> Floats:
+        """Return q = tanh(x/2) for each place."""
+        return np.tanh(self.matrix @ point / 2) * _NEARLY_ONE
+
+    def row_margins(self, point: Floats) -> Floats:
+        return self.margins(point)[self.place]
+
+    def without_seats(self, point: Floats) -> Floats:
+        kept = self.shared - 1 if self.has_seats else self.shared
+        return np.append(point[:kept], np.zeros(self.size - kept))
+
+    def effects(self, point: Floats) -> Floats:
+        """Return β and γ, in log-odds for each unit of their columns."""
+        return point[self.arms : self.shared] / self.units
+
+    def seats(self, point: Floats, evaluators: int) -> Floats | None:
+        """Return each evaluator's γ + δ."""
         if not self.has_seats:
             return None
-        own = parameters[self.shared :] if self.design.evaluators > 1 else np.zeros(1)
-        return parameters[self.shared - 1] + own
+        own = point[self.shared :] if len(self.own_prior) else np.zeros(evaluators)
+        return point[self.shared - 1] + own
 
-    def free_shares(self) -> Floats:
-        """For each column, the share of its mean square that no scores or other columns explain."""
-        matrix = self.matrix[:, : self.shared]
-        by_place = np.bincount(self.design.place, self.design.weight)
+    def free_shares(self, weight: Floats) -> Floats:
+        """Return the share of each column's mean square that no scores or other columns explain."""
+        matrix, by_place = self.matrix[:, : self.shared], self.by_place(weight)
         gram = (matrix.T @ (sparse.diags_array(by_place) @ matrix)).toarray() / by_place.sum()
-        wanted = np.eye(self.shared)[:, self.design.arms :]
+        wanted = np.eye(self.shared)[:, self.arms :]
         inverse = linalg.cho_solve(linalg.cho_factor(gram + 1e-12 * np.eye(self.shared)), wanted)
-        return 1 / inverse[self.design.arms :].diagonal()
+        return 1 / inverse[self.arms :].diagonal()
 
 
 class Curvature:
@@ -73,40 +136,27 @@ class Curvature:
     def __init__(self, predictor: Predictor, by_place: Floats) -> None:
         matrix, shared = predictor.matrix, predictor.shared
         whole = (matrix.T @ (sparse.diags_array(by_place) @ matrix)).tocsr()
-        self._shared, self._own = shared, (whole.diagonal() + predictor.prior)[shared:]
+        self._shared, self._own = shared, whole.diagonal()[shared:] + predictor.own_prior
         self._follow = -whole[shared:, :shared].multiply(1 / self._own[:, None]).tocsr()
-        self.information = (
-            whole[:shared, :shared] + whole[:shared, shared:] @ self._follow
-        ).toarray()
-        self.root = linalg.cholesky(self.information + np.diag(predictor.prior[:shared]))
+        through_own = whole[:shared, shared:] @ self._follow
+        self.information = (whole[:shared, :shared] + through_own).toarray()
+        self.root = linalg.cholesky(self.information + predictor.shared_prior)
+
+    def inverse(self) -> Floats:
+        """Return the block of H⁻¹ for the shared parameters."""
+        return linalg.cho_solve((self.root, False), np.eye(self._shared))
 
     def lift(self, offset: Floats) -> Floats:
         shared = linalg.solve_triangular(self.root, offset[: self._shared])
-        return np.append(
-            shared, offset[self._shared :] / np.sqrt(self._own) + self._follow @ shared
-        )
+        own = offset[self._shared :] / np.sqrt(self._own) + self._follow @ shared
+        return np.append(shared, own)
 
     def project(self, slope: Floats) -> Floats:
         own = slope[self._shared :]
         shared = slope[: self._shared] + self._follow.T @ own
-        return np.append(
-            linalg.solve_triangular(self.root, shared, trans="T"), own / np.sqrt(self._own)
-        )
+        shared = linalg.solve_triangular(self.root, shared, trans="T")
+        return np.append(shared, own / np.sqrt(self._own))
 
     def onto_shared(self, matrix: Any) -> Any:
-        """Rows over all parameters, as rows over the shared ones when each δ follows them."""
+        """Turn rows over all parameters into rows over the shared ones, which each δ follows."""
         return matrix[:, : self._shared] + matrix[:, self._shared :] @ self._follow
-
-
-def seat_variance(design: Design) -> float:
-    """Of δ, by moments: how much more the evaluators' leanings differ than by chance."""
-    if design.evaluators == 1:
-        return 1.0
-    first = design.lead * design.side
-    # Log-odds of picking the first seat, with half a vote added to each side.
-    picks = (design.counts + design.by_evaluator(first)) / 2
-    for_first, for_second = picks + 0.5, design.counts - picks + 0.5
-    share = design.counts / (design.counts + 10)
-    leaning, noise = np.log(for_first / for_second), 4 / (design.counts + 2)
-    spread = (leaning - np.average(leaning, weights=share)) ** 2
-    return float(np.clip(np.average(spread - noise, weights=share), *_SEAT_VARIANCE))

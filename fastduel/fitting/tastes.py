@@ -1,64 +1,144 @@
-"""Whether evaluators differ in taste, beyond differing in reliability.
+"""Each evaluator's own small offsets on the arms' scores, whose variance σ² is learnt.
 
-Each evaluator's residuals, summed by arm, say which arms they like more than the fit does. Half of
-the cells propose the direction in which evaluators differ most, and the other half test it.
+The offsets are never estimated one by one. They make an evaluator's votes share errors, so those
+votes count for less, and the intervals widen. favourites.py has the rare large offset.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg
 
-from fastduel.fitting.design import Design, Estimate
+from fastduel.fitting.design import Cells, Design
+from fastduel.fitting.shared_errors import SharedError, share_of_subject, shared_error
 from fastduel.support.arrays import Flags, Floats
 
-_SURE_OF_SPLIT, _LEANS = 4.0, 1.5  # in standard errors
-_MOST_EVALUATORS = 3000  # enough to find a direction
+SLOPE_PRECISION = 2.0  # of the prior on an evaluator's own slope
+_SHOWN = 0.05  # the p-value at which tastes count
+_OPPOSED = 0.4  # an evaluator whose slope is below this share of the crowd's best may dissent
+_SURE_OF_DISSENT = 4.0  # in standard errors
+_LEAST_DISSENT = 0.1  # the mean lead on a typical arm that their own ranking adds
 
 
-class Split(NamedTuple):
-    minority: Flags  # the evaluators who lean to its side
+class Tastes(NamedTuple):
+    variance: float
+    inflation: Floats  # how many times it multiplies the variance of each evaluator's evidence
+    dissenters: Flags
+
+    def is_like(self, other: "Tastes") -> bool:
+        is_same = np.array_equal(self.dissenters, other.dissenters)
+        return is_same and np.allclose(self.inflation, other.inflation, rtol=0.15)
+
+
+class Dissent(NamedTuple):
+    members: Flags
     liked: int  # the arm that they like most beyond the others
     disliked: int
 
 
-def _residuals(design: Design, estimate: Estimate) -> Floats:
-    """By cell, less each evaluator's pull to a seat, and less what the crowd shares on a pair."""
-    w = estimate.weights[design.evaluator]
-    residual = design.lead - w * estimate.margins[design.place]
-    residual -= design.side * design.evaluator_means(residual * design.side)[design.evaluator]
-    residual -= w * (design.by_pair(w * residual) / (design.by_pair(w**2) + 1e-9))[design.pair]
-    # Repeats in a cell share their errors.
-    return np.bincount(design.cells.of_vote, design.weight * residual) / np.sqrt(design.cells.votes)
+def no_tastes(design: Design) -> Tastes:
+    return Tastes(0.0, np.ones(design.evaluators), np.zeros(design.evaluators, bool))
 
 
-def _direction(design: Design, residuals: Floats) -> tuple[Floats, Floats]:
-    """The leading direction over arms, and each cell's residual along it."""
-    busiest = np.argsort(-design.counts, kind="stable")[:_MOST_EVALUATORS]
-    by_arm = design.cell_matrix(residuals)[busiest] @ design.incidence
-    spread = np.sqrt(design.by_arm(np.bincount(design.cells.pair), 1.0).clip(1))
-    gram = (by_arm.T @ by_arm).toarray() / np.outer(spread, spread)
-    direction = linalg.eigh(gram, subset_by_index=[design.arms - 1] * 2)[1][:, 0] / spread
-    return direction, (design.incidence @ direction)[design.cells.pair]
+def mean_slope(design: Design, q: Floats) -> float:
+    return float(design.weight @ (design.lead * q) / (design.weight @ q**2 + 1e-300))
 
 
-def find_split(design: Design, estimate: Estimate) -> Split | None:
-    residuals, evaluator = _residuals(design, estimate), design.cells.evaluator
+def own_slopes(
+    design: Design, q: Floats, centre: float, precision: float = SLOPE_PRECISION
+) -> Floats:
+    """Regress each evaluator's leads on the margins q, with a ridge towards `centre`."""
+    agreement, squares = design.by_evaluator(design.lead * q), design.by_evaluator(q**2)
+    return (agreement + precision * centre) / (squares + precision)
 
-    def by_evaluator(values: Floats) -> Floats:
-        return np.bincount(evaluator, values, design.evaluators).astype(float)
 
-    proposes = np.random.default_rng(0).random(len(residuals)) < 0.5
-    along = residuals * _direction(design, residuals * proposes)[1]
-    agreement = (by_evaluator(along * proposes)[evaluator] * along)[~proposes]
-    if agreement.sum() <= _SURE_OF_SPLIT * np.sqrt(agreement @ agreement) + 1e-12:
+def _products_from_slopes(design: Design, q: Floats, residual: Floats) -> Floats:
+    """Return what an error in each evaluator's slope adds to the products in each of their cells.
+
+    It gives any two of their votes E[r₁·r₂] = κ·q₁·q₂, and all their pairs of votes show κ.
+    """
+    cells, weight = design.arm_cells, design.weight
+    with_itself = np.minimum(weight, 1)
+
+    def over_pairs(values: Floats) -> Floats:
+        return design.by_evaluator(values) ** 2 - design.by_evaluator(with_itself * values**2)
+
+    kappa = over_pairs(residual * q) / (over_pairs(q**2) + 1e-9)
+    in_cell = (cells.signed @ (weight * q)) ** 2 - cells.members @ (weight * with_itself * q**2)
+    return kappa[cells.owner] * in_cell
+
+
+def shared_by_arm(design: Design, cells: Cells, q: Floats) -> SharedError:
+    """Measure the offsets that the owners of these cells have on each arm.
+
+    What an evaluator's own slope explains is no offset, so spammers and attackers have none.
+    """
+    slopes = own_slopes(design, q, mean_slope(design, q))[design.evaluator]
+    residual, information = (design.lead - np.clip(slopes * q, -1, 1)) / 2, (1 - q**2) / 4
+    leverage = share_of_subject(cells, cells.members @ (design.weight * information))
+    visible: Any = design.arms / (design.arms - 1)  # two votes on one pair share both its arms
+    baseline: Any = 0.0
+    if cells is design.arm_cells:
+        along = (cells.signed @ (design.weight * q)) ** 2 / (cells.members @ design.weight + 1e-300)
+        visible *= 1 - along / (design.by_evaluator(q**2)[cells.owner] + SLOPE_PRECISION)
+        baseline = _products_from_slopes(design, q, residual)
+    return shared_error(
+        cells, design.weight, residual, information, leverage, visible=visible, baseline=baseline
+    )
+
+
+def taste_variance(design: Design, q: Floats) -> float:
+    """Return σ², or 0 if the log does not show it. With two arms, a taste is only a slope."""
+    if design.arms < 3 or np.count_nonzero(design.counts) < 2:
+        return 0.0
+    found = shared_by_arm(design, design.arm_cells, q)
+    return found.variance if found.p_value < _SHOWN else 0.0
+
+
+def inflation_by_tastes(design: Design, q: Floats, variance: float) -> Floats:
+    """Return 1 + σ²·L for each evaluator, where L is the information that their votes share."""
+    if not variance:
+        return np.ones(design.evaluators)
+    cells, information = design.arm_cells, (1 - q**2) / 4
+    precision = cells.members @ (design.weight * information)
+    own = cells.members @ (np.minimum(design.weight, design.weight**2) * information**2)
+    shared, total = (
+        np.bincount(cells.owner, one, design.evaluators) for one in (precision**2 - own, precision)
+    )
+    return 1 + variance * design.arms / (design.arms - 1) * shared.clip(0) / (total + 1e-300)
+
+
+def find_dissent(design: Design, q: Floats) -> Dissent | None:
+    """Find a minority who oppose the ranking because they share another one.
+
+    Spammers and attackers also oppose it, but then their residuals have nothing in common.
+    """
+    slopes = own_slopes(design, q, 0, 1e-9)
+    steadied = own_slopes(design, q, mean_slope(design, q))
+    opposed = steadied < _OPPOSED * np.quantile(steadied, 0.85)
+    if design.arms < 3 or np.count_nonzero(opposed) < 2:
         return None
-    direction, gaps = _direction(design, residuals)
-    leaning = by_evaluator(residuals * gaps) / np.sqrt(
-        by_evaluator(gaps**2) * np.mean(residuals**2) + 1e-300
-    )
-    # The fit follows one side, so the minority is the one that it finds less reliable.
-    side = 1 if leaning @ (estimate.weights - estimate.weights.mean()) < 0 else -1
-    return Split(
-        side * leaning > _LEANS, int((side * direction).argmax()), int((side * direction).argmin())
-    )
+    design = design.scaled(opposed[design.evaluator])
+    cells = design.arm_cells
+    votes = cells.members @ design.weight
+    # Repeats in a cell share their errors, so a busy evaluator is no louder than another.
+    damping = 1 / np.sqrt(votes + 1)
+    residual = cells.signed @ (design.weight * (design.lead - slopes[design.evaluator] * q))
+    residual, loudness = residual * damping, votes * damping
+
+    def of_the_others(values: Floats) -> Floats:
+        return np.bincount(cells.subject, values)[cells.subject] - values
+
+    def by_evaluator(values: Floats) -> Any:
+        return np.bincount(cells.owner, values, design.evaluators)
+
+    others = of_the_others(residual)
+    noise = 2 * design.arms / (design.arms - 2) * residual**2 @ of_the_others(residual**2)
+    if residual @ others <= _SURE_OF_DISSENT * np.sqrt(noise) + 1e-9:
+        return None
+    # Picking evaluators by their slope leaves a faint pattern, which a huge crowd would show.
+    if residual @ others < _LEAST_DISSENT**2 * (loudness @ of_the_others(loudness)):
+        return None
+    expected = loudness * others / (of_the_others(loudness) + 1e-9)
+    members = opposed & (by_evaluator(residual * others) > by_evaluator(expected * others) / 2)
+    liking = design.by_arm(design.by_pair((design.lead - q) * members[design.evaluator]))
+    return Dissent(members, int(liking.argmax()), int(liking.argmin())) if members.any() else None

@@ -14,8 +14,9 @@ from fastduel.policies.catalogue import ESTIMATORS, POLICIES, Recipe, built_in_o
 from fastduel.policies.rule import SKIP, Rule
 from fastduel.policies.user.python_class import python_rule
 from fastduel.support.arrays import Ints
-from fastduel.support.checks import InputError, one_of, shown, suggestion
+from fastduel.support.checks import MAX_EVALUATORS, InputError, one_of, shown, suggestion
 from fastduel.support.option_text import parse_options, with_options_text
+from fastduel.support.roster import Roster
 from fastduel.support.settings import Setting, by_name, choice, with_defaults
 from fastduel.support.sizes import PLANNED_HORIZON, Sizes
 from fastduel.user_code.source import MissingCodeError
@@ -199,10 +200,9 @@ def hashes_of(policy: Policy) -> tuple[str, ...]:
 def fitted_to_crowd(policy: Policy, evaluators: int, names: Sequence[str] = ()) -> Policy:
     """The same, with those that it trusts checked and given as indices."""
     keys: Sequence[Any] = trusted_by(policy)
-    if names and any(isinstance(key, str) for key in keys):
-        keys = [
-            names.index(one_of("evaluator", k, names)) if isinstance(k, str) else k for k in keys
-        ]
+    if names and keys:
+        roster = Roster("evaluator", names, 1, MAX_EVALUATORS)
+        keys = [roster.place(key) for key in keys]
         policy = trusting(policy, keys)
     for key in keys:
         if isinstance(key, str) or key >= evaluators:

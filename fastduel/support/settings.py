@@ -27,11 +27,13 @@ class Setting:
     check: Check
     help: str
     metavar: str = "N"
-    # What its flag takes: float is any number, list is several words, and bool is none.
+    # What its flag takes: float is any number, list is several words, tuple is one word each time
+    # that it is given, and bool is none.
     takes: type = float
     flags: tuple[str, ...] = ()  # unless it has one, which is its name with dashes
     list_is_value: bool = False  # in a sweep, a list of numbers is one value and not an axis
     is_users: bool = False
+    can_be_off: bool = False  # False differs from its default, and has the flag --no-<name>
 
     def __call__(self, value: Any) -> Any:
         says_none = self.takes is float and isinstance(value, str) and value.lower() == "none"

@@ -29,13 +29,14 @@ def placing(table: Table, rows: NDArray[Any]) -> Iterator[None]:
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """Where votes came from. Further columns are read when asked for, so that none is held."""
+    """Where votes came from. Further columns are read when asked for, so no text is held."""
 
     name: str
     table: Table
     rows: NDArray[np.int32]  # of the table, for each vote
     swapped: NDArray[np.bool_]
     unused: list[Column]  # the first rows of the columns that have no role
+    groupings: dict[str, NDArray[np.int32]]  # those that may group rows, as numbers for each row
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -130,6 +131,14 @@ def counts_of(votes: Votes) -> Floats:
 
 def unused_columns(votes: Votes) -> list[Column]:
     return votes._origin.unused if votes._origin else []
+
+
+def groupings_of(votes: Votes) -> dict[str, NDArray[np.int32]]:
+    """Return each vote's group by each unused column, if the votes still match their source."""
+    origin = votes._origin
+    if origin is None or len(origin.rows) != len(votes):
+        return {}
+    return {name: codes[origin.rows] for name, codes in origin.groupings.items()}
 
 
 def differences_in(votes: Votes, name: str) -> Floats:

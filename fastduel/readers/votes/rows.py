@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastduel.readers.votes import spelling
+from fastduel.readers.votes.groupings import read_groupings
 from fastduel.readers.votes.header import Header, Named, Pair
 from fastduel.readers.votes.log import Origin, Votes, counted, placing
 from fastduel.readers.votes.outcomes import (
@@ -66,10 +67,11 @@ class Reading:
             if name and at not in self.layout.positions()
         ]
         unused = self.table.read(spare, _SAMPLED_ROWS) if spare else []
+        groupings = read_groupings(self.table, dict(zip(spare, unused, strict=True)), arms)
         return Votes(
             arms, evaluators, voters.indices_in(evaluators), firsts, seconds, self.values[_OUTCOME],
             self.layout.has_sides, (*notes, *self._passed_over(unused)), self.values.get(_COUNT),
-            Origin(origin, self.table, self.rows, self.values[_SWAPPED], unused),
+            Origin(origin, self.table, self.rows, self.values[_SWAPPED], unused, groupings),
         )  # fmt: skip
 
     def _keep(self, rows: Any) -> None:
@@ -269,7 +271,7 @@ class Reading:
 
     def _passed_over(self, unused: list[Column]) -> Iterator[str]:
         if unused:
-            yield f"Not used: {listed(column.name for column in unused)}."
+            yield f"Other columns: {listed(column.name for column in unused)}."
         for column in unused:
             parts, name = set(words(column.name)), shown(column.name)
             is_numeric = all(as_number(text) >= 0 for text in column.texts if text)
