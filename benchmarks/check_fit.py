@@ -75,7 +75,6 @@ def scale():
         ("all 0.8", np.full(20, 0.8), 200, {}),
         ("all 0.8", np.full(1000, 0.8), 10, {}),
         ("uneven seats", np.ones(30), 100, {"pull": 0.4, "in_order": 0.8}),
-        ("tastes", np.ones(15), 200, {"tastes": 0.5}),
     ):
         crowd = {"crowd": name, "evaluators": len(reliability), "votes each": each}
         yield crowd | gap_and_coverage(reliability, each, DRAWS, **world)

@@ -110,7 +110,7 @@ def test_the_cure_in_an_error_works_on_the_command_line(cli, name, cure):
     ("name", "note"),
     [
         ("fixed_seat.csv", "position bias cannot be measured"),
-        ("both_orders.csv", "cluster='question_id'"),
+        ("both_orders.csv", "same 'question_id' share errors"),
         ("always_first.csv", "always picks first"),
         ("criteria.csv", "by='criterion'"),
         ("swapped.csv", "swapped='swapped'"),
@@ -121,7 +121,7 @@ def test_the_fit_says_what_may_mislead(name, note):
 
 
 def test_a_fan_is_flagged_and_changes_nothing():
-    with pytest.warns(UserWarning, match="'fan' voted for 'q' over 'p' in 100% of 200"):
+    with pytest.warns(UserWarning, match="'fan' voted for 'q' in 100% of 200"):
         before, after = fd.fit(CASES / "fan_base.csv"), fd.fit(CASES / "fan.csv")
     assert_allclose(after.arms["score"], before.arms["score"], atol=0.02)
     assert after.evaluators["verdict"].to_pylist() == ["fan"] + ["reliable"] * 10
@@ -130,7 +130,7 @@ def test_a_fan_is_flagged_and_changes_nothing():
     )
     assert "counts every vote alike, puts 'q' first" in repr(after)
     for options in ({"bound_repeats": False}, {"reliability": 1}, {"trusted": "fan"}):
-        assert fd.fit(CASES / "fan.csv", **options).difference("q", "p")[0] > 0
+        assert fd.fit(CASES / "fan.csv", position=False, **options).difference("q", "p")[0] > 0
 
 
 def test_one_vote_on_a_new_arm_leaves_the_others_alone():

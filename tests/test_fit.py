@@ -142,7 +142,7 @@ def test_repeating_each_vote_within_a_cluster_buys_no_certainty(method):
     once = frame_of(600, 5, 4).assign(prompt=range(600))
     fits = [
         fd.fit(once, method),
-        fd.fit(pd.concat([once] * 4), method),
+        fd.fit(pd.concat([once] * 4), method, cluster=False, bound_repeats=False),
         fd.fit(pd.concat([once] * 4), method, cluster="prompt"),
     ]
     for name in ("arms", "evaluators"):
@@ -159,7 +159,7 @@ AWKWARD = {
     "Every vote is a tie": ["x y tie a 4", "y z tie b 4"],
     "always written on one side": ["x y left a 7", "y x left b 2"],
     "against itself (2)": ["x y left a 3", "y x left b 1", "z z tie c 2"],
-    "count as perfect": ["x y left a 3", "x y right a 1"],
+    "count as perfect": ["x y left a 3", "y z right b 1"],
     "may be upside down": ["x y left a 9", "x y right b 8"],
 }
 

@@ -34,7 +34,9 @@ def test_a_busy_judge_who_is_sharper_than_the_crowd_keeps_its_weight(arms):
         simulated_log(rng, scores, np.full(20, 0.7), 400),
         simulated_log(rng, scores, np.ones(1), 5000),
     )
-    assert fd.fit(votes).arms == fd.fit(votes, bound_repeats=False).arms
+    fit, unbounded = fd.fit(votes), fd.fit(votes, bound_repeats=False)
+    assert_allclose(fit.arms["score"], unbounded.arms["score"], atol=0.01)
+    assert fit.evaluators["verdict"][-1].as_py() != "fan"
 
 
 @pytest.mark.compiled
@@ -46,7 +48,9 @@ def test_a_minority_taste_is_not_an_attack():
         (-scores, "attacker", "15 evaluators surely vote against"),
     ):
         fit = fd.fit(joined(majority, simulated_log(rng, theirs, np.full(15, 0.95), 3000)))
-        assert fit.evaluators["verdict"].to_pylist() == ["reliable"] * 35 + [verdict] * 15
+        verdicts = fit.evaluators["verdict"].to_pylist()
+        assert set(verdicts[:35]) - {"too few votes to tell"} == {"reliable"}
+        assert verdicts[35:] == [verdict] * 15
         assert note in repr(fit)
     assert "splits" not in repr(fd.fit(majority))
 

@@ -67,9 +67,8 @@ class Agent:
     policy
         A name with options, or a `Policy`.
     arms, evaluators
-        A count or a list of names. A str is a name, and an int an index, unless it spells another
-        one's name: then it is refused. `select` returns names if the arms were given as names. An
-        evaluator with a new name joins on first sight.
+        A count or a list of names. An int is always an index, and a str a name. `select` returns
+        names if the arms were given as names. An evaluator with a new name joins on first sight.
     seed
         It fixes the agent's random choices.
     reliability
@@ -145,6 +144,10 @@ class Agent:
         601
         """
         log = as_votes(votes)
+        if (trusted := options.get("trusted")) is not None:
+            roster = Roster("evaluator", log.evaluators, 1, MAX_EVALUATORS)
+            keys = TRUSTED([trusted] if isinstance(trusted, str) else trusted)
+            options["trusted"] = [k if isinstance(k, str) else roster.place_in_log(k) for k in keys]
         agent = cls(policy, log.arms, log.evaluators, **options)
         for stranger in agent._evaluators.names[len(log.evaluators) :]:
             hint = suggestion(stranger, log.evaluators)
@@ -158,8 +161,7 @@ class Agent:
         rows = np.repeat(np.arange(len(log)), counts.astype(np.int64))
         if log.count is not None:  # counted rows have no order, and a run of wins would mislead
             np.random.default_rng(agent._seed).shuffle(rows)
-        arms, evaluators = np.array(log.arms, object), np.array(log.evaluators, object)
-        columns = (evaluators[log.evaluator], arms[log.first], arms[log.second], log.outcome)
+        columns = (log.evaluator, log.first, log.second, log.outcome)
         for start in range(0, len(rows), 100_000):
             batch = rows[start : start + 100_000]
             for vote in zip(*(column[batch].tolist() for column in columns), strict=True):
@@ -551,19 +553,16 @@ class Agent:
 
     @classmethod
     def _from_stored(cls, saved: dict[str, Any], arrays: Arrays) -> Agent:
-        policy = policy_from_record(saved["policy"])
-        evaluators = Roster("evaluator", saved["evaluators"], 0, MAX_EVALUATORS)
+        policy, names = policy_from_record(saved["policy"]), (saved["arms"], saved["evaluators"])
         told, distinct = dict(saved["reliability"]), saved["distinct"]
         agent = cls(
             policy,
-            saved["arms"],
-            len(evaluators),  # the file holds indices, which names such as "3" would make ambiguous
+            *names,
             saved["seed"],
             reliability=told,
             distinct=distinct,
             cost=dict(saved.get("cost", ())),
         )
-        agent._evaluators = evaluators
         agent._returns_names = flag("returns_names", saved["returns_names"])
         agent._handed_out = whole("handed_out", saved["handed_out"], 0, MAX_HORIZON)
         least = agent._state.sizes.evaluators

@@ -4,7 +4,7 @@ The target is s = a·g + t, where g is what the others prefer, a ~ Normal(1, ½�
 t ~ Normal(0, σ²). Only the trusted votes inform a and σ, so no number of others outweighs them.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -29,7 +29,7 @@ class _Joined(NamedTuple):
     log_evidence: float
 
 
-def _worth_of(predictor: Predictor, trusted: Design, cluster: Any) -> tuple[Tally, float]:
+def _worth_of(predictor: Predictor, trusted: Design) -> tuple[Tally, float]:
     """Tally the trusted votes as the number of independent ones that they are worth.
 
     Also returns how many times the clusters multiply their variance. That is kept out of the
@@ -43,7 +43,7 @@ def _worth_of(predictor: Predictor, trusted: Design, cluster: Any) -> tuple[Tall
     sandwich = Sandwich(predictor, trusted, point, 1.0, tastes)
     information, *noises = (
         matrix.diagonal()[: trusted.arms].sum()
-        for matrix in (sandwich.curvature.information, *sandwich.noises(cluster))
+        for matrix in (sandwich.curvature.information, *sandwich.noises())
     )
     worth = information / noises[0] / inflation[trusted.evaluator]
     return tally_of(predictor, trusted.scaled(worth)), max(noises) / noises[0]
@@ -64,10 +64,10 @@ def _join(predictor: Predictor, tally: Tally, others: Floats, given_scale: Float
 
 
 def anchored_scores(
-    predictor: Predictor, trusted: Design, cluster: Any, others: Floats, covariances: list[Floats]
+    predictor: Predictor, trusted: Design, others: Floats, covariances: list[Floats]
 ) -> tuple[Floats, Uncertainty]:
     """Join the trusted votes to the others' estimate, whose first covariance ignores clusters."""
-    tally, clustering = _worth_of(predictor, trusted, cluster)
+    tally, clustering = _worth_of(predictor, trusted)
     voted, identity = tally.votes > 0, np.eye(trusted.arms)
     predictor, tally = predictor.only(voted), Tally(tally.votes[voted], tally.leads[voted])
     following = 1.0  # a, by which the others' errors pass into the scores

@@ -69,7 +69,9 @@ def _learn(
             kept, q, crowd.weights, tastes, favourites, voters.own_arm, allowed
         )
         if favourites.is_like(learnt.favourites) and tastes.is_like(before):
-            break
+            return learnt._replace(
+                favourites=learnt.favourites._replace(honest_share=favourites.honest_share)
+            )
         start = None if crowd.is_alike else crowd.point
     return learnt
 
@@ -110,11 +112,11 @@ def _estimate(
 
 
 def fit_with_fixed_reliabilities(
-    predictor: Predictor, design: Design, weights: Floats, cluster: Any, iterations: int
+    predictor: Predictor, design: Design, weights: Floats, iterations: int
 ) -> Estimate:
     mode, tastes = mode_given(predictor, design, weights, iterations), no_tastes(design)
     row_weights = weights[design.evaluator]
-    covariances = Sandwich(predictor, design, mode.point, row_weights, tastes).covariances(cluster)
+    covariances = Sandwich(predictor, design, mode.point, row_weights, tastes).covariances()
     return _estimate(
         predictor,
         design,
@@ -165,25 +167,23 @@ class _Scorer:
         w = self.row_weights * included[design.evaluator]
         return mode, Sandwich(predictor, design, mode.point, w, tastes)
 
-    def of_everyone(self, cluster: Any) -> tuple[Mode, Uncertainty]:
+    def of_everyone(self) -> tuple[Mode, Uncertainty]:
         mode, sandwich = self._scores(np.ones(self.design.evaluators, bool), self.tastes)
         down, up = np.hypot(self.crowd.scale_doubt, _REFERENCE_DOUBT if self.reference < 1 else 0)
-        return mode, Uncertainty(sandwich.covariances(cluster), (down, up))
+        return mode, Uncertainty(sandwich.covariances(), (down, up))
 
-    def of_the_trusted(self, trusted: Flags, cluster: Any) -> tuple[Mode, Uncertainty]:
+    def of_the_trusted(self, trusted: Flags) -> tuple[Mode, Uncertainty]:
         """Return the trusted evaluators' scores, beside the effects that hold for everyone."""
         design, arms = self.design, self.design.arms
-        mode, of_everyone = self.of_everyone(cluster)
+        mode, of_everyone = self.of_everyone()
         # How far the others miss the target is learnt below. Here tastes only share out weight.
         inflation = self.tastes.inflation
         worth = np.average(1 / inflation, weights=design.counts * ~trusted + 1e-300)
         shared_out = no_tastes(design)._replace(inflation=inflation * worth)
         others, sandwich = self._scores(~trusted, shared_out)
-        covariances = [one[:arms, :arms] for one in sandwich.covariances(cluster)]
+        covariances = [one[:arms, :arms] for one in sandwich.covariances()]
         target = design.scaled(trusted[design.evaluator])
-        scores, found = anchored_scores(
-            self.predictor, target, cluster, others.point[:arms], covariances
-        )
+        scores, found = anchored_scores(self.predictor, target, others.point[:arms], covariances)
         of_effects = np.diag((of_everyone.reach(np.diagonal)[arms:] / Z_95) ** 2)
         covariances = [linalg.block_diag(one, of_effects) for one in found.covariances]
         point = np.append(scores, mode.point[arms:])
@@ -195,20 +195,19 @@ def fit_bradley_terry(
     design: Design,
     voters: Voters,
     first: Screening,
-    cluster: Any,
     iterations: int,
 ) -> Estimate:
     learnt = _learn(predictor, design, voters, first, iterations)
     scorer = _Scorer(predictor, design, voters, learnt)
     target, weights, row_weights = scorer.design, scorer.weights, scorer.row_weights
     if voters.trusted.any():
-        mode, uncertainty = scorer.of_the_trusted(voters.trusted, cluster)
+        mode, uncertainty = scorer.of_the_trusted(voters.trusted)
         target = target.scaled(voters.trusted[design.evaluator])
         weights = np.where(voters.trusted, 1.0, weights)
         row_weights = weights[design.evaluator]
         meaning = "They say what the trusted evaluators prefer; others count as far as they agree."
     else:
-        mode, uncertainty = scorer.of_everyone(cluster)
+        mode, uncertainty = scorer.of_everyone()
         meaning = _ALL_ALIKE if learnt.crowd.is_alike else _BY_THE_MOST_RELIABLE
     margins = predictor.row_margins(learnt.crowd.point)
     return _estimate(

@@ -58,12 +58,12 @@ def find_clusters(
     return best
 
 
-def design_effects(design: Design, cluster: Any, residual: Floats) -> Floats:
+def design_effects(design: Design, residual: Floats) -> Floats:
     """Return how many times clustering multiplies the variance of each evaluator's Σ residual."""
-    if cluster is None:
+    if design.cluster is None:
         return np.ones(design.evaluators)
     centred = residual - design.evaluator_means(residual)[design.evaluator]
-    cells = cells_of(design.evaluator, cluster)
+    cells = cells_of(design.evaluator, design.cluster)
     sums = cells.members @ (design.weight * centred)
     groups = np.bincount(cells.owner, minlength=design.evaluators)
     together = np.bincount(cells.owner, sums**2, design.evaluators) * groups / (groups - 1).clip(1)

@@ -60,7 +60,12 @@ def _difference_in_pulls(design: Design, pull: Floats, information: Floats) -> S
     precision = cells.members @ (design.weight * information)
     own = pull - information * (design.weight @ pull) / (precision.sum() + 1e-300)
     return shared_error(
-        cells, design.weight, own, information, precision / (precision.sum() + 1e-300)
+        cells,
+        design.weight,
+        design.cluster,
+        own,
+        information,
+        precision / (precision.sum() + 1e-300),
     )
 
 

@@ -128,7 +128,13 @@ def _difference_in_slopes(
     precision = cells.members @ (weight * information * gap**2) / tastes.inflation[cells.owner]
     leverage = np.maximum(precision / (precision.sum() + 1e-300), 1 - checkable[cells.owner])
     return shared_error(
-        cells, weight, slope * gap, information * gap**2, leverage, tastes.inflation[cells.owner]
+        cells,
+        weight,
+        design.cluster,
+        slope * gap,
+        information * gap**2,
+        leverage,
+        tastes.inflation[cells.owner],
     )
 
 

@@ -40,7 +40,7 @@ class Design:
 
     A row's `lead` is 1 if its pair's lower-numbered arm won, −1 if it lost and 0 for a tie. Its
     `side` is 1 if that arm was shown first. It stands for `weight` votes, and every sum here counts
-    it so.
+    it so. Rows with the same `cluster`, if there is one, share their errors.
     """
 
     def __init__(self, votes: Votes) -> None:
@@ -63,6 +63,8 @@ class Design:
         everyone = np.arange(self.evaluators + 1)
         self.starts = np.searchsorted(self.evaluator, everyone).astype(np.int64)
         self.arm_cells = cells_of(self.evaluator, low, high)
+        self.cluster: Any = None
+        self.repeats = 1.0  # how often a typical evaluator judges one pair within one cluster
         self._find_groups()
 
     def _find_groups(self) -> None:
@@ -78,6 +80,17 @@ class Design:
         links = sparse.coo_array((np.ones(len(ends[0]), bool), ends), (size, size))
         self.blocks, block = connected_components(links, directed=False)
         self.arm_block, self.evaluator_block = block[self.group], block[self.arms :]
+
+    def set_clusters(self, cluster: Any) -> None:
+        self.cluster = cluster
+        sittings = np.unique(self.evaluator.astype(np.int64) << 32 | cluster, return_inverse=True)[
+            1
+        ]
+        duels = cells_of(sittings, self.pair).members
+        distinct = self.by_evaluator(1 / (duels.T @ (duels @ self.weight)))
+        self.repeats = max(
+            1.0, float(np.median(self.counts[distinct > 0] / distinct[distinct > 0]))
+        )
 
     def scaled(self, factors: Any) -> "Design":
         """Return the same design with each row's weight multiplied by its factor."""

@@ -31,28 +31,24 @@ _SURE_OF_DISSENT = 0.8  # that a member of a dissenting group does not follow th
 _ONE_SEAT, _SURE_OF_SEAT = 0.95, 0.3  # the share of their votes, and the least position bias
 
 
-def _own_likelihoods(
-    estimate: Estimate, evidence: Evidence, voters: Voters, cluster: Any
-) -> Likelihoods:
+def _own_likelihoods(estimate: Estimate, evidence: Evidence, voters: Voters) -> Likelihoods:
     """Weaken each evaluator's votes for the errors that they share, and for going unchecked."""
     design = evidence.design
     q = evidence.margins * evidence.signs.sign[design.evaluator_block][design.evaluator]
     residual = q * (design.lead - evidence.reference * estimate.weights[design.evaluator] * q)
-    shared = np.maximum(design_effects(design, cluster, residual), estimate.tastes.inflation)
+    shared = np.maximum(design_effects(design, residual), estimate.tastes.inflation)
     tempering = np.maximum(shared / voters.checkable.clip(1e-6), tempering_for_grid(design, q))
     likelihoods = Likelihoods(design, np.arange(len(q), dtype=np.int32), q, tempering)
     likelihoods.restrict(voters.trusted, 0)
     return likelihoods
 
 
-def _reliabilities(
-    estimate: Estimate, voters: Voters, cluster: Any
-) -> tuple[Floats, Floats, Floats, Any]:
+def _reliabilities(estimate: Estimate, voters: Voters) -> tuple[Floats, Floats, Floats, Any]:
     """Return each w with its interval, and the verdict that rests on their own votes alone."""
     weights, evidence = estimate.weights, estimate.evidence
     if evidence is None:
         return weights, weights, weights, np.full(len(weights), verdicts.NOT_ESTIMATED)
-    likelihoods = _own_likelihoods(estimate, evidence, voters, cluster)
+    likelihoods = _own_likelihoods(estimate, evidence, voters)
     block, reference = evidence.design.evaluator_block, evidence.reference
     own = mass = likelihoods.posterior(FLAT)
     if evidence.shares is not None:
@@ -81,14 +77,26 @@ def _reliabilities(
     return weights, np.minimum(low, weights), np.maximum(high, weights), verdict
 
 
-def _positions(design: Design, estimate: Estimate, cluster: Any) -> dict[str, Floats]:
+def _variance_from_scores(design: Design, estimate: Estimate) -> Floats:
+    """Return what the scores' errors add to each one's lead, if some arms mostly stood first."""
+    cells, arms = design.arm_cells, design.arms
+    seating = cells.signed @ (design.weight * design.side * (1 - estimate.unseated**2) / 2)
+    from_mean = estimate.uncertainty.reach(
+        lambda one: one.diagonal()[:arms] - 2 * one[:arms, :arms].mean(1) + one[:arms, :arms].mean()
+    )
+    each = (seating * from_mean[cells.subject] / Z_95) ** 2 * arms / (arms - 1)
+    return np.bincount(cells.owner, each, design.evaluators).astype(float)
+
+
+def _positions(design: Design, estimate: Estimate) -> dict[str, Floats]:
     """The bias is the mean lead of the first side beyond what the arms predict, from −1 to 1."""
     predicted = (estimate.gains[design.evaluator] * estimate.unseated).clip(-1, 1)
     residual, votes = (design.lead - predicted) * design.side, design.counts.clip(1e-6)
     bias = design.evaluator_means(residual)
     # Two extra votes' worth of spread keep a few equal votes from giving an interval of no width.
     spread = (design.by_evaluator(residual**2) - votes * bias**2 + 2) / (votes + 1)
-    reach = Z_95 * np.sqrt(spread * design_effects(design, cluster, residual) / votes)
+    variance = spread * design_effects(design, residual) / votes
+    reach = Z_95 * np.sqrt(variance + _variance_from_scores(design, estimate) / votes**2)
     return {
         "first_share": 0.5 + 0.5 * design.evaluator_means(design.lead * design.side).clip(-1, 1),
         "position_bias": bias.clip(-1, 1),
@@ -108,10 +116,10 @@ def _seat_habits(votes: Floats, positions: dict[str, Floats]) -> dict[str, Any]:
 
 
 def evaluator_table(
-    votes: Votes, design: Design, estimate: Estimate, voters: Voters, cluster: Any, has_seats: bool
+    votes: Votes, design: Design, estimate: Estimate, voters: Voters, has_seats: bool
 ) -> pa.Table:
-    weights, low, high, verdict = _reliabilities(estimate, voters, cluster)
-    positions, cells = _positions(design, estimate, cluster), design.arm_cells
+    weights, low, high, verdict = _reliabilities(estimate, voters)
+    positions, cells = _positions(design, estimate), design.arm_cells
     sure = estimate.favourites.only(estimate.favourites.chance > SURE)
     liked = sure.only(sure.direction > 0)
     liked = liked.only(np.argsort(liked.votes * liked.pulls()))

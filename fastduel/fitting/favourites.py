@@ -78,21 +78,24 @@ def _honest_record(
     The first prediction is for the cell's evaluator, and the second for a perfect one.
     """
     cells, weight = design.arm_cells, design.weight
+    inflation = tastes.inflation * design.repeats
     owner, arm = cells.owner[cell], cells.subject[cell]
 
     def on_other_arms(values: Floats) -> Floats:
         elsewhere = design.by_evaluator(values)[owner] - (cells.members @ (weight * values))[cell]
-        return elsewhere / tastes.inflation[owner]
+        return elsewhere / inflation[owner]
+
+    def from_the_others(by_cell: Floats) -> Floats:
+        return np.bincount(cells.subject, by_cell)[arm] - by_cell[cell]
 
     slope_variance = 1 / (on_other_arms(q**2) + SLOPE_PRECISION)
     prior_pull = SLOPE_PRECISION * mean_slope(design, q)
     slope = slope_variance * (on_other_arms(design.lead * q) + prior_pull)
 
-    counted = weight / tastes.inflation[design.evaluator]
+    counted = weight / inflation[design.evaluator]
     pull, information = slopes_and_information(q, weights[design.evaluator], design.lead)
-    precision = cells.members @ (counted * information)
-    of_others = np.bincount(cells.subject, precision)[arm] - precision[cell] + 1 / PRIOR_VARIANCE
-    shift = np.clip(-(cells.signed @ (counted * pull))[cell] / of_others, -4, 4)
+    of_others = from_the_others(cells.members @ (counted * information)) + 1 / PRIOR_VARIANCE
+    shift = np.clip(from_the_others(cells.signed @ (counted * pull)) / of_others, -4, 4)
     margin = (cells.signed @ (weight * q))[cell] / (cells.members @ weight)[cell]
     margin = np.tanh(np.arctanh(margin.clip(-0.9999, 0.9999)) + shift / 2)
 
@@ -149,7 +152,7 @@ def _is_narrow(design: Design, votes: Floats) -> Flags:
     return (votes >= _NARROW * (votes + elsewhere)) & (of_others < _NARROW * others_cast)
 
 
-def excess_of_votes(design: Design) -> Floats:
+def _excess_of_votes(design: Design) -> Floats:
     """Return each cell's votes, as a multiple of twice the other evaluators' mean on that arm."""
     cells = design.arm_cells
     votes = cells.members @ design.weight
@@ -158,11 +161,19 @@ def excess_of_votes(design: Design) -> Floats:
     return votes * peers / (_OUTSIZED * of_others + 1e-9)
 
 
+def narrow_excess(design: Design) -> Floats:
+    """Return that excess for each evaluator who votes on little but one arm, and 1 for the rest."""
+    cells, found = design.arm_cells, np.ones(design.evaluators)
+    is_narrow = _is_narrow(design, cells.members @ design.weight)
+    np.maximum.at(found, cells.owner[is_narrow], _excess_of_votes(design)[is_narrow])
+    return found
+
+
 def could_dominate(design: Design, own_arm: Ints) -> Flags:
     """Say of each cell whether a fan's record there could pass for the most reliable of all."""
     cells = design.arm_cells
     is_narrow = _is_narrow(design, cells.members @ design.weight)
-    return (excess_of_votes(design) > 1) | is_narrow | (own_arm[cells.owner] == cells.subject)
+    return (_excess_of_votes(design) > 1) | is_narrow | (own_arm[cells.owner] == cells.subject)
 
 
 def _suspects(
@@ -174,7 +185,7 @@ def _suspects(
     is_own = own_arm[cells.owner] == cells.subject
     can_tell = ((peers > 1) | ((peers > 0) & is_narrow)) & (design.arms > 2)
     can_tell |= (peers > 0) & is_own
-    return np.flatnonzero(can_tell & (votes > _SHORTEST - 1e-6) & allowed)
+    return np.flatnonzero(can_tell & (votes > _SHORTEST * design.repeats - 1e-6) & allowed)
 
 
 def _strongest(group: Ints, strength: Floats) -> Ints:
@@ -208,9 +219,10 @@ def find_favourites(
     honest, perfect = _honest_record(design, q, weights, tastes, cell)
     votes, lead = votes[cell], (cells.signed @ (design.weight * design.lead) * restored)[cell]
     wins, losses = ((votes + lead) / 2).clip(0), ((votes - lead) / 2).clip(0)
-    log_factors = _both_ways(wins, losses, honest)
+    record = wins / design.repeats, losses / design.repeats
+    log_factors = _both_ways(*record, honest)
     # A record that a perfect evaluator would have is no sign of a campaign, however many have it.
-    surprising = np.minimum(log_factors, _both_ways(wins, losses, perfect))
+    surprising = np.minimum(log_factors, _both_ways(*record, perfect))
     # From here on, each record appears twice: as a favourite, and then as a grudge.
     direction, cell = np.repeat([1.0, -1.0], len(cell)), np.tile(cell, 2)
     owner, arm, votes = cells.owner[cell], cells.subject[cell], np.tile(votes, 2)

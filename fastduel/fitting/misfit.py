@@ -35,13 +35,10 @@ class Misfit(NamedTuple):
 
 def _pair_variance(design: Design, slope: Floats, information: Floats, owner: Any) -> float:
     """Measure the error that a pair's votes share. Those with one `owner` count as one vote."""
-    precision, pair, weight = design.by_pair(information), design.pair, design.weight
+    precision = design.by_pair(information)
     leverage = precision * design.resistances(precision)
-    if owner is not None:
-        units = cells_of(owner, pair)
-        slope, information = (units.members @ (weight * one) for one in (slope, information))
-        pair, weight = units.subject, np.ones(len(slope))
-    found = shared_error(cells_of(pair, np.zeros_like(pair)), weight, slope, information, leverage)
+    cells = cells_of(design.pair, np.zeros_like(design.pair))
+    found = shared_error(cells, design.weight, owner, slope, information, leverage)
     return found.variance if found.p_value < _SHOWN and found.variance > _MATTERS else 0.0
 
 
@@ -60,13 +57,15 @@ def _rivals(design: Design, leads: Floats, votes: Floats, leaders: Flags) -> lis
     return found
 
 
-def find_misfit(estimate: Estimate, leaders: Flags, established: Flags, cluster: Any) -> Misfit:
+def find_misfit(estimate: Estimate, leaders: Flags, established: Flags) -> Misfit:
     """Compare each pair's own votes, corrected as the scores were, with what the scores predict."""
     design, q = estimate.design, estimate.margins
     design = design.scaled(1 / estimate.tastes.inflation[design.evaluator])
     w = estimate.row_weights
     slope, information = slopes_and_information(q, w, design.lead)
-    owner = design.evaluator if cluster is None and estimate.tastes.variance else cluster
+    owner = design.cluster
+    if owner is None and estimate.tastes.variance:
+        owner = design.evaluator
     variance = _pair_variance(design, slope, information, owner)
     covariance = np.zeros((design.arms, design.arms))
     if variance:

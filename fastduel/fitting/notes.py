@@ -41,8 +41,8 @@ def _head_to_head(design: Design, arm: int, other: int) -> str:
     lead, weight = design.lead[rows] * np.sign(other - arm), design.weight[rows]
     won, lost, tied = (round(weight @ one, 2) for one in (lead > 0, lead < 0, lead == 0))
     if not tied:
-        return f"Head to head, it won {won:,.15g} and lost {lost:,.15g}."
-    return f"Head to head, it won {won:,.15g}, lost {lost:,.15g} and tied {tied:,.15g}."
+        return f"Head to head, as logged, it won {won:,.15g} and lost {lost:,.15g}."
+    return f"Head to head, as logged, it won {won:,.15g}, lost {lost:,.15g} and tied {tied:,.15g}."
 
 
 def answer(votes: Votes, design: Design, ranking: Ranking, model: Model) -> Iterator[str]:

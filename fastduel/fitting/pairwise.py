@@ -1,7 +1,5 @@
 """The paper's estimator on a whole log: its descent, run until nothing moves."""
 
-from typing import Any
-
 import numpy as np
 
 from fastduel.estimators.formulas import converge, estimator_of_cells
@@ -42,16 +40,14 @@ def _is_noisy(design: Design, fitted: Floats) -> bool:
     return bool((design.weight * fitted) @ (2 * design.lead - fitted) < 2 * chance_level)
 
 
-def _noises(
-    design: Design, margins: Floats, w: Floats, share: Floats, cluster: Any
-) -> list[Floats]:
+def _noises(design: Design, margins: Floats, w: Floats, share: Floats) -> list[Floats]:
     """Return the covariances of each arm's Σ q, where a pair's q is Σ share·lead over its votes."""
     # Shrunk by two votes, so that a pair with a single vote does not look certain.
     mean = w * (margins * design.by_pair() / (design.by_pair() + 2))[design.pair]
     found = [design.dispersion(mean) * design.laplacian(design.by_pair(share**2 * (1 - mean**2)))]
-    if cluster is not None:
+    if design.cluster is not None:
         influence = design.weight * share * (design.lead - w * margins[design.pair])
-        found.append(cluster_noise(cluster, influence, design.pair, design.incidence))
+        found.append(cluster_noise(design.cluster, influence, design.pair, design.incidence))
     return found
 
 
@@ -60,7 +56,6 @@ def fit_pairwise(
     fixed: Floats | None,
     voters: Voters,
     first: Screening,
-    cluster: Any,
     weighting: str,
     iterations: int,
 ) -> Estimate:
@@ -85,9 +80,7 @@ def fit_pairwise(
         share = w / (cells.members.T @ (cells.members @ design.weight))
     power = design.by_pair(share * w)
     known = power > 1e-12
-    noises = _noises(
-        design, margins, w, share / np.where(known, power, np.inf)[design.pair], cluster
-    )
+    noises = _noises(design, margins, w, share / np.where(known, power, np.inf)[design.pair])
     met = design.by_arm(known * 1.0, 1.0)
     per_score = 0.5 / met.clip(1)
     preferences = np.where(np.eye(design.arms), 0.5, np.nan)

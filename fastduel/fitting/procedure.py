@@ -1,7 +1,6 @@
 """From a log and checked options to a `Fit`."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -39,7 +38,8 @@ def _design(votes: Votes, request: Request) -> Design:
 
 def _voters(votes: Votes, design: Design, request: Request, honesty: Floats) -> Voters:
     trusted = np.isposinf(honesty) & (design.by_evaluator(design.lead != 0) > 0)
-    arms = [name.casefold() for name in votes.arms]
+    # An evaluator and an arm share a number only by accident.
+    arms = ["" if name.isdecimal() else name.casefold() for name in votes.arms]
     own_arm = places_among([name.casefold() for name in votes.evaluators], arms)
     is_learnt = request.reliability is None and design.evaluators > 1
     checkable = design.checkable_shares() if is_learnt else np.zeros(design.evaluators)
@@ -53,7 +53,6 @@ def _estimate(
     voters: Voters,
     first: Screening,
     corrections: Corrections,
-    cluster: Any,
 ) -> Estimate:
     fixed, iterations = request.fixed_weights(votes), request.max_iterations
     can_be_checked = np.average(voters.checkable, weights=design.counts) >= _LEAST_CHECKABLE
@@ -62,11 +61,11 @@ def _estimate(
     if fixed is None and not (can_be_checked or has_others or is_doubted):
         fixed = np.ones(design.evaluators)
     if request.method == "pairwise":
-        return fit_pairwise(design, fixed, voters, first, cluster, request.weighting, iterations)
+        return fit_pairwise(design, fixed, voters, first, request.weighting, iterations)
     predictor = corrections.predictor(request.prior_variance)
     if fixed is None:
-        return fit_bradley_terry(predictor, design, voters, first, cluster, iterations)
-    return fit_with_fixed_reliabilities(predictor, design, fixed, cluster, iterations)
+        return fit_bradley_terry(predictor, design, voters, first, iterations)
+    return fit_with_fixed_reliabilities(predictor, design, fixed, iterations)
 
 
 def _arms(votes: Votes, design: Design, request: Request, ranking: Ranking) -> pa.Table:
@@ -92,19 +91,22 @@ def fit_votes(votes: Votes, request: Request, honesty: Floats) -> tuple[Fit, Flo
     corrections = Corrections(votes, design, request.covariates, request.position)
     voters = _voters(votes, design, request, honesty)
 
-    first = screen(corrections.predictor(request.prior_variance, seats=False), design, voters)
-    corrections.look_at_seats(first.design, first.margins)
+    unseated = corrections.predictor(request.prior_variance, seats=False)
+    if clusters:
+        design.set_clusters(clusters.of_row)
+    first = screen(unseated, design, voters)
     if request.cluster is None:
-        clusters = find_clusters(
-            votes, first.design, first.margins, {request.by, *request.covariates}
-        )
-    cluster = clusters.of_row if clusters else None
-    estimate = _estimate(votes, design, request, voters, first, corrections, cluster)
+        taken = {request.by, *request.covariates}
+        if clusters := find_clusters(votes, first.design, first.margins, taken):
+            design.set_clusters(clusters.of_row)
+            first = screen(unseated, design, voters)
+    corrections.look_at_seats(first.design, first.margins)
+    estimate = _estimate(votes, design, request, voters, first, corrections)
 
     holds_back = request.reliability is None and request.prior_variance is None
-    ranking = rank_arms(design, estimate, cluster, holds_back and request.method != "pairwise")
+    ranking = rank_arms(design, estimate, holds_back and request.method != "pairwise")
     arms = _arms(votes, design, request, ranking)
-    evaluators = evaluator_table(votes, design, estimate, voters, cluster, corrections.knows_seats)
+    evaluators = evaluator_table(votes, design, estimate, voters, corrections.knows_seats)
     unit, effects = SCALES[request.scale][0], np.array(estimate.effects, float)
     preferences = estimate.preferences
     if preferences is None:

@@ -122,7 +122,7 @@ def _allowing_for(misfit: Misfit, scores: Floats, uncertainty: Uncertainty) -> U
     return uncertainty
 
 
-def rank_arms(design: Design, estimate: Estimate, cluster: Any, holds_back: bool) -> Ranking:
+def rank_arms(design: Design, estimate: Estimate, holds_back: bool) -> Ranking:
     provisional, uncertainty = _provisional(design), estimate.uncertainty
     scores, left = estimate.scores, np.ones(design.arms)
     if holds_back and provisional.any():
@@ -132,7 +132,7 @@ def rank_arms(design: Design, estimate: Estimate, cluster: Any, holds_back: bool
         may_be_reversed = estimate.evidence.signs.in_doubt[design.arm_block]
     misfit, unsure = None, may_be_reversed
     if estimate.preferences is None:
-        misfit = find_misfit(estimate, _leaders(design, scores), ~provisional, cluster)
+        misfit = find_misfit(estimate, _leaders(design, scores), ~provisional)
         uncertainty, unsure = (
             _allowing_for(misfit, scores, uncertainty),
             unsure | misfit.is_serious(),

@@ -11,8 +11,17 @@ import numpy as np
 from fastduel.fitting.model import Model
 from fastduel.fitting.result import Fit, model_of
 from fastduel.fitting.ties import steadied
+from fastduel.support.arrays import Floats
 
 _SHARPEST = 0.9  # the quantile of the crowd that becomes perfectly reliable
+
+
+def _factor_for(stretch: float, scores: Floats) -> float:
+    """Return the factor on the scores that multiplies the mean margin by `stretch`."""
+    gaps = np.quantile(abs(scores[:, None] - scores), np.linspace(0, 1, 1001))
+    factors = np.geomspace(1, 2 * stretch, 100)
+    margins = np.tanh(np.outer(factors, gaps) / 2).mean(axis=1)
+    return float(np.interp(stretch * margins[0], margins, factors))
 
 
 def replayed_crowd(fit: Fit, position: bool, ties: bool) -> tuple[float, dict[str, Any]]:
@@ -31,7 +40,8 @@ def replayed_crowd(fit: Fit, position: bool, ties: bool) -> tuple[float, dict[st
     # Ties and seats dull the mean lead; the votes that are left must be that much sharper.
     w = model_of(fit).gains * (1 - lead**2) / (1 - tied - abs(lead)).clip(0.2)
     stretch = max(1.0, float(np.quantile(abs(w), _SHARPEST, weights=cast, method="inverted_cdf")))
-    return stretch, crowd | {"reliability": 0.5 + 0.5 * (w / stretch).clip(-1, 1)}
+    crowd["reliability"] = 0.5 + 0.5 * (w / stretch).clip(-1, 1)
+    return _factor_for(stretch, model_of(fit).scores), crowd
 
 
 def replayed_fans(model: Model) -> dict[str, Any]:

@@ -34,14 +34,14 @@ class Request:
 
     def anchor_in(self, votes: Votes) -> int | None:
         arms = Roster("arm", votes.arms, 2, MAX_ARMS)
-        return None if self.anchor is None else arms.place(self.anchor)
+        return None if self.anchor is None else arms.place_in_log(self.anchor)
 
     def honesty_in(self, votes: Votes) -> Floats:
         """Return the log-odds that each evaluator beats chance, which trust makes infinite."""
         honesty = np.zeros(len(votes.evaluators))
         if self.trusted:
             evaluators = Roster("evaluator", votes.evaluators, 1, MAX_EVALUATORS)
-            honesty[[evaluators.place(key) for key in self.trusted]] = np.inf
+            honesty[[evaluators.place_in_log(key) for key in self.trusted]] = np.inf
             is_decisive = (votes.outcome != 0.5) & (votes.first != votes.second)
             if not honesty[votes.evaluator[is_decisive]].any():
                 raise InputError("the trusted evaluators never picked a winner; trust another one")

@@ -82,7 +82,7 @@ class Fit:
         True
         """
         roster = Roster("arm", self._model.arms, 2, MAX_ARMS)
-        i, j = roster.place(arm), roster.place(other)
+        i, j = roster.place_in_log(arm), roster.place_in_log(other)
         if self._model.group[i] != self._model.group[j]:
             raise InputError(
                 f"no chain of votes links {shown(arm)} and {shown(other)}; compare them in a vote"

@@ -10,12 +10,18 @@ from fastduel.fitting.favourites import (
     NO_FAVOURITES,
     Favourites,
     could_dominate,
-    excess_of_votes,
     find_favourites,
+    narrow_excess,
 )
 from fastduel.fitting.predictor import Predictor
 from fastduel.fitting.regression import plain_mode, tally_of
-from fastduel.fitting.tastes import Tastes, inflation_by_tastes, no_tastes, taste_variance
+from fastduel.fitting.tastes import (
+    Tastes,
+    inflation_by_tastes,
+    no_tastes,
+    own_slopes,
+    taste_variance,
+)
 from fastduel.support.arrays import Flags, Floats, Ints
 
 MOST_ROUNDS = 8
@@ -56,26 +62,27 @@ def screen(predictor: Predictor, design: Design, voters: Voters) -> Screening:
     """Set fans aside before any reliability is learnt, since a fan looks the most reliable of all.
 
     The first round assumes no small tastes, because a fan who is still counted passes for one. It
-    only holds the busiest evaluators back, so that there is an honest fit to compare them with.
+    only holds the likeliest fans back, so that there is an honest fit to compare them with.
     Records of an ordinary size wait, since a sharp evaluator's can look like a fan's on this scale.
     """
     plain = plain_mode(predictor, tally_of(predictor, design)).point
-    decisive, perfect = design.scaled(design.lead != 0), np.ones(design.evaluators)
+    decisive = design.scaled(design.lead != 0)
     favourites, tastes, point = NO_FAVOURITES, no_tastes(design), plain
     if not voters.may_have_tastes:
         point = plain_mode(predictor, tally_of(predictor, decisive), point).point
         q = predictor.row_margins(point)
         return Screening(plain[: design.arms], favourites, tastes, decisive, q)
     allowed = could_dominate(decisive, voters.own_arm) & ~voters.trusted[design.arm_cells.owner]
-    np.maximum.at(tastes.inflation, design.arm_cells.owner, excess_of_votes(decisive) * allowed)
+    tastes = tastes._replace(inflation=np.where(voters.trusted, 1, narrow_excess(decisive)))
     for done in range(MOST_ROUNDS):
         kept = favourites.set_aside(decisive)
         tempered = kept.scaled(1 / tastes.inflation[design.evaluator])
         point = plain_mode(predictor, tally_of(predictor, tempered), point).point
         q = predictor.row_margins(point)
         measured = _first_tastes(predictor, kept, point)
+        slopes = np.clip(own_slopes(kept, q, centre=1), -1, 1)
         assumed = measured if done else tastes
-        found = find_favourites(kept, q, perfect, assumed, favourites, voters.own_arm, allowed)
+        found = find_favourites(kept, q, slopes, assumed, favourites, voters.own_arm, allowed)
         is_settled = found.is_like(favourites) and measured.is_like(tastes)
         tastes = no_tastes(design) if len(found.cell) and not done else measured
         if is_settled or done == MOST_ROUNDS - 1:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from fastduel.fitting.design import Cells
+from fastduel.fitting.design import Cells, cells_of
 from fastduel.support.arrays import Floats
 
 # The test is tuned to this variance, so that one huge cell does not drown all the others.
@@ -23,9 +23,23 @@ class SharedError(NamedTuple):
     standard_error: float  # of the variance, in that case
 
 
+def _merged(
+    cells: Cells, cluster: Any, slopes: Floats, information: Floats
+) -> tuple[Cells, Floats, Floats]:
+    """Merge the rows of each cell that are in one cluster."""
+    entries = cells.signed.tocoo()
+    units = cells_of(entries.row, cluster[entries.col])
+    return (
+        cells_of(units.owner, np.zeros_like(units.owner)),
+        units.members @ (entries.data * slopes[entries.col]),
+        units.members @ information[entries.col],
+    )
+
+
 def shared_error(
     cells: Cells,
     weight: Floats,
+    cluster: Any,
     slope: Floats,
     information: Floats,
     leverage: Any = 0.0,
@@ -33,12 +47,15 @@ def shared_error(
     visible: Any = 1.0,
     baseline: Any = 0.0,
 ) -> SharedError:
-    """Estimate σ² from the products of slopes within each cell.
+    """Estimate σ² from the products of slopes within each cell, and across any clusters.
 
     `leverage` is the share of a cell's error that the fit has absorbed, and `inflation` multiplies
     its variance for reasons that are already known. `visible` is how much of σ² a cell's products
     show, and `baseline` is what they would sum to without it.
     """
+    if cluster is not None:
+        cells, slope, information = _merged(cells, cluster, weight * slope, weight * information)
+        weight = np.ones(len(slope))
     copies = np.maximum(weight, 1)  # a row of weight below 1 is a single, fainter vote
     slope, information = slope * (weight / copies), information * (weight / copies)
     squares, precision = cells.members @ (copies * slope**2), cells.members @ (copies * information)

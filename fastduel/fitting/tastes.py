@@ -14,6 +14,7 @@ from fastduel.support.arrays import Flags, Floats
 
 SLOPE_PRECISION = 2.0  # of the prior on an evaluator's own slope
 _SHOWN = 0.05  # the p-value at which tastes count
+_MATTERS = 1.05  # and the least that they must multiply the variance of the votes by
 _OPPOSED = 0.4  # an evaluator whose slope is below this share of the crowd's best may dissent
 _SURE_OF_DISSENT = 4.0  # in standard errors
 _LEAST_DISSENT = 0.1  # the mean lead on a typical arm that their own ranking adds
@@ -82,7 +83,14 @@ def shared_by_arm(design: Design, cells: Cells, q: Floats) -> SharedError:
         visible *= 1 - along / (design.by_evaluator(q**2)[cells.owner] + SLOPE_PRECISION)
         baseline = _products_from_slopes(design, q, residual)
     return shared_error(
-        cells, design.weight, residual, information, leverage, visible=visible, baseline=baseline
+        cells,
+        design.weight,
+        design.cluster,
+        residual,
+        information,
+        leverage,
+        visible=visible,
+        baseline=baseline,
     )
 
 
@@ -91,7 +99,9 @@ def taste_variance(design: Design, q: Floats) -> float:
     if design.arms < 3 or np.count_nonzero(design.counts) < 2:
         return 0.0
     found = shared_by_arm(design, design.arm_cells, q)
-    return found.variance if found.p_value < _SHOWN else 0.0
+    inflation = inflation_by_tastes(design, q, found.variance)
+    matters = np.average(inflation, weights=design.counts) > _MATTERS
+    return found.variance if found.p_value < _SHOWN and matters else 0.0
 
 
 def inflation_by_tastes(design: Design, q: Floats, variance: float) -> Floats:

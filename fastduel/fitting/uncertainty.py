@@ -92,7 +92,7 @@ class Sandwich:
         with_itself = 2 * self._gram(information**2 / np.maximum(design.weight, 1))
         return self._tastes.variance * (shared - with_itself)
 
-    def noises(self, cluster: Any) -> list[Floats]:
+    def noises(self) -> list[Floats]:
         """Return the variance of the slopes: for independent votes, and for any clusters."""
         design, place, tastes = self._design, self._predictor.place, self._tastes
         independent, of_tastes = self.curvature.information, 0 * self.curvature.information
@@ -103,16 +103,16 @@ class Sandwich:
         found = [self._dispersion * independent + of_tastes]
         if tastes.dissenters.any():  # their taste lies along one direction
             found.append(cluster_noise(design.evaluator, self._slope, place, self._rows))
-        if cluster is not None:
+        if design.cluster is not None:
             # The clusters already hold the part of a taste that stays within one of them.
-            within = cells_of(design.evaluator, cluster).members @ design.weight
+            within = cells_of(design.evaluator, design.cluster).members @ design.weight
             across = 1 - (within @ within) / (design.counts @ design.counts + 1e-300)
             found.append(
-                cluster_noise(cluster, self._slope, place, self._rows) + across * of_tastes
+                cluster_noise(design.cluster, self._slope, place, self._rows) + across * of_tastes
             )
         return found
 
-    def covariances(self, cluster: Any) -> list[Floats]:
+    def covariances(self) -> list[Floats]:
         predictor, bread = self._predictor, self.curvature.inverse()
         bread /= np.append(np.ones(predictor.arms), predictor.units)[:, None]
-        return [bread @ (one + predictor.shared_prior) @ bread.T for one in self.noises(cluster)]
+        return [bread @ (one + predictor.shared_prior) @ bread.T for one in self.noises()]

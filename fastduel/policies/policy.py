@@ -202,7 +202,7 @@ def fitted_to_crowd(policy: Policy, evaluators: int, names: Sequence[str] = ()) 
     keys: Sequence[Any] = trusted_by(policy)
     if names and keys:
         roster = Roster("evaluator", names, 1, MAX_EVALUATORS)
-        keys = [roster.place(key) for key in keys]
+        keys = [roster.place_in_log(key) for key in keys]
         policy = trusting(policy, keys)
     for key in keys:
         if isinstance(key, str) or key >= evaluators:

@@ -11,7 +11,7 @@ _UNNAMED = re.compile(r"#([0-9]{1,9})")
 
 
 class Roster:
-    """A str is a name. An int is an index, or the name that it spells, but never both."""
+    """An int is an index, and a str is a name."""
 
     def __init__(self, kind: str, given: Any, least: int, most: int) -> None:
         self.kind, self.most = kind, most
@@ -46,19 +46,25 @@ class Roster:
         is_index = type(key) is int or (
             isinstance(key, numbers.Integral) and key is not True and key is not False
         )
-        if is_index:
-            named = self._places.get(str(key))
-            if 0 <= key < len(self.names):
-                if named not in (None, key) and self.names[key] is not None:
-                    raise InputError(
-                        f"the {self.kind} {key} is ambiguous; write '{key}' for the one with that "
-                        f"name, or {shown(self.names[key])} for the one at index {key}"
-                    )
-                return int(key)
-            if named is not None:
-                return named
+        if is_index and 0 <= key < len(self.names):
+            return int(key)
         indices = f"an index from 0 to {len(self) - 1}, or " * bool(self.names)
         raise InputError(f"there is no {self.kind} {shown(key)}; give {indices}a name as a string")
+
+    def place_in_log(self, key: Any) -> int:
+        """Return its index, where the names came from a log, whose ids may be numbers.
+
+        An int is then an index or the name that it spells, and is refused if those two differ.
+        """
+        named = self._places.get(str(key)) if isinstance(key, numbers.Integral) else None
+        if named is None:
+            return self.place(key)
+        if key != named and 0 <= key < len(self):
+            raise InputError(
+                f"the {self.kind} {key} is ambiguous; write '{key}' for the one with that name, "
+                f"or {shown(self.names[key])} for the one at index {key}"
+            )
+        return named
 
     def check_new(self, name: str | None) -> None:
         whole(f"the number of {self.kind}s", len(self) + 1, 0, self.most)
