@@ -30,6 +30,7 @@ nav:
       - figures.md
   - Real votes:
       - fitting.md
+      - fitting-model.md
       - agent.md
       - vote-files.md
       - matrix-files.md

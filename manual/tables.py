@@ -9,6 +9,7 @@ import fastduel as fd
 from fastduel.cli.arguments import flag_of
 from fastduel.engine.settings import JOBS, RUN_SETTINGS
 from fastduel.estimators.options import ASK
+from fastduel.fitting.settings import FIT_SETTINGS
 from fastduel.policies.catalogue import BUILT_IN, ESTIMATORS
 from fastduel.policies.policy import options_of
 from fastduel.problems.settings import CONDITIONS, SETTINGS
@@ -60,6 +61,10 @@ def settings_page():
         "These are keywords of every problem, flags, and keys of a spec's `[problem]`. The chances "
         "and `cost` take one number, or one for each evaluator.",
         _settings(CONDITIONS.values()),
+        "## A fit",
+        "These are keywords of [`fit`](fitting.md), and flags of `fastduel fit`. `--no-cluster` "
+        "and `--no-position` stand for False.",
+        _settings(FIT_SETTINGS.values()),
     ]
 
 

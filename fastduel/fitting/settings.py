@@ -44,7 +44,7 @@ METHOD = Setting(
     "method",
     "bradley-terry",
     choice("bradley-terry", "pairwise"),
-    "bradley-terry, or pairwise for the paper's estimator",
+    "either bradley-terry, or pairwise for the paper's estimator",
     metavar="M",
     takes=str,
 )
@@ -104,7 +104,7 @@ FIT_SETTINGS = by_name(
         "scale",
         "log-odds",
         choice("log-odds", "elo"),
-        "log-odds, or elo, where 400 points are odds of 10 to 1 and the zero is at 1,000",
+        "either log-odds, or elo, where 400 points are odds of 10 to 1 and the zero is at 1,000",
         metavar="S",
         takes=str,
     ),
