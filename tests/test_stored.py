@@ -112,3 +112,37 @@ def test_a_plugin_hashed_the_first_way_resumes_and_is_then_guarded_in_full(store
     assert run_python(folder, "-c", script).stdout == "13\n"
     (folder / "hopes.py").write_text((folder / "hopes.py").read_text().replace("0.5", "0.75"))
     assert "the code of policy 'challenge' has changed" in run_python(stored, *command, 5).stderr
+
+
+def expected_of_the_second_release(name):
+    return json.loads((STORED / "release-0.2.0" / "expected.json").read_text())[name]
+
+
+@pytest.mark.parametrize("name", ["changing", "users"])
+def test_a_sweep_of_the_second_release_carries_on(stored, name):
+    folder = stored / "release-0.2.0"
+    command = ["-m", "fastduel", "sweep", f"{name}.toml", "--plugin", "mine.py", "--out", name]
+    done = run_python(folder, *command, "--replicates", 3)
+    assert done.returncode == 0, done.stderr
+    found = rows(fd.load(folder / name))
+    for column, wanted in expected_of_the_second_release(name).items():
+        assert found[column] == pytest.approx(wanted, abs=1e-9)
+
+
+@pytest.mark.parametrize("name", ["run-changing", "run-phases"])
+def test_a_run_of_the_second_release_opens_and_plays_again(name):
+    results, wanted = fd.load(STORED / "release-0.2.0" / name), expected_of_the_second_release(name)
+    assert rows(results) == wanted
+    again = rows(fd.simulate(results.problem, "ucb", 20, 2, checkpoints=2))
+    assert again["cumulative_average_regret"] == pytest.approx(
+        wanted["cumulative_average_regret"][4:]
+    )
+
+
+@pytest.mark.parametrize("policy", ["bs-ts", "bs-find", "dts-b", "bs-un", "rucb", "knockout"])
+def test_an_agent_of_the_second_release_carries_on(policy):
+    agent = fd.Agent.load(STORED / "release-0.2.0" / "agents" / f"{policy}.npz")
+    wanted = expected_of_the_second_release(f"agent {policy}")
+    assert (len(agent.votes), agent.round) == (wanted["votes"], wanted["round"])
+    assert_allclose(agent.preferences, wanted["preferences"], atol=1e-9)
+    assert [list(agent.select("ann")) for _ in range(5)] == wanted["next"]
