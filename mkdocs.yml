@@ -58,5 +58,5 @@ nav:
       - reference/theory.md
       - reference/paper.md
   - The project:
-      - upgrading.md
+      - changelog.md
       - code.md

@@ -7,8 +7,8 @@ import json
 import sys
 from pathlib import Path
 
-from fastduel.support.canvas import drawing
-from fastduel.support.looks import look_at
+from fastduel.display.canvas import drawing
+from fastduel.display.looks import look_at
 
 # Seconds for 10⁴ and 10⁷ rounds of the faster C++ code; see docs/performance.md.
 PEERS = {"rucb": (0.024, 20), "rcs": (0.09, 107), "rmed1": (0.0105, 12.6), "dts": (0.15, 134)}

@@ -10,13 +10,13 @@ from fastduel.analysis.results import dataset_of
 from fastduel.analysis.series import REGRETS, Series
 from fastduel.analysis.statistics import summarise
 from fastduel.api import sweep
+from fastduel.display.plot_settings import POLICY_PLOT
+from fastduel.display.tables import display_table, format_table
+from fastduel.display.text import for_html
 from fastduel.problems.notation import parse_call
 from fastduel.support.checks import one_of
 from fastduel.support.files import PathLike, as_path
-from fastduel.support.plot_settings import POLICY_PLOT
 from fastduel.support.settings import taking
-from fastduel.support.tables import display_table, format_table
-from fastduel.support.text import for_html
 from fastduel.sweeps.source import open_source
 
 if TYPE_CHECKING:
@@ -116,8 +116,8 @@ class Reproduction:
         --------
         >>> figure = fd.reproduce(replicates=2).plot(against="a", style="paper")
         """
-        from fastduel.analysis.paper_plot import VIEWS, plot_paper
-        from fastduel.support.canvas import drawing
+        from fastduel.analysis.plots.paper import VIEWS, plot_paper
+        from fastduel.display.canvas import drawing
 
         group = self._series[one_of("setting", setting, SETTINGS)]
         with drawing(keywords, POLICY_PLOT) as canvas:

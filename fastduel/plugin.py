@@ -33,8 +33,8 @@ from fastduel.policies.accessors import (
     wins_by,
 )
 from fastduel.policies.catalogue import ESTIMATORS, POLICIES, Recipe
-from fastduel.policies.picking import argmax, choice
 from fastduel.policies.rule import Rule
+from fastduel.policies.rules.parts.picking import argmax, choice
 from fastduel.policies.stopping import GOALS
 from fastduel.policies.user.compiled import RuleCode, user_estimator, user_rule
 from fastduel.policies.user.python_class import python_rule

@@ -6,6 +6,7 @@ from fastduel.agent.agent import Agent
 from fastduel.agent.leaderboard import Leaderboard
 from fastduel.analysis.results import Results
 from fastduel.api import join, load, plan_sweep, simulate, sweep, trace
+from fastduel.display.tables import format_table
 from fastduel.estimators.formulas import (
     confidence_radius,
     estimate_jointly,
@@ -28,7 +29,6 @@ from fastduel.readers.matrix_file import read_matrix
 from fastduel.readers.votes.log import Votes
 from fastduel.readers.votes.reader import read_votes
 from fastduel.support.checks import InputError
-from fastduel.support.tables import format_table
 
 __all__ = [
     "Agent",

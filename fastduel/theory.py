@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from fastduel.analysis.results import dataset_of
 from fastduel.analysis.series import REGRETS, mean_curve
 from fastduel.api import simulate
+from fastduel.display.plot_settings import PLOT
 from fastduel.engine.experiment import Job, checked_experiment
 from fastduel.engine.settings import HORIZON, JOBS, REPLICATES, SEED
 from fastduel.engine.watching import count_covered
@@ -33,7 +34,6 @@ from fastduel.support.checks import (
     one_of,
     shown,
 )
-from fastduel.support.plot_settings import PLOT
 from fastduel.support.settings import taking, with_defaults
 
 if TYPE_CHECKING:
@@ -361,8 +361,8 @@ def plot_bound(
     --------
     >>> figure = fd.theory.plot_bound(instance, horizon=100, replicates=4)
     """
-    from fastduel.analysis.plots import plot_bound_over_regret
-    from fastduel.support.canvas import drawing
+    from fastduel.analysis.plots.over_time import plot_bound_over_regret
+    from fastduel.display.canvas import drawing
 
     with_defaults(keywords, PLOT)
     metrics = REGRETS if metric is None else [one_of("metric for the bound:", metric, REGRETS)]

@@ -34,6 +34,7 @@ def _tutorial():
 def on_files(files, config):
     pages = {f"reference/{title.lower()}.md": reference.page(title) for title in reference.pages()}
     pages |= {"reference/index.md": reference.overview(), "tutorial.md": "\n\n".join(_tutorial())}
+    pages["changelog.md"] = (ROOT / "CHANGELOG.md").read_text("utf-8").replace("](docs/", "](")
     for path, text in pages.items():
         if pointer := files.get_file_from_path(path):  # what those who read docs/ as files see
             files.remove(pointer)

@@ -11,15 +11,18 @@ LAYERS = [
     *(
         "versions",
         "support",
+        "display",
         "kernels",
         "user_code",
         "readers",
         "problems",
+        "world",
         "estimators",
         "policies",
         "engine",
     ),
     *(
+        "storage",
         "agent",
         "sweeps",
         "fitting",

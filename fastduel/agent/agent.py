@@ -14,9 +14,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from fastduel.agent.file import Arrays, check_arrays, check_votes, read_agent, write_agent
 from fastduel.agent.leaderboard import Leaderboard, build_leaderboard, look_at
 from fastduel.agent.stepper import Stepper
+from fastduel.display.text import encodable
 from fastduel.engine.settings import SEED
 from fastduel.estimators.estimates import preference_matrix, radius_matrix, reliability_vector
 from fastduel.estimators.options import TRUSTED
@@ -34,6 +34,7 @@ from fastduel.policies.rule import Menu, new_menu
 from fastduel.problems.crowds import as_crowd
 from fastduel.readers.votes.log import Votes, counts_of
 from fastduel.readers.votes.reader import as_votes
+from fastduel.storage.agent_file import Arrays, check_arrays, check_votes, read_agent, write_agent
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import (
     MAX_ARMS,
@@ -51,7 +52,6 @@ from fastduel.support.formats import DAMAGE
 from fastduel.support.memory import check_memory
 from fastduel.support.roster import Roster
 from fastduel.support.sizes import Sizes
-from fastduel.support.text import encodable
 
 Key = int | str
 _FIRST_CAPACITY = 1024

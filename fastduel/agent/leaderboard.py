@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from fastduel.agent.stepper import Stepper
+from fastduel.display.tables import format_table
+from fastduel.display.text import encodable
 from fastduel.estimators.estimates import preference_matrix, radius_matrix, reliability_vector
 from fastduel.policies.policy import estimator_of
 from fastduel.support.arrays import Z_95, Floats
 from fastduel.support.roster import Roster
-from fastduel.support.tables import format_table
-from fastduel.support.text import encodable
 
 _MOST_PRINTED = 30
 

@@ -11,16 +11,16 @@ import pyarrow as pa
 from fastduel.analysis.selection import values_of
 from fastduel.analysis.series import REGRETS, Series, samples_of
 from fastduel.analysis.statistics import grouped, summarise, summary_columns
-from fastduel.engine.answers import STOPPING_COLUMNS
-from fastduel.problems.stored import decode_problem
-from fastduel.support.checks import InputError, one_of
-from fastduel.support.tables import (
+from fastduel.display.tables import (
     FOR_PROGRAMS,
     check_table_format,
     display_table,
     format_table,
     with_error,
 )
+from fastduel.engine.answers import STOPPING_COLUMNS
+from fastduel.problems.stored import decode_problem
+from fastduel.support.checks import InputError, one_of
 from fastduel.versions import FIRST_METRICS
 
 _AVERAGE, _WEAK = REGRETS

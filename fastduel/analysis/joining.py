@@ -11,9 +11,9 @@ import pyarrow as pa
 from fastduel.analysis.dataset import Dataset
 from fastduel.analysis.selection import is_option, option_of
 from fastduel.analysis.series import Series
+from fastduel.storage.keys import digest
+from fastduel.storage.manifest import typed_axis
 from fastduel.support.checks import InputError, shown
-from fastduel.sweeps.keys import digest
-from fastduel.sweeps.manifest import typed_axis
 
 _NAME_THEM = "or name the results in a dict, as in join({'easy': one, 'hard': other})"
 

@@ -11,13 +11,13 @@ import pyarrow as pa
 from fastduel.analysis.dataset import Dataset
 from fastduel.analysis.joining import joined
 from fastduel.analysis.results import Results, dataset_of
-from fastduel.analysis.saved_run import load_run
 from fastduel.analysis.series import Series
 from fastduel.engine.settings import rounds_to_record
+from fastduel.storage.manifest import axis_table, read_manifest
+from fastduel.storage.parts import Chunk, take_inventory
+from fastduel.storage.run_file import load_run
 from fastduel.support.checks import InputError, shown
 from fastduel.support.formats import MANIFEST_FILE
-from fastduel.sweeps.manifest import axis_table, read_manifest
-from fastduel.sweeps.parts import Chunk, take_inventory
 
 
 def run_results(curves: pa.Table, settings: dict[str, Any], folder: Path | None = None) -> Results:

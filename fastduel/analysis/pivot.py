@@ -11,9 +11,9 @@ from fastduel.analysis.comparisons import Standing, signs_of, standings
 from fastduel.analysis.selection import Place, options_among, split, varying_axes
 from fastduel.analysis.series import Series, samples_of
 from fastduel.analysis.statistics import grouped
+from fastduel.display.naming import Naming
+from fastduel.display.tables import FOR_PROGRAMS, NUMERIC, Finish, finished_table
 from fastduel.support.checks import InputError
-from fastduel.support.naming import Naming
-from fastduel.support.tables import FOR_PROGRAMS, NUMERIC, Finish, finished_table
 
 _MOST_COLUMNS = 200
 Row = tuple[Any, ...]  # its point, its label and its options

@@ -11,21 +11,21 @@ import pyarrow as pa
 
 from fastduel.analysis.comparisons import standings
 from fastduel.analysis.dataset import Dataset
-from fastduel.analysis.lines import MOST_PANELS
-from fastduel.analysis.plots import plot_curves, plot_distribution
+from fastduel.analysis.plots.against_axes import plot_against, plot_heatmap
+from fastduel.analysis.plots.lines import MOST_PANELS
+from fastduel.analysis.plots.over_time import plot_curves, plot_distribution
+from fastduel.analysis.plots.stopping import plot_stopping
 from fastduel.analysis.selection import option_of, options_among, varying_axes
 from fastduel.analysis.series import REGRETS, Series, samples_of
 from fastduel.analysis.statistics import grouped
-from fastduel.analysis.stopping_plot import plot_stopping
-from fastduel.analysis.sweep_plots import plot_against, plot_heatmap
-from fastduel.support import page
-from fastduel.support.canvas import drawing, save_figure
+from fastduel.display import page
+from fastduel.display.canvas import drawing, save_figure
+from fastduel.display.naming import Naming
+from fastduel.display.tables import display_table, with_error
+from fastduel.display.text import text_of
+from fastduel.storage.manifest import typed_axis
 from fastduel.support.checks import InputError
 from fastduel.support.files import write_text
-from fastduel.support.naming import Naming
-from fastduel.support.tables import display_table, with_error
-from fastduel.support.text import text_of
-from fastduel.sweeps.manifest import typed_axis
 from fastduel.versions import ENGINE_VERSION
 
 TABLE_SUFFIXES = {"markdown": "md", "csv": "csv", "latex": "tex"}

@@ -11,22 +11,22 @@ import pyarrow as pa
 from fastduel.analysis import comparisons
 from fastduel.analysis.dataset import Dataset
 from fastduel.analysis.pivot import Pivot
-from fastduel.analysis.plotting import Axes, Plotting
-from fastduel.analysis.saved_run import save_run
+from fastduel.analysis.plots.methods import Axes, Plotting
 from fastduel.analysis.selection import is_uneven, options_among, selected, varying_axes
 from fastduel.analysis.series import REGRETS, Piece, pieces
 from fastduel.analysis.tuning import Tuning
+from fastduel.display.naming import NAMING, Naming
+from fastduel.display.tables import check_table_format, format_table
+from fastduel.display.text import for_html, for_terminal
 from fastduel.engine.curves import constant_column, curves_table
 from fastduel.problems.phases import instance_of
 from fastduel.problems.problem import AnyProblem, Instance
 from fastduel.problems.stored import decode_problem
+from fastduel.storage.run_file import save_run
 from fastduel.support.checks import InputError, flag, number, one_of, whole
 from fastduel.support.files import PathLike, as_path
 from fastduel.support.memory import BYTES_PER_ROW, check_memory
-from fastduel.support.naming import NAMING, Naming
 from fastduel.support.settings import taking, with_defaults
-from fastduel.support.tables import check_table_format, format_table
-from fastduel.support.text import for_html, for_terminal
 
 _AVERAGE = REGRETS[0]
 _MOST_PRINTED = 200

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from fastduel.analysis.series import Series
 from fastduel.analysis.statistics import grouped
+from fastduel.storage.keys import PROBLEM_KEYS, plain_value
 from fastduel.support.checks import InputError, one_of, shown
-from fastduel.sweeps.keys import PROBLEM_KEYS, plain_value
 
 Place = dict[str, Any]  # a value for each of some axes
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastduel.storage.parts import Chunk, read_row_groups
 from fastduel.support.arrays import Floats, Ints
 from fastduel.support.checks import MAX_HORIZON, InputError, whole
 from fastduel.support.formats import MANIFEST_FILE
-from fastduel.sweeps.parts import Chunk, read_row_groups
 
 REGRETS = ("cumulative_average_regret", "cumulative_weak_regret")
 _ROWS_AT_ONCE = 500_000

@@ -8,9 +8,10 @@ from typing import Any
 
 import fastduel.api as api
 from fastduel.analysis.results import Results, dataset_of
-from fastduel.analysis.saved_run import check_destination
 from fastduel.cli.arguments import DEFAULT_POLICIES, LOG_OPTIONS, flag_of, given
 from fastduel.cli.listing import print_policies
+from fastduel.display.tables import format_table
+from fastduel.display.text import for_terminal
 from fastduel.engine.compiling import compile_policies
 from fastduel.engine.settings import JOBS, RUN_SETTINGS
 from fastduel.engine.workers import worker_count
@@ -24,11 +25,10 @@ from fastduel.problems.problem import Problem
 from fastduel.problems.settings import SETTINGS
 from fastduel.readers.matrix import Matrix
 from fastduel.readers.matrix_file import read_matrix
+from fastduel.storage.run_file import check_destination
 from fastduel.support.checks import InputError
 from fastduel.support.files import as_path, check_writable
 from fastduel.support.formats import RUN_FILE
-from fastduel.support.tables import format_table
-from fastduel.support.text import for_terminal
 
 PLOT_FILE = "regret.png"
 
@@ -111,7 +111,7 @@ def run(arguments: Namespace) -> None:
     )
     try:
         if folder:
-            from fastduel.support.canvas import save_figure
+            from fastduel.display.canvas import save_figure
 
             results.save(folder, overwrite=arguments.overwrite)
             save_figure(results.plot(), folder / PLOT_FILE)
@@ -161,7 +161,7 @@ def report(arguments: Namespace) -> None:
 
 def reproduce(arguments: Namespace) -> None:
     import fastduel.paper as paper
-    from fastduel.support.canvas import save_figure
+    from fastduel.display.canvas import save_figure
 
     folder = as_path(arguments.out)
     found = paper.reproduce(arguments.replicates, folder, **given(arguments, "seed", "n_jobs"))

@@ -10,14 +10,14 @@ from typing import Any
 import pyarrow as pa
 
 from fastduel.cli.arguments import LOG_OPTIONS, given
+from fastduel.display.tables import format_table
+from fastduel.display.text import for_terminal
 from fastduel.fitting.api import fit as fit_log
 from fastduel.fitting.result import Fit, fit_in_words
 from fastduel.fitting.settings import FIT_SETTINGS
 from fastduel.readers.votes.log import Votes
 from fastduel.readers.votes.reader import read_votes
 from fastduel.support.files import AlreadyExistsError, as_path, check_writable, write_text
-from fastduel.support.tables import format_table
-from fastduel.support.text import for_terminal
 
 _FILES = ("arms.csv", "evaluators.csv", "arms.png", "evaluators.png", "report.html")
 
@@ -30,7 +30,7 @@ def read_log(arguments: Namespace) -> Votes:
 
 
 def _save(found: Fit, folder: Path) -> None:
-    from fastduel.support.canvas import save_figure
+    from fastduel.display.canvas import save_figure
 
     paths = [folder / name for name in _FILES]
     for path, table in zip(paths, (found.arms, found.evaluators), strict=False):

@@ -7,14 +7,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from fastduel.display.tables import format_table
+from fastduel.display.text import for_terminal
 from fastduel.engine.columns import USER_METRICS
 from fastduel.policies.catalogue import BUILT_IN, ESTIMATORS, POLICIES, built_in_options
 from fastduel.policies.policy import Policy
 from fastduel.problems.generated import PROBLEMS
 from fastduel.problems.voters import VOTERS
 from fastduel.support.settings import Setting
-from fastduel.support.tables import format_table
-from fastduel.support.text import for_terminal
 
 
 def _default(value: Any) -> str:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from fastduel.cli.arguments import build_parser
-from fastduel.support.text import for_terminal
+from fastduel.display.text import for_terminal
 
 BAD_INPUT, INTERRUPTED = 2, 130
 

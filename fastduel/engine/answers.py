@@ -5,8 +5,8 @@ import math
 from fastduel.kernels.calls import Calls
 from fastduel.kernels.jit import inlined
 from fastduel.policies.stopping import GOALS, STOPPED_AT, VOTES_HEARD, Goal, Verdict, has_stopped
-from fastduel.problems.world import World, margin_of
 from fastduel.support.arrays import Floats, Ints, buffer
+from fastduel.world.state import World, margin_of
 
 STOPPING_COLUMNS = ("stopped", "stopped_at", "votes_to_stop", "wrong_answer")
 _BEST, _UNBEATEN = GOALS.index("best"), GOALS.index("unbeaten")

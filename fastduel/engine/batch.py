@@ -9,7 +9,7 @@ from fastduel.engine.answers import STOPPING_COLUMNS, prepare_stopping_columns
 from fastduel.engine.columns import prepare_columns
 from fastduel.engine.experiment import Job
 from fastduel.engine.loop import Rounds, play
-from fastduel.engine.metrics import new_gauges
+from fastduel.engine.metrics import new_recording
 from fastduel.estimators.asking import Asking
 from fastduel.kernels.calls import Calls, new_handles
 from fastduel.kernels.random import ASKS, new_stream, python_generator
@@ -25,14 +25,14 @@ from fastduel.policies.policy import (
 )
 from fastduel.policies.rule import new_menu
 from fastduel.policies.stopping import goal_of
-from fastduel.problems.casting import Trace
 from fastduel.problems.generated import UnevenError
-from fastduel.problems.post import VOTE
 from fastduel.problems.problem import Problem, draw, member_for, members, parts_of
-from fastduel.problems.staging import build_world
 from fastduel.support.arrays import Flags, buffer, record
 from fastduel.support.checks import MAX_SEED
 from fastduel.user_code.function import blaming
+from fastduel.world.casting import Trace
+from fastduel.world.delayed_votes import VOTE
+from fastduel.world.staging import build_world
 
 # Drawn instances and recorded metrics of one batch stay near this many numbers.
 _BATCH_NUMBERS = 1 << 19
@@ -56,14 +56,14 @@ class Batch:
         self.world = build_world(
             self.phases, sizes, indices, experiment.gap, self.calls, estimates.cost, self.trace
         )
-        self.gauges = new_gauges(len(job.columns), sizes.arms, len(indices), len(checkpoints))
-        prepare_columns(experiment.metrics, self.world, estimates, self.gauges, self.calls)
+        self.recording = new_recording(len(job.columns), sizes.arms, len(indices), len(checkpoints))
+        prepare_columns(experiment.metrics, self.world, estimates, self.recording, self.calls)
         for name, recorder in rule_of(policy).records.items():
-            handle, owner = self.gauges.calls[job.columns.index(name)], owner_of(policy)
+            handle, owner = self.recording.calls[job.columns.index(name)], owner_of(policy)
             self.calls.prepare(handle, recorder, self.rule, estimates, owner=owner)
         if rule_of(policy).goal:
             goal = goal_of(rule_of(policy), policy.options, sizes.arms)
-            handles = self.gauges.calls[-len(STOPPING_COLUMNS) :]
+            handles = self.recording.calls[-len(STOPPING_COLUMNS) :]
             prepare_stopping_columns(handles, self.world, self.rule.verdict, goal, self.calls)
         # Asking anyone is the same as uniform arrivals, and shares their random numbers.
         asks = problem.arrivals.kind == "chosen" and ask_of(policy) != "uniform"
@@ -99,14 +99,14 @@ class Batch:
         return self.job.seconds * float(now["slot"] + now["t"] / self.job.experiment.horizon)
 
     def _states(self) -> tuple[Any, ...]:
-        return self.world, self.estimator, self.rule, self.gauges, self.rounds
+        return self.world, self.estimator, self.rule, self.recording, self.rounds
 
     def compile_loop(self) -> None:
         play(*self._states(), 0, what=self.job.policy.name)
 
     def run(self, stages: int | None = None) -> None:
         """Play to the end, or through the next `stages` checkpoints."""
-        remaining = self.gauges.values[0].size - int(self.rounds.done[0]["stages"])
+        remaining = self.recording.values[0].size - int(self.rounds.done[0]["stages"])
         self.calls.link()
         with blaming(lambda: self.calls.culprit() or owner_of(self.job.policy)):
             play(*self._states(), min(stages or remaining, remaining), what=self.job.policy.name)

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.engine.metrics import DEFAULT_METRICS, METRICS, Gauges, top_recall
+from fastduel.engine.metrics import DEFAULT_METRICS, METRICS, Recording, top_recall
 from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.calls import Calls
 from fastduel.kernels.jit import inlined
-from fastduel.problems.world import World, margin_of
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import MAX_ARMS, one_of, whole
 from fastduel.user_code.function import UserFunction
 from fastduel.user_code.source import SourceHash
+from fastduel.world.state import World, margin_of
 
 _TOP = re.compile(r"top_([1-9][0-9]{0,8})_recall")
 _PARAMETERS = ("estimates", "merit", "preferences", "reliability", "t")
@@ -34,11 +34,11 @@ def user_metric(name: str, given: Any, source: SourceHash) -> MetricCode:
     function = UserFunction(given, f"metric {name!r}", _PARAMETERS)
     call_measure = function.compiled
 
-    def measure(world: World, estimates: Estimates, gauges: Gauges, truth: Floats) -> float:
+    def measure(world: World, estimates: Estimates, recording: Recording, truth: Floats) -> float:
         for i in range(estimates.arms):
             for j in range(estimates.arms):
                 truth[i, j] = 0.5 if i == j else 0.5 + 0.5 * margin_of(world, i, j)
-        merit = gauges.merit[: estimates.arms]
+        merit = recording.merit[: estimates.arms]
         return 1.0 * call_measure(estimates, merit, truth, world.reliability, world.now[0]["t"])
 
     return MetricCode(function, inlined(measure), source)
@@ -68,16 +68,16 @@ def hashes_of_columns(columns: Columns) -> dict[str, str | None]:
 
 
 def prepare_columns(
-    columns: Columns, world: World, estimates: Estimates, gauges: Gauges, calls: Calls
+    columns: Columns, world: World, estimates: Estimates, recording: Recording, calls: Calls
 ) -> None:
-    for handle, (name, code) in zip(gauges.calls, columns.items(), strict=False):
+    for handle, (name, code) in zip(recording.calls, columns.items(), strict=False):
         if code:
             truth = np.zeros((estimates.arms, estimates.arms))
-            code.function.compile_to_number(estimates, gauges.merit, truth, world.reliability, 1)
+            code.function.compile_to_number(estimates, recording.merit, truth, world.reliability, 1)
             calls.prepare(
-                handle, code.measure, world, estimates, gauges, truth, owner=code.function.owner
+                handle, code.measure, world, estimates, recording, truth, owner=code.function.owner
             )
         elif top := _TOP.fullmatch(name):
-            calls.prepare(handle, top_recall, world, estimates, gauges, int(top[1]))
+            calls.prepare(handle, top_recall, world, estimates, recording, int(top[1]))
         else:
-            calls.prepare(handle, METRICS[name], world, estimates, gauges)
+            calls.prepare(handle, METRICS[name], world, estimates, recording)

@@ -65,7 +65,7 @@ def compute(task: Task, supervisor: Supervisor) -> tuple[Floats, str, float]:
     values, first, began = _new_values(task), task.replicates.start, time.perf_counter()
     for own, batch in batches(task.job, task.replicates, supervisor.stop):
         supervisor.play(batch)
-        values[:, own.start - first : own.stop - first : own.step] = batch.gauges.values
+        values[:, own.start - first : own.stop - first : own.step] = batch.recording.values
     return values, cpu_target(), time.perf_counter() - began
 
 

@@ -2,14 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from fastduel.engine.metrics import Gauges
+from fastduel.engine.metrics import Recording
 from fastduel.estimators.estimates import count_vote, refit, reset_estimator
 from fastduel.kernels.calls import call
 from fastduel.kernels.jit import Kernel, inlined
 from fastduel.kernels.lanes import is_raised, known_index, rarely
 from fastduel.kernels.random import ASKS, POLICY, Stream, seed_stream
 from fastduel.policies.rule import (
-    Lull,
+    IdleStretch,
     Menu,
     Vote,
     can_idle,
@@ -20,8 +20,8 @@ from fastduel.policies.rule import (
     rate_arms,
     reset_rule,
 )
-from fastduel.problems.world import World, add_plays, begin_round, end_round, reset_world
 from fastduel.support.arrays import Flags, Ints, Record
+from fastduel.world.state import World, add_plays, begin_round, end_round, reset_world
 
 
 class Rounds(NamedTuple):
@@ -77,25 +77,27 @@ def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: 
         repeats = first == second and count == 0
         index = 0
         while index < count:
-            if rarely(not world.is_plain):
+            if rarely(not world.is_basic):
                 vote = world.heard[index]
                 evaluator, outcome = known_index(vote["evaluator"]), vote["outcome"]
                 first, second = known_index(vote["first"]), known_index(vote["second"])
             take_vote(estimator, rule, evaluator, first, second, outcome)
-            if world.is_plain:
+            if world.is_basic:
                 break
             index += 1
         add_plays(world, played[0], played[1], 1)  # here, where no load waits on its addresses
         if skips and not is_idle and done["idle_arm"] >= 0:
             # A delayed vote may change the rule's mind, so its round is played.
-            lull = Lull(known_index(done["idle_arm"]), t, now["next_due"] - 1 - t, repeats)
-            idle = idle_rounds(rule, estimates, rounds.menu, lull, rounds.choices)
-            done["idle_until"], done["idle_arm"] = t + idle, lull.arm if idle >= 0 else -1
+            stretch = IdleStretch(
+                known_index(done["idle_arm"]), t, now["next_due"] - 1 - t, repeats
+            )
+            idle = idle_rounds(rule, estimates, rounds.menu, stretch, rounds.choices)
+            done["idle_until"], done["idle_arm"] = t + idle, stretch.arm if idle >= 0 else -1
 
 
 @Kernel
 def play(
-    world: World, estimator: Any, rule: Any, gauges: Gauges, rounds: Rounds, stages: int
+    world: World, estimator: Any, rule: Any, recording: Recording, rounds: Rounds, stages: int
 ) -> None:
     """Play on through `stages` checkpoints, replicate after replicate, unless told to stop."""
     done, estimates, checkpoints = rounds.done[0], estimator.estimates, rounds.checkpoints
@@ -112,7 +114,7 @@ def play(
         _play_rounds(world, estimator, rule, rounds, checkpoints[checkpoint])
         if is_raised(rounds.stop):
             return
-        rate_arms(rule, estimates, gauges.merit)
-        for column in range(len(gauges.calls)):
-            gauges.values[column, slot, checkpoint] = call(gauges.calls[column])
+        rate_arms(rule, estimates, recording.merit)
+        for column in range(len(recording.calls)):
+            recording.values[column, slot, checkpoint] = call(recording.calls[column])
         done["stages"] = stage + 1

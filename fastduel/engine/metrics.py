@@ -6,20 +6,20 @@ from typing import NamedTuple
 
 from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.calls import new_handles
-from fastduel.kernels.choice import TIE, larger
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import LANES, load, multiply_add, padded, splat, total
-from fastduel.problems.world import World, regret_so_far
+from fastduel.kernels.scalars import TIE, larger
 from fastduel.support.arrays import Floats, Ints, buffer
+from fastduel.world.state import World, regret_so_far
 
 
-class Gauges(NamedTuple):
+class Recording(NamedTuple):
     merit: Floats  # the rule's rating of each arm
     calls: Ints  # a prepared call for each column
     values: Floats  # [column, slot, checkpoint]
 
 
-Measure = Callable[[World, Estimates, Gauges], float]
+Measure = Callable[[World, Estimates, Recording], float]
 METRICS: dict[str, Measure] = {}
 DEFAULT_METRICS: list[str] = []
 
@@ -33,31 +33,31 @@ def metric(*, default: bool) -> Callable[[Measure], Measure]:
     return register
 
 
-def new_gauges(columns: int, arms: int, slots: int, checkpoints: int) -> Gauges:
+def new_recording(columns: int, arms: int, slots: int, checkpoints: int) -> Recording:
     values = buffer((columns, slots, checkpoints))
-    return Gauges(buffer(padded(arms)), new_handles(columns), values)
+    return Recording(buffer(padded(arms)), new_handles(columns), values)
 
 
 @metric(default=True)
-def cumulative_average_regret(world: World, estimates: Estimates, gauges: Gauges) -> float:
+def cumulative_average_regret(world: World, estimates: Estimates, recording: Recording) -> float:
     """The sum over rounds of the mean of the two gaps."""
     return regret_so_far(world)[0]
 
 
 @metric(default=True)
-def cumulative_weak_regret(world: World, estimates: Estimates, gauges: Gauges) -> float:
+def cumulative_weak_regret(world: World, estimates: Estimates, recording: Recording) -> float:
     """The sum over rounds of the smaller gap."""
     return regret_so_far(world)[1]
 
 
 @metric(default=True)
-def recommended_is_best(world: World, estimates: Estimates, gauges: Gauges) -> float:
+def recommended_is_best(world: World, estimates: Estimates, recording: Recording) -> float:
     """The share of the arms with most merit that are best arms."""
-    return _mean_over_recommended(gauges.merit, world.gaps)[0]
+    return _mean_over_recommended(recording.merit, world.gaps)[0]
 
 
 @metric(default=True)
-def preference_error(world: World, estimates: Estimates, gauges: Gauges) -> float:
+def preference_error(world: World, estimates: Estimates, recording: Recording) -> float:
     """The root mean square of p̂ − p over pairs."""
     squares = splat(0.0)
     for start in range(0, estimates.margin.size, LANES):
@@ -67,7 +67,7 @@ def preference_error(world: World, estimates: Estimates, gauges: Gauges) -> floa
 
 
 @metric(default=True)
-def reliability_error(world: World, estimates: Estimates, gauges: Gauges) -> float:
+def reliability_error(world: World, estimates: Estimates, recording: Recording) -> float:
     """The root mean square of η̂ − η over evaluators."""
     squares = 0.0
     for evaluator in range(world.reliability.size):
@@ -77,28 +77,28 @@ def reliability_error(world: World, estimates: Estimates, gauges: Gauges) -> flo
 
 
 @metric(default=True)
-def mean_reliability(world: World, estimates: Estimates, gauges: Gauges) -> float:
+def mean_reliability(world: World, estimates: Estimates, recording: Recording) -> float:
     """The mean η of the crowd, before any change."""
     return world.now[0]["mean_reliability"]
 
 
 @metric(default=False)
-def cumulative_strong_regret(world: World, estimates: Estimates, gauges: Gauges) -> float:
+def cumulative_strong_regret(world: World, estimates: Estimates, recording: Recording) -> float:
     """The sum over rounds of the larger gap."""
     average, weak = regret_so_far(world)
     return 2.0 * average - weak
 
 
 @metric(default=False)
-def recommended_gap(world: World, estimates: Estimates, gauges: Gauges) -> float:
+def recommended_gap(world: World, estimates: Estimates, recording: Recording) -> float:
     """The mean gap of the arms with most merit."""
-    return _mean_over_recommended(gauges.merit, world.gaps)[1]
+    return _mean_over_recommended(recording.merit, world.gaps)[1]
 
 
 @metric(default=False)
-def rank_error(world: World, estimates: Estimates, gauges: Gauges) -> float:
+def rank_error(world: World, estimates: Estimates, recording: Recording) -> float:
     """The share of pairs whose worse arm has more merit. Equal merit counts half."""
-    merit, wrong = gauges.merit, 0.0
+    merit, wrong = recording.merit, 0.0
     for i in range(estimates.arms):
         for j in range(estimates.arms):
             if world.gaps[i] > world.gaps[j] + 1e-12:
@@ -107,7 +107,7 @@ def rank_error(world: World, estimates: Estimates, gauges: Gauges) -> float:
 
 
 @metric(default=False)
-def votes(world: World, estimates: Estimates, gauges: Gauges) -> float:
+def votes(world: World, estimates: Estimates, recording: Recording) -> float:
     """The votes that the policy has heard."""
     count = 0.0
     for on_pair in estimates.votes:
@@ -116,17 +116,17 @@ def votes(world: World, estimates: Estimates, gauges: Gauges) -> float:
 
 
 @metric(default=False)
-def cumulative_cost(world: World, estimates: Estimates, gauges: Gauges) -> float:
+def cumulative_cost(world: World, estimates: Estimates, recording: Recording) -> float:
     """The cost of the duels of two different arms, answered or not."""
-    return votes(world, estimates, gauges) if world.is_plain else world.now[0]["cost"]
+    return votes(world, estimates, recording) if world.is_basic else world.now[0]["cost"]
 
 
 @inlined
-def top_recall(world: World, estimates: Estimates, gauges: Gauges, k: int) -> float:
+def top_recall(world: World, estimates: Estimates, recording: Recording, k: int) -> float:
     """`top_K_recall`: the share of the k arms with most merit that are among the k best."""
     k = min(k, estimates.arms)
     worst_gap = -_kth_largest(world.gaps, -1.0, estimates.arms, k)
-    return _among_recommended(world, gauges.merit, k, worst_gap + 1e-12)
+    return _among_recommended(world, recording.merit, k, worst_gap + 1e-12)
 
 
 @inlined

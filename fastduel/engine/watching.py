@@ -20,12 +20,12 @@ from fastduel.estimators.estimates import (
     reliability_vector,
 )
 from fastduel.kernels.pairs import as_matrix
-from fastduel.problems.casting import Trace
-from fastduel.problems.post import VOTE
 from fastduel.problems.problem import member_for
 from fastduel.problems.voters import NO_VOTE
 from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.memory import BYTES_PER_ROW, check_memory
+from fastduel.world.casting import Trace
+from fastduel.world.delayed_votes import VOTE
 
 
 def watch(

@@ -4,9 +4,9 @@ import math
 from typing import Any, NamedTuple
 
 from fastduel.estimators.estimates import Estimates
-from fastduel.kernels.choice import larger, smaller
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream, below, normal, uniform
+from fastduel.kernels.scalars import larger, smaller
 from fastduel.support.arrays import Floats, Ints, Record
 
 _EXPLORING_VISITS = 10

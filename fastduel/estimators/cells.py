@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.kernels.choice import fill, fill_lanes
+from fastduel.kernels.filling import fill, fill_lanes
 from fastduel.kernels.jit import implements, inlined, method
 from fastduel.kernels.lanes import (
     LANES,

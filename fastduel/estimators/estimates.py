@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.kernels.choice import fill_lanes
+from fastduel.kernels.filling import fill_lanes
 from fastduel.kernels.jit import Kernel, inlined, method
 from fastduel.kernels.lanes import LANES, add, if_greater, load, padded, splat, store, total
 from fastduel.kernels.pairs import as_matrix, pair_index

@@ -20,7 +20,7 @@ from fastduel.estimators.estimates import (
 )
 from fastduel.estimators.least_squares import LeastSquares, new_least_squares, update_one_pair
 from fastduel.estimators.options import LEAST_SQUARES
-from fastduel.kernels.choice import fill, fill_lanes
+from fastduel.kernels.filling import fill, fill_lanes
 from fastduel.kernels.jit import implements
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import scramble

@@ -30,7 +30,6 @@ from fastduel.estimators.cells import (
     sum_by_pair,
 )
 from fastduel.estimators.estimates import Estimates
-from fastduel.kernels.choice import larger, smaller
 from fastduel.kernels.jit import implements, inlined, method
 from fastduel.kernels.lanes import (
     LANES,
@@ -45,6 +44,7 @@ from fastduel.kernels.lanes import (
     square_root,
     store,
 )
+from fastduel.kernels.scalars import larger, smaller
 from fastduel.support.arrays import Floats, buffer
 from fastduel.support.sizes import Sizes
 

@@ -8,7 +8,6 @@ spaced nodes from −1 to 1, so one vector holds the hostile nodes and another t
 import math
 from typing import Any, NamedTuple
 
-from fastduel.kernels.choice import larger
 from fastduel.kernels.jit import Kernel, inlined
 from fastduel.kernels.lanes import (
     LANES,
@@ -20,6 +19,7 @@ from fastduel.kernels.lanes import (
     store,
     total,
 )
+from fastduel.kernels.scalars import larger
 from fastduel.support.arrays import Floats, Ints
 
 NODES = 2 * LANES

@@ -16,7 +16,7 @@ from fastduel.estimators.estimates import (
     reset_estimator,
 )
 from fastduel.estimators.options import LEAST_SQUARES
-from fastduel.kernels.choice import fill
+from fastduel.kernels.filling import fill
 from fastduel.kernels.jit import implements
 from fastduel.kernels.pairs import pair_index
 from fastduel.support.arrays import Floats, buffer

@@ -53,7 +53,7 @@ from fastduel.estimators.posterior import (
     Posterior,
     arm_intervals,
 )
-from fastduel.kernels.choice import fill, fill_lanes, larger, negate, smaller
+from fastduel.kernels.filling import fill, fill_lanes, negate
 from fastduel.kernels.gaussian import add_multiple, half_tanh, invert, normal_cdf, truncated_moments
 from fastduel.kernels.jit import Kernel, implements, inlined
 from fastduel.kernels.lanes import (
@@ -71,6 +71,7 @@ from fastduel.kernels.lanes import (
 )
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import uniform
+from fastduel.kernels.scalars import larger, smaller
 from fastduel.support.arrays import Flags, Floats, Ints, buffer
 from fastduel.support.sizes import Sizes
 

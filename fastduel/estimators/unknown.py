@@ -52,7 +52,7 @@ from fastduel.estimators.least_squares import (
     update_one_pair,
 )
 from fastduel.estimators.options import LEAST_SQUARES, TRUSTED
-from fastduel.kernels.choice import fill_lanes, negate
+from fastduel.kernels.filling import fill_lanes, negate
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import (
     LANES,

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 from matplotlib.figure import Figure
 
-from fastduel.support.canvas import Canvas
+from fastduel.display.canvas import Canvas
+from fastduel.display.looks import COLOURS
+from fastduel.display.scales import name_ticks, plain_log_ticks
 from fastduel.support.checks import InputError
-from fastduel.support.looks import COLOURS
-from fastduel.support.scales import name_ticks, plain_log_ticks
 
 _MOST_ARMS, _MOST_BARS, _MOST_NAMES = 60, 300, 12
 _MARKS = {

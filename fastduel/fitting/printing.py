@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fastduel.display.tables import display_table
 from fastduel.fitting import verdicts
-from fastduel.support.tables import display_table
 
 Section = tuple[str, pa.Table | None]  # a caption, and any table under it
 

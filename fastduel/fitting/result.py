@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from fastduel.display import page
+from fastduel.display.plot_settings import PLOT
+from fastduel.display.tables import format_table
+from fastduel.display.text import for_terminal
 from fastduel.fitting.model import Model
 from fastduel.fitting.printing import Section, arm_section, evaluator_section
 from fastduel.readers.votes.log import Votes, counted
 from fastduel.readers.votes.reader import as_votes
-from fastduel.support import page
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import MAX_ARMS, InputError, one_of, shown
 from fastduel.support.files import PathLike, as_path
-from fastduel.support.plot_settings import PLOT
 from fastduel.support.roster import Roster
 from fastduel.support.settings import taking
-from fastduel.support.tables import format_table
-from fastduel.support.text import for_terminal
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -129,8 +129,8 @@ class Fit:
         --------
         >>> fit.plot(style="paper").savefig("scores.pdf")
         """
+        from fastduel.display.canvas import drawing
         from fastduel.fitting.plots import ARM_VIEWS, plot_arms
-        from fastduel.support.canvas import drawing
 
         with drawing(keywords) as canvas:
             return plot_arms(canvas, self.arms, one_of("metric", metric, ARM_VIEWS))
@@ -153,8 +153,8 @@ class Fit:
         --------
         >>> figure = fit.plot_evaluators("reliability")
         """
+        from fastduel.display.canvas import drawing
         from fastduel.fitting.plots import EVALUATOR_VIEWS, plot_evaluators
-        from fastduel.support.canvas import drawing
 
         metric = None if metric is None else one_of("metric", metric, EVALUATOR_VIEWS)
         with drawing(keywords) as canvas:

@@ -2,9 +2,9 @@
 
 import math
 
-from fastduel.kernels.choice import larger, smaller
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream, beta, uniform
+from fastduel.kernels.scalars import larger, smaller
 
 
 @inlined

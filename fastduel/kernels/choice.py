@@ -1,9 +1,6 @@
 """Finding the largest values, with ties broken uniformly at random."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import (
@@ -23,51 +20,14 @@ from fastduel.kernels.lanes import (
     tagged,
 )
 from fastduel.kernels.random import Stream, below
-from fastduel.support.arrays import Flags, Floats, Ints
+from fastduel.kernels.scalars import TIE
+from fastduel.support.arrays import Floats, Ints
 
-# Values this close are tied. Otherwise the order of a sum, and so an arm's index, would decide.
-TIE = 1e-10
 _TAG_ERROR = 1e-12
 # A value that is never picked. Unlike −∞, it stays a number when it is tagged.
 SHUT = -1e300
 _SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint8)
 _ONE_SHUT = np.where(np.arange(2 * LANES) == LANES, SHUT, 0.0)
-
-
-@inlined
-def larger(a: float, b: float) -> float:
-    """`max` as one instruction: the built-in one spends more on NaN."""
-    return a if a > b else b
-
-
-@inlined
-def smaller(a: float, b: float) -> float:
-    return a if a < b else b
-
-
-@inlined
-def fill(array: Floats | Ints | Flags, value: float) -> None:
-    for index in range(array.size):
-        array[index] = value
-
-
-@inlined
-def copy_into(target: NDArray[Any], source: NDArray[Any]) -> None:
-    for index in range(source.size):
-        target[index] = source[index]
-
-
-@inlined
-def fill_lanes(array: Floats, value: float) -> None:
-    """`fill` for a padded array."""
-    for start in range(0, array.size, LANES):
-        store(array, start, splat(value))
-
-
-@inlined
-def negate(array: Floats) -> None:
-    for index in range(array.size):
-        array[index] = -array[index]
 
 
 @inlined

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from fastduel.kernels.choice import larger, smaller
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import (
     LANES,
@@ -18,6 +17,7 @@ from fastduel.kernels.lanes import (
     splat,
     store,
 )
+from fastduel.kernels.scalars import larger, smaller
 from fastduel.support.arrays import Floats
 
 _INVERSE_FACTORIALS = np.array([1 / math.factorial(n) for n in range(11)])

@@ -46,6 +46,7 @@ _KERNEL_FOLDERS = (
     "support",
     "kernels",
     "problems",
+    "world",
     "estimators",
     "policies",
     "engine",

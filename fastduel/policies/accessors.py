@@ -4,11 +4,11 @@ import math
 
 from fastduel.estimators import estimates as raw
 from fastduel.estimators.estimates import Estimates
-from fastduel.kernels.choice import larger, smaller
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import Stream
-from fastduel.policies.coins import draw_preference
+from fastduel.kernels.scalars import larger, smaller
+from fastduel.policies.rules.parts.coins import draw_preference
 
 
 @inlined

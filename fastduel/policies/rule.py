@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import FOR_HIGH, Estimates, sum_by_arm
-from fastduel.kernels.choice import pick_other, smaller
+from fastduel.kernels.choice import pick_other
 from fastduel.kernels.jit import inlined, is_implemented, method
 from fastduel.kernels.lanes import LANES, add, if_greater, load, multiply, padded, splat, store
 from fastduel.kernels.random import Stream, below
+from fastduel.kernels.scalars import smaller
 from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.checks import flag
 from fastduel.support.settings import Setting, real_number
@@ -77,7 +78,7 @@ class Vote(NamedTuple):
     outcome: float
 
 
-class Lull(NamedTuple):
+class IdleStretch(NamedTuple):
     """A moment at which a rule may be about to idle."""
 
     arm: int  # that it lately played against itself
@@ -118,8 +119,10 @@ def notice(rule: Any, estimates: Estimates, vote: Vote, changed: int) -> None:
 
 
 @method
-def idle_rounds(rule: Any, estimates: Estimates, menu: Menu, lull: Lull, stream: Stream) -> int:
-    """How many of the next rounds it plays `lull.arm` against itself. It is not asked in those.
+def idle_rounds(
+    rule: Any, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream
+) -> int:
+    """How many of the next rounds it plays `stretch.arm` against itself. It is not asked in those.
 
     The menu is the whole one. After −1, it is not asked again until an arm has met itself. Only a
     rule with the option `SKIP` is asked at all.
@@ -137,9 +140,9 @@ def last_round_below(log_round: float) -> int:
 
 
 @inlined
-def rounds_before(lull: Lull, log_round: float) -> int:
+def rounds_before(stretch: IdleStretch, log_round: float) -> int:
     """Those rounds after t, up to the most allowed."""
-    return min(last_round_below(log_round) - lull.t, lull.most)
+    return min(last_round_below(log_round) - stretch.t, stretch.most)
 
 
 @method

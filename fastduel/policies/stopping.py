@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import Estimates
-from fastduel.kernels.choice import TIE, fill, larger
+from fastduel.kernels.filling import fill
 from fastduel.kernels.jit import implements, inlined, method
 from fastduel.kernels.lanes import known_index, padded
 from fastduel.kernels.random import Stream, bits_at
+from fastduel.kernels.scalars import TIE, larger
 from fastduel.policies.rule import (
     SKIP,
-    Lull,
+    IdleStretch,
     Menu,
     Rule,
     Vote,
@@ -156,10 +157,12 @@ def _notice(rule: Stopping, estimates: Estimates, vote: Vote, changed: int) -> N
 
 
 @implements(idle_rounds, Stopping)
-def _idle(rule: Stopping, estimates: Estimates, menu: Menu, lull: Lull, stream: Stream) -> int:
+def _idle(
+    rule: Stopping, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream
+) -> int:
     if has_stopped(rule.verdict):
-        return lull.most if lull.arm == rule.verdict.order[0] else -1
-    return idle_rounds(rule.inner, estimates, menu, lull, stream)
+        return stretch.most if stretch.arm == rule.verdict.order[0] else -1
+    return idle_rounds(rule.inner, estimates, menu, stretch, stream)
 
 
 @implements(rate_arms, Stopping)

@@ -59,8 +59,8 @@ class FromScipy(Random):
         from scipy import stats
 
         family = getattr(stats, name, None)
-        is_plain = all(np.ndim(value) == 0 for value in (*shapes, *keywords.values()))
-        if not (isinstance(family, stats.rv_continuous | stats.rv_discrete) and is_plain):
+        is_basic = all(np.ndim(value) == 0 for value in (*shapes, *keywords.values()))
+        if not (isinstance(family, stats.rv_continuous | stats.rv_discrete) and is_basic):
             raise InputError(
                 f"{shown(name)} is not one distribution of scipy.stats; draw the crowd in a "
                 "Generated problem"

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
+from fastduel.display.text import for_terminal
 from fastduel.support.checks import InputError, shown
-from fastduel.support.text import for_terminal
 
 MAX_LINE_BYTES = 32_000_000
 _ENCODINGS = ["ascii", "cp1252", "utf-8", "utf-8-sig"]

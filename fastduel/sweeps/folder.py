@@ -8,14 +8,14 @@ from typing import Any
 
 from fastduel.engine.curves import provenance
 from fastduel.engine.experiment import Job, Task
+from fastduel.storage.manifest import write_manifest
+from fastduel.storage.parts import PARTS_FOLDER, Inventory, PartWriter, take_inventory
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError
 from fastduel.support.files import check_writable, has_locks, remove_leftovers
 from fastduel.support.formats import RUN_FILE
 from fastduel.sweeps.grid import Grid
-from fastduel.sweeps.manifest import write_manifest
 from fastduel.sweeps.merging import merge
-from fastduel.sweeps.parts import PARTS_FOLDER, Inventory, PartWriter, take_inventory
 from fastduel.versions import ENGINE_VERSION
 
 _DAMAGED_FOLDER = "damaged"

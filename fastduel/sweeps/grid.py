@@ -44,10 +44,10 @@ from fastduel.problems.voters import as_voter
 from fastduel.readers.matrix import Matrix
 from fastduel.readers.matrix_file import read_matrix
 from fastduel.readers.votes.reader import as_votes
+from fastduel.storage.keys import PROBLEM_KEYS, Entry, digest, file_source, plain_value, series_key
 from fastduel.support.checks import InputError, one_of
 from fastduel.support.option_text import parse_options
 from fastduel.support.settings import Setting, choice, with_defaults
-from fastduel.sweeps.keys import PROBLEM_KEYS, Entry, digest, file_source, plain_value, series_key
 from fastduel.sweeps.source import Source
 from fastduel.sweeps.spec import MOST_PLAYED, TOP_KEYS, SpecReader, check_size, combinations
 from fastduel.versions import FIRST_OPTIONS

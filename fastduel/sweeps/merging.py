@@ -20,11 +20,11 @@ from fastduel.policies.policy import Policy, hashes_of, options_of
 from fastduel.problems.arrivals import Arrivals
 from fastduel.problems.crowds import Crowd, as_crowd
 from fastduel.problems.voters import Voter
+from fastduel.storage.keys import PROBLEM_KEYS, Entry, digest, file_source, series_key
+from fastduel.storage.manifest import SWEEP_FORMAT, Manifest, read_manifest, value_of
 from fastduel.support.checks import InputError, shown
 from fastduel.support.formats import MANIFEST_FILE
 from fastduel.sweeps.grid import Grid
-from fastduel.sweeps.keys import PROBLEM_KEYS, Entry, digest, file_source, series_key
-from fastduel.sweeps.manifest import SWEEP_FORMAT, Manifest, read_manifest, value_of
 
 _REDO_ALL = "restore the code, --redo every policy"
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from fastduel.display.tables import format_table
 from fastduel.engine.compiling import compile_loops
 from fastduel.engine.executor import working_bytes
 from fastduel.engine.timing import estimate_seconds
-from fastduel.support.tables import format_table
+from fastduel.storage.parts import Inventory, take_inventory
 from fastduel.sweeps.folder import outstanding
 from fastduel.sweeps.grid import Grid
 from fastduel.sweeps.merging import merge
-from fastduel.sweeps.parts import Inventory, take_inventory
 
 _PROCESS_BYTES, _STORED_BYTES_PER_ROW, _STORED_BYTES_PER_SERIES = 350e6, 28, 2500
 

@@ -17,9 +17,9 @@ from fastduel.policies.policy import Policy
 from fastduel.problems.building import own_settings
 from fastduel.problems.problem import AnyProblem
 from fastduel.problems.settings import SETTINGS
+from fastduel.storage.keys import PROBLEM, plain_value
 from fastduel.support.checks import MAX_HORIZON, InputError, one_of, shown
 from fastduel.support.settings import Setting, whole_number
-from fastduel.sweeps.keys import PROBLEM, plain_value
 from fastduel.sweeps.source import Source
 
 MAX_SERIES = 50_000

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.kernels.choice import copy_into
+from fastduel.kernels.filling import copy_into
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import python_generator
 from fastduel.support.arrays import Ints, buffer

@@ -19,11 +19,11 @@ import numpy as np
 from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream, below
-from fastduel.policies.picking import count_set, next_set
-from fastduel.policies.plain import Steps, plain_rule
+from fastduel.policies.function_rule import Steps, function_rule
 from fastduel.policies.rules import btm
+from fastduel.policies.rules.parts.picking import count_set, next_set
+from fastduel.policies.rules.parts.survivors import credit, share_won
 from fastduel.policies.stopping import DELTA, EPSILON
-from fastduel.policies.survivors import credit, share_won
 from fastduel.support.arrays import Flags, Floats, Ints
 from fastduel.support.checks import MAX_ARMS, InputError, whole
 from fastduel.support.settings import Setting
@@ -115,7 +115,7 @@ def stop(estimates: Estimates, state: Ranking, t: int) -> bool:
     return count_set(state.alive) == 0
 
 
-RULE = plain_rule(
+RULE = function_rule(
     Ranking,
     start,
     Steps(select, observe, recommend, stop=stop, as_asked=True),

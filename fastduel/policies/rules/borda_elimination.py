@@ -17,13 +17,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import Estimates
-from fastduel.kernels.choice import larger
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream, below
-from fastduel.policies.picking import count_set, next_set
-from fastduel.policies.plain import Steps, plain_rule
+from fastduel.kernels.scalars import larger
+from fastduel.policies.function_rule import Steps, function_rule
+from fastduel.policies.rules.parts.picking import count_set, next_set
+from fastduel.policies.rules.parts.survivors import credit, share_won
 from fastduel.policies.stopping import DELTA, EPSILON
-from fastduel.policies.survivors import credit, share_won
 from fastduel.support.arrays import Flags, Floats, Ints
 
 
@@ -88,7 +88,7 @@ def stop(estimates: Estimates, state: Elimination, t: int) -> bool:
     return is_narrow or count_set(state.alive) == 1
 
 
-RULE = plain_rule(
+RULE = function_rule(
     Elimination,
     start,
     Steps(select, observe, recommend, stop=stop, as_asked=True),

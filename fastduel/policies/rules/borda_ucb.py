@@ -20,10 +20,11 @@ from fastduel.estimators.estimates import (
     sum_by_arm,
     width,
 )
-from fastduel.kernels.choice import pick_best_two, pick_other, smaller
+from fastduel.kernels.choice import pick_best_two, pick_other
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import LANES, load, minimum, multiply_add, padded, splat, store
 from fastduel.kernels.random import Stream, uniform
+from fastduel.kernels.scalars import smaller
 from fastduel.policies.rule import (
     CAP,
     Menu,
@@ -35,7 +36,7 @@ from fastduel.policies.rule import (
     rate_by_borda,
     reset_rule,
 )
-from fastduel.policies.warm_up import (
+from fastduel.policies.rules.parts.warm_up import (
     WARM_UP_SAVED,
     WarmUp,
     new_warm_up,

@@ -14,12 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import Estimates
-from fastduel.kernels.choice import larger, smaller
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream, below
-from fastduel.policies.picking import argmax, choice
-from fastduel.policies.plain import Steps, plain_rule
-from fastduel.policies.survivors import idle_if_last, rate_survivors, share_won
+from fastduel.kernels.scalars import larger, smaller
+from fastduel.policies.function_rule import Steps, function_rule
+from fastduel.policies.rules.parts.picking import argmax, choice
+from fastduel.policies.rules.parts.survivors import idle_if_last, rate_survivors, share_won
 from fastduel.support.arrays import Flags, Floats
 from fastduel.support.settings import Setting, real_number
 
@@ -77,7 +77,7 @@ def select(
     return first, second
 
 
-RULE = plain_rule(
+RULE = function_rule(
     Mean,
     start,
     Steps(select, observe, rate_survivors, idle_if_last, as_asked=True),

@@ -13,13 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import Estimates, radius_scale
-from fastduel.kernels.choice import fill, larger, smaller
+from fastduel.kernels.filling import fill
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream, uniform
+from fastduel.kernels.scalars import larger, smaller
 from fastduel.policies.accessors import preference, radius, width
-from fastduel.policies.picking import argmax, choice, count_set
-from fastduel.policies.plain import Steps, plain_rule
+from fastduel.policies.function_rule import Steps, function_rule
 from fastduel.policies.rule import last_round_below
+from fastduel.policies.rules.parts.picking import argmax, choice, count_set
 from fastduel.support.arrays import Flags, Floats
 
 
@@ -146,7 +147,7 @@ def idle(estimates: Estimates, state: Ccb, arm: int, t: int, rng: Stream) -> flo
     return -1.0 if _open_on_shortlists(state) else last_round_below(nearest**2) - t
 
 
-RULE = plain_rule(
+RULE = function_rule(
     Ccb,
     start,
     Steps(select, idle=idle),

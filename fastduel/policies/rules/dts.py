@@ -16,7 +16,20 @@ from fastduel.kernels.choice import pick_best, pick_other
 from fastduel.kernels.jit import implements, inlined, method
 from fastduel.kernels.lanes import known_index
 from fastduel.kernels.random import Stream, failures, uniform
-from fastduel.policies.coins import (
+from fastduel.policies.rule import (
+    CAP,
+    SKIP,
+    IdleStretch,
+    Menu,
+    Rule,
+    Vote,
+    choose,
+    idle_rounds,
+    notice,
+    reset_rule,
+    rounds_before,
+)
+from fastduel.policies.rules.parts.coins import (
     COINS_SAVED,
     Coins,
     any_upset,
@@ -28,27 +41,14 @@ from fastduel.policies.coins import (
     update_coin,
     upset_chance,
 )
-from fastduel.policies.contenders import (
+from fastduel.policies.rules.parts.contenders import (
     Contenders,
     list_contenders,
     new_contenders,
     reset_contenders,
     update_contenders,
 )
-from fastduel.policies.rule import (
-    CAP,
-    SKIP,
-    Lull,
-    Menu,
-    Rule,
-    Vote,
-    choose,
-    idle_rounds,
-    notice,
-    reset_rule,
-    rounds_before,
-)
-from fastduel.policies.tournament import (
+from fastduel.policies.rules.parts.tournament import (
     Tournament,
     hold_tournament,
     new_tournament,
@@ -158,13 +158,13 @@ def _choose(
 
 
 @implements(idle_rounds, Dts)
-def _idle(rule: Dts, estimates: Estimates, menu: Menu, lull: Lull, stream: Stream) -> int:
+def _idle(rule: Dts, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream) -> int:
     """Until a bound crosses ½, a round is idle if a contender wins all its coins in both draws."""
     contenders, coins, arm, scale = (
         rule.contenders,
         rule.coins,
-        lull.arm,
-        scale_at(estimates, lull.t + 1),
+        stretch.arm,
+        scale_at(estimates, stretch.t + 1),
     )
     count, status = list_contenders(contenders, estimates, menu, scale), contenders.status[0]
     if contenders.losses[arm] > status["fewest"]:
@@ -184,7 +184,7 @@ def _idle(rule: Dts, estimates: Estimates, menu: Menu, lull: Lull, stream: Strea
     chance = in_first + (1.0 - in_first) * in_second
     if chance > _TOO_BUSY:
         return -1
-    rounds, wait = rounds_before(lull, status["earliest"] ** 2), failures(stream, chance)
+    rounds, wait = rounds_before(stretch, status["earliest"] ** 2), failures(stream, chance)
     if wait >= rounds:
         return rounds
     rule.favourite[0] = arm

@@ -13,14 +13,15 @@ from typing import NamedTuple
 
 from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.beta_tail import beta_above_half
-from fastduel.kernels.choice import SHUT, larger
+from fastduel.kernels.choice import SHUT
 from fastduel.kernels.jit import implements
 from fastduel.kernels.random import Stream
+from fastduel.kernels.scalars import larger
 from fastduel.policies.accessors import divergence, wins
 from fastduel.policies.rule import Menu
 from fastduel.policies.rules import dts
 from fastduel.policies.rules.dts import break_ties
-from fastduel.policies.tournament import Tournament, finish_tournament, lost_to
+from fastduel.policies.rules.parts.tournament import Tournament, finish_tournament, lost_to
 
 
 class ByRegret(NamedTuple):

@@ -16,9 +16,9 @@ import numpy as np
 from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream, below
-from fastduel.policies.picking import choice, exponential_weights
-from fastduel.policies.plain import Steps, plain_rule
+from fastduel.policies.function_rule import Steps, function_rule
 from fastduel.policies.rule import rate_by_estimates
+from fastduel.policies.rules.parts.picking import choice, exponential_weights
 from fastduel.support.arrays import Floats
 
 
@@ -65,7 +65,7 @@ def recommend(estimates: Estimates, state: DuelingExp3, merit: Floats) -> None:
     rate_by_estimates(estimates, 0.0, merit)
 
 
-RULE = plain_rule(
+RULE = function_rule(
     DuelingExp3,
     start,
     Steps(select, observe, recommend, as_asked=True),

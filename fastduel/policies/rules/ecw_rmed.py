@@ -15,13 +15,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import Estimates
-from fastduel.kernels.choice import larger, smaller
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream
+from fastduel.kernels.scalars import larger, smaller
 from fastduel.policies.accessors import divergence, evidence, preference
-from fastduel.policies.forced import FORCED, forced_pair, least_evidence
-from fastduel.policies.plain import Steps, plain_rule
+from fastduel.policies.function_rule import Steps, function_rule
 from fastduel.policies.rule import last_round_below
+from fastduel.policies.rules.parts.forced import FORCED, forced_pair, least_evidence
 from fastduel.support.arrays import Flags, Floats, Ints
 from fastduel.support.settings import Setting, real_number
 
@@ -165,7 +165,7 @@ def idle(estimates: Estimates, state: Ecw, arm: int, t: int, rng: Stream) -> flo
     return last_round_below(smaller(_quotas(estimates, state, arm, 0.0)[1], unforced)) - t
 
 
-RULE = plain_rule(
+RULE = function_rule(
     Ecw,
     start,
     Steps(select, idle=idle),

@@ -16,9 +16,9 @@ from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream, below
 from fastduel.policies.accessors import preference, width
-from fastduel.policies.picking import next_set
-from fastduel.policies.plain import Steps, plain_rule
-from fastduel.policies.survivors import idle_if_last, rate_survivors
+from fastduel.policies.function_rule import Steps, function_rule
+from fastduel.policies.rules.parts.picking import next_set
+from fastduel.policies.rules.parts.survivors import idle_if_last, rate_survivors
 from fastduel.support.arrays import Flags, Ints
 
 
@@ -66,7 +66,7 @@ def select(
     return match[0], match[0] if match[1] < 0 else match[1]
 
 
-RULE = plain_rule(
+RULE = function_rule(
     Filter,
     start,
     Steps(select, recommend=rate_survivors, idle=idle_if_last),

@@ -14,15 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import Estimates
-from fastduel.kernels.choice import copy_into, fill, larger
+from fastduel.kernels.filling import copy_into, fill
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream
+from fastduel.kernels.scalars import larger
 from fastduel.policies.accessors import evidence, preference, width
-from fastduel.policies.picking import choice, count_set
-from fastduel.policies.plain import Steps, plain_rule
+from fastduel.policies.function_rule import Steps, function_rule
 from fastduel.policies.rule import Vote, is_match
+from fastduel.policies.rules.parts.picking import choice, count_set
+from fastduel.policies.rules.parts.survivors import rate_survivors
 from fastduel.policies.stopping import DELTA, EPSILON
-from fastduel.policies.survivors import rate_survivors
 from fastduel.support.arrays import Flags, Floats, Ints
 from fastduel.support.settings import Setting, real_number
 
@@ -82,7 +83,7 @@ def stop(estimates: Estimates, state: Knockout, t: int) -> bool:
     return count_set(state.alive) == 1
 
 
-RULE = plain_rule(
+RULE = function_rule(
     Knockout,
     start,
     Steps(select, observe, rate_survivors, stop=stop),

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import Estimates
-from fastduel.kernels.choice import fill, larger
+from fastduel.kernels.filling import fill
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.random import Stream, below, uniform
+from fastduel.kernels.scalars import larger
 from fastduel.policies.rule import (
     Menu,
     Rule,

@@ -8,12 +8,12 @@ so that losers are deleted soon. A lone arm joins the next batch. The rest is in
 """
 
 from fastduel.estimators.estimates import Estimates, radius_scale
-from fastduel.kernels.choice import fill
+from fastduel.kernels.filling import fill
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream
 from fastduel.policies.accessors import draw
-from fastduel.policies.batches import Batches, merge_rule, next_batch
-from fastduel.policies.picking import argmax
+from fastduel.policies.rules.parts.batches import Batches, merge_rule, next_batch
+from fastduel.policies.rules.parts.picking import argmax
 
 
 @inlined

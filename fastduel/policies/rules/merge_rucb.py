@@ -7,12 +7,12 @@ The rest is in `batches.py`.
 """
 
 from fastduel.estimators.estimates import Estimates, radius_scale
-from fastduel.kernels.choice import smaller
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream, below
+from fastduel.kernels.scalars import smaller
 from fastduel.policies.accessors import preference, width
-from fastduel.policies.batches import Batches, merge_rule, next_batch
-from fastduel.policies.picking import argmax
+from fastduel.policies.rules.parts.batches import Batches, merge_rule, next_batch
+from fastduel.policies.rules.parts.picking import argmax
 
 
 @inlined

@@ -10,11 +10,24 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from fastduel.estimators.estimates import Estimates, scale_at
-from fastduel.kernels.choice import fill, pick_best
+from fastduel.kernels.choice import pick_best
+from fastduel.kernels.filling import fill
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.random import Stream, failures, uniform
-from fastduel.policies.coins import (
+from fastduel.policies.rule import (
+    CAP,
+    SKIP,
+    IdleStretch,
+    Menu,
+    Rule,
+    Vote,
+    choose,
+    idle_rounds,
+    notice,
+    reset_rule,
+)
+from fastduel.policies.rules.parts.coins import (
     COINS_SAVED,
     Coins,
     any_upset,
@@ -24,25 +37,13 @@ from fastduel.policies.coins import (
     update_coin,
     wins_draw,
 )
-from fastduel.policies.opponents import (
+from fastduel.policies.rules.parts.opponents import (
     Opponents,
     new_opponents,
     pick_opponent,
     reset_opponents,
     rounds_unopposed,
     update_opponents,
-)
-from fastduel.policies.rule import (
-    CAP,
-    SKIP,
-    Lull,
-    Menu,
-    Rule,
-    Vote,
-    choose,
-    idle_rounds,
-    notice,
-    reset_rule,
 )
 from fastduel.support.arrays import Floats, buffer
 from fastduel.support.sizes import Sizes
@@ -102,17 +103,17 @@ def _notice(rule: Rcs, estimates: Estimates, vote: Vote, changed: int) -> None:
 
 
 @implements(idle_rounds, Rcs)
-def _idle(rule: Rcs, estimates: Estimates, menu: Menu, lull: Lull, stream: Stream) -> int:
+def _idle(rule: Rcs, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream) -> int:
     """While the arm is its own opponent, a round is idle if it wins all its draws."""
-    rounds, upset = rounds_unopposed(rule.opponents, estimates, lull), rule.coins.upset[0]
+    rounds, upset = rounds_unopposed(rule.opponents, estimates, stretch), rule.coins.upset[0]
     if rounds <= 0:
         return rounds
-    chance = any_upset(rule.coins, estimates, lull.arm)
+    chance = any_upset(rule.coins, estimates, stretch.arm)
     wait = failures(stream, chance)
     if wait < rounds:
-        rounds, upset["champion"] = int(wait), lull.arm
+        rounds, upset["champion"] = int(wait), stretch.arm
         upset["arm"] = first_upset(rule.coins.upsets, chance * uniform(stream))
-    rule.rested[lull.arm] -= rounds
+    rule.rested[stretch.arm] -= rounds
     return rounds
 
 

@@ -14,8 +14,8 @@ import numpy as np
 from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream, failures, uniform
-from fastduel.policies.picking import choice, exponential_weights
-from fastduel.policies.plain import Steps, plain_rule
+from fastduel.policies.function_rule import Steps, function_rule
+from fastduel.policies.rules.parts.picking import choice, exponential_weights
 from fastduel.support.arrays import Floats
 from fastduel.support.settings import Setting, real_number
 
@@ -71,7 +71,7 @@ def idle(estimates: Estimates, state: Rex3, arm: int, t: int, rng: Stream) -> fl
     return wait
 
 
-RULE = plain_rule(
+RULE = function_rule(
     Rex3,
     start,
     Steps(select, observe, idle=idle),

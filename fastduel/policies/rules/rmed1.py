@@ -14,14 +14,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import ALL_PAIRS, Estimates, evidence, preference, scale_at
-from fastduel.kernels.choice import TIE, fill, pick_best, smaller
+from fastduel.kernels.choice import pick_best
+from fastduel.kernels.filling import fill
 from fastduel.kernels.jit import implements, inlined, method
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.random import Stream
+from fastduel.kernels.scalars import TIE, smaller
 from fastduel.policies.accessors import divergence
 from fastduel.policies.rule import (
     SKIP,
-    Lull,
+    IdleStretch,
     Menu,
     Rule,
     Vote,
@@ -33,7 +35,7 @@ from fastduel.policies.rule import (
     reset_rule,
     rounds_before,
 )
-from fastduel.policies.warm_up import (
+from fastduel.policies.rules.parts.warm_up import (
     WARM_UP_SAVED,
     WarmUp,
     new_warm_up,
@@ -212,19 +214,21 @@ def _notice(rule: Rmed, estimates: Estimates, vote: Vote, changed: int) -> None:
 
 
 @implements(idle_rounds, Rmed)
-def _idle(rule: Rmed, estimates: Estimates, menu: Menu, lull: Lull, stream: Stream) -> int:
+def _idle(
+    rule: Rmed, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream
+) -> int:
     """Alone on the lists and ahead of all, an arm idles until ln t + slack reaches some I[j]."""
-    if rule.match[0] >= 0 or not rule.waiting[lull.arm]:
+    if rule.match[0] >= 0 or not rule.waiting[stretch.arm]:
         return 0
     nearest = math.inf
     for arm in range(estimates.arms):
-        if arm != lull.arm:
-            is_behind = preference(estimates, lull.arm, arm) > 0.5 + TIE
+        if arm != stretch.arm:
+            is_behind = preference(estimates, stretch.arm, arm) > 0.5 + TIE
             if rule.waiting[arm] or rule.listed_next[arm] or not is_behind:
                 return -1
             nearest = smaller(rule.divergence[arm], nearest)
     log_round = smaller(nearest - rule.slack, plan_rests_until(rule.plan, estimates))
-    return rounds_before(lull, log_round) if not rule.listed_next[lull.arm] else 0
+    return rounds_before(stretch, log_round) if not rule.listed_next[stretch.arm] else 0
 
 
 RULE = Rule(

@@ -17,13 +17,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import Estimates, scale_at
-from fastduel.kernels.choice import fill, larger, smaller
+from fastduel.kernels.filling import fill
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.random import Stream
+from fastduel.kernels.scalars import larger, smaller
 from fastduel.policies.accessors import divergence, evidence, preference
-from fastduel.policies.forced import FORCED, forced_pair, least_evidence
 from fastduel.policies.rule import SKIP, Menu, on_menu, reset_rule
 from fastduel.policies.rules import rmed1
+from fastduel.policies.rules.parts.forced import FORCED, forced_pair, least_evidence
 from fastduel.policies.rules.rmed1 import (
     Rmed,
     new_rmed,

@@ -10,9 +10,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from fastduel.policies.forced import FORCED
 from fastduel.policies.rule import SKIP
 from fastduel.policies.rules import rmed2
+from fastduel.policies.rules.parts.forced import FORCED
 from fastduel.policies.rules.rmed1 import Rmed
 from fastduel.support.sizes import PLANNED_HORIZON, Sizes, horizon_for
 

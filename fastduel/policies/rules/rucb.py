@@ -15,25 +15,10 @@ from fastduel.estimators.estimates import Estimates, scale_at
 from fastduel.kernels.choice import pick_other
 from fastduel.kernels.jit import implements
 from fastduel.kernels.random import Stream, below, uniform
-from fastduel.policies.contenders import (
-    Contenders,
-    list_contenders,
-    new_contenders,
-    reset_contenders,
-    update_contenders,
-)
-from fastduel.policies.opponents import (
-    Opponents,
-    new_opponents,
-    pick_opponent,
-    reset_opponents,
-    rounds_unopposed,
-    update_opponents,
-)
 from fastduel.policies.rule import (
     CAP,
     SKIP,
-    Lull,
+    IdleStretch,
     Menu,
     Rule,
     Vote,
@@ -42,6 +27,21 @@ from fastduel.policies.rule import (
     notice,
     on_menu,
     reset_rule,
+)
+from fastduel.policies.rules.parts.contenders import (
+    Contenders,
+    list_contenders,
+    new_contenders,
+    reset_contenders,
+    update_contenders,
+)
+from fastduel.policies.rules.parts.opponents import (
+    Opponents,
+    new_opponents,
+    pick_opponent,
+    reset_opponents,
+    rounds_unopposed,
+    update_opponents,
 )
 from fastduel.support.arrays import Ints, buffer
 from fastduel.support.sizes import Sizes
@@ -93,11 +93,13 @@ def _notice(rule: Rucb, estimates: Estimates, vote: Vote, changed: int) -> None:
 
 
 @implements(idle_rounds, Rucb)
-def _idle(rule: Rucb, estimates: Estimates, menu: Menu, lull: Lull, stream: Stream) -> int:
+def _idle(
+    rule: Rucb, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream
+) -> int:
     """An arm that no other may beat is the lone candidate, too."""
-    rounds = rounds_unopposed(rule.opponents, estimates, lull)
+    rounds = rounds_unopposed(rule.opponents, estimates, stretch)
     if rounds > 0:
-        rule.remembered[0] = lull.arm
+        rule.remembered[0] = stretch.arm
     return rounds
 
 

@@ -18,10 +18,10 @@ from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream
 from fastduel.policies.accessors import preference, width
-from fastduel.policies.picking import next_set
-from fastduel.policies.plain import Steps, plain_rule
+from fastduel.policies.function_rule import Steps, function_rule
+from fastduel.policies.rules.parts.picking import next_set
+from fastduel.policies.rules.parts.survivors import idle_if_last, rate_survivors
 from fastduel.policies.stopping import DELTA
-from fastduel.policies.survivors import idle_if_last, rate_survivors
 from fastduel.support.arrays import Flags, Ints
 
 
@@ -60,7 +60,7 @@ def observe(
         state.alive[second if lead > 0.0 else first] = False
 
 
-RULE = plain_rule(
+RULE = function_rule(
     Savage,
     start,
     Steps(select, observe, rate_survivors, idle_if_last),

@@ -13,7 +13,7 @@ import numpy as np
 from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream, beta
-from fastduel.policies.plain import Steps, plain_rule
+from fastduel.policies.function_rule import Steps, function_rule
 from fastduel.support.arrays import Floats
 from fastduel.support.settings import Setting, real_number
 
@@ -69,6 +69,6 @@ def recommend(estimates: Estimates, state: SelfSparring, merit: Floats) -> None:
         merit[arm] = (1.0 + state.wins[arm]) / (2.0 + state.wins[arm] + state.losses[arm])
 
 
-RULE = plain_rule(
+RULE = function_rule(
     SelfSparring, start, Steps(select, observe, recommend), (RATE,), nanoseconds=(20, 40)
 )

@@ -14,8 +14,8 @@ import numpy as np
 from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream, below
-from fastduel.policies.picking import argmax
-from fastduel.policies.plain import Steps, plain_rule
+from fastduel.policies.function_rule import Steps, function_rule
+from fastduel.policies.rules.parts.picking import argmax
 from fastduel.support.arrays import Floats
 from fastduel.support.settings import Setting, real_number
 
@@ -61,7 +61,7 @@ def select(
     return first, second
 
 
-RULE = plain_rule(
+RULE = function_rule(
     Sparring,
     start,
     Steps(select, observe, as_asked=True),

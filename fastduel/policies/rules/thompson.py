@@ -30,16 +30,17 @@ from fastduel.estimators.posterior import (
     VARIANCE,
     Posterior,
 )
-from fastduel.kernels.choice import SHUT, fill_lanes, pick_best, smaller
+from fastduel.kernels.choice import SHUT, pick_best
+from fastduel.kernels.filling import fill_lanes
 from fastduel.kernels.gaussian import add_multiple, normal_cdf
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import Stream, failures, normal, normal_above, scramble, uniform
-from fastduel.policies.picking import place_at
+from fastduel.kernels.scalars import smaller
 from fastduel.policies.rule import (
     SKIP,
-    Lull,
+    IdleStretch,
     Menu,
     Rule,
     Vote,
@@ -49,6 +50,7 @@ from fastduel.policies.rule import (
     rate_arms,
     reset_rule,
 )
+from fastduel.policies.rules.parts.picking import place_at
 from fastduel.support.arrays import Floats, Record, buffer, record
 from fastduel.support.sizes import Sizes
 
@@ -248,8 +250,10 @@ def _choose(
 
 
 @implements(idle_rounds, Thompson)
-def _idle(rule: Thompson, estimates: Estimates, menu: Menu, lull: Lull, stream: Stream) -> int:
-    posterior, status, leader = rule.posterior, rule.status[0], lull.arm
+def _idle(
+    rule: Thompson, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream
+) -> int:
+    posterior, status, leader = rule.posterior, rule.status[0], stretch.arm
     _refresh(rule)
     if status["leader"] != leader:
         bound = status["sign_risk"] + posterior.cyclic[0]
@@ -262,10 +266,10 @@ def _idle(rule: Thompson, estimates: Estimates, menu: Menu, lull: Lull, stream: 
         status["leader"], status["bound"] = leader, bound
     if status["bound"] >= 1.0:
         return -1
-    if status["counted_round"] <= lull.t:
-        status["counted_round"] = _next_counted(lull.t + 1)[0]
+    if status["counted_round"] <= stretch.t:
+        status["counted_round"] = _next_counted(stretch.t + 1)[0]
     rounds, wait = (
-        min(lull.most, status["counted_round"] - lull.t - 1),
+        min(stretch.most, status["counted_round"] - stretch.t - 1),
         failures(stream, status["bound"]),
     )
     status["proposed"] = wait < rounds

@@ -16,11 +16,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import Estimates
-from fastduel.kernels.choice import smaller
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream, below
-from fastduel.policies.picking import choice
-from fastduel.policies.plain import Steps, plain_rule
+from fastduel.kernels.scalars import smaller
+from fastduel.policies.function_rule import Steps, function_rule
+from fastduel.policies.rules.parts.picking import choice
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import flag
 from fastduel.support.settings import Setting
@@ -95,7 +95,7 @@ def recommend(estimates: Estimates, state: Versatile, merit: Floats) -> None:
         merit[arm] = -state.losses[0, arm] - state.losses[1, arm]
 
 
-RULE = plain_rule(
+RULE = function_rule(
     Versatile,
     start,
     Steps(select, observe, recommend, as_asked=True),

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import Estimates
-from fastduel.kernels.choice import smaller
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream
-from fastduel.policies.plain import Steps, plain_rule
+from fastduel.kernels.scalars import smaller
+from fastduel.policies.function_rule import Steps, function_rule
 from fastduel.policies.rules import ws_w
 from fastduel.support.arrays import Floats, Ints
 from fastduel.support.settings import Setting, real_number
@@ -62,7 +62,7 @@ def idle(estimates: Estimates, state: Stretches, arm: int, t: int, rng: Stream) 
     return state.rests_until[0] - t
 
 
-RULE = plain_rule(
+RULE = function_rule(
     Stretches,
     start,
     Steps(select, ws_w.observe, ws_w.recommend, idle),

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import Estimates
-from fastduel.kernels.choice import copy_into
+from fastduel.kernels.filling import copy_into
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream
-from fastduel.policies.picking import argmax
-from fastduel.policies.plain import Steps, plain_rule
+from fastduel.policies.function_rule import Steps, function_rule
+from fastduel.policies.rules.parts.picking import argmax
 from fastduel.support.arrays import Floats, Ints
 
 
@@ -55,6 +55,6 @@ def recommend(estimates: Estimates, state: Any, merit: Floats) -> None:
     copy_into(merit, state.score)
 
 
-RULE = plain_rule(
+RULE = function_rule(
     Standings, start, Steps(select, observe, recommend), scratch=("values",), nanoseconds=(30, 5)
 )

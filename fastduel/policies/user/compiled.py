@@ -23,8 +23,12 @@ from fastduel.estimators.estimates import (
 from fastduel.kernels.jit import implements, inlined, user_jit
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import ESTIMATOR_START, RULE_START, Stream, new_stream
-from fastduel.policies.ledger import new_ledger
-from fastduel.policies.plain import PLAIN_FIELDS, Steps, implement_steps, reset_plain
+from fastduel.policies.function_rule import (
+    FUNCTION_RULE_FIELDS,
+    Steps,
+    implement_steps,
+    reset_function_rule,
+)
 from fastduel.policies.rule import (
     SKIP,
     Rule,
@@ -32,6 +36,7 @@ from fastduel.policies.rule import (
     count_raw,
     reset_rule,
 )
+from fastduel.policies.rules.parts.ledger import new_ledger
 from fastduel.policies.stopping import with_stopping
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError, shown
@@ -139,7 +144,7 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
     }
     idler = code.idle and UserFunction(code.idle, owner, ("estimates", "state", "arm", "t", "rng"))
     stopper = code.stop and UserFunction(code.stop, owner, ("estimates", "state", "t"))
-    rule_class = state_class(*PLAIN_FIELDS)
+    rule_class = state_class(*FUNCTION_RULE_FIELDS)
     steps = Steps(
         select=_checked_select(selector),
         observe=observer and observer.compiled,
@@ -185,7 +190,7 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
 
 
 def _reset_with_counts(rule: Any, estimates: Estimates, stream: Stream) -> None:
-    reset_plain(rule, estimates, stream)
+    reset_function_rule(rule, estimates, stream)
     for place in np.ndindex(estimates.raw_wins.shape):
         estimates.raw_wins[place] = 0.0
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastduel.display.text import for_terminal
 from fastduel.readers.text_file import naming
 from fastduel.readers.votes.header import Header
 from fastduel.readers.votes.table import Column, RowError, Table
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError, shown
-from fastduel.support.text import for_terminal
 
 
 @contextmanager

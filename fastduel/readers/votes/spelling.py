@@ -91,6 +91,6 @@ def option(**choices: Any) -> str:
         written = shown(value) if isinstance(value, list) else texts[0] if is_bare else shown(value)
         keywords.append(f"{name}={written}")
         for text in texts:
-            is_plain = re.fullmatch(r"[\w.-]{1,80}", text)
-            flags.append(f"--{name.replace('_', '-')} {text if is_plain else shown(text)}")
+            is_basic = re.fullmatch(r"[\w.-]{1,80}", text)
+            flags.append(f"--{name.replace('_', '-')} {text if is_basic else shown(text)}")
     return f"{', '.join(keywords)} ({' '.join(flags)})"

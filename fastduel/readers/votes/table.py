@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastduel.display.text import encodable
 from fastduel.readers.votes.spelling import as_number
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError, shown
-from fastduel.support.text import encodable
 
 Codes = NDArray[np.int32]
 Mask = NDArray[np.bool_]

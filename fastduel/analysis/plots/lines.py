@@ -1,0 +1,131 @@
+"""The lines of a figure: which series each one shows, how it looks, and what it is called."""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.lines import Line2D
+
+from fastduel.analysis.selection import Place, in_order, split, values_of
+from fastduel.analysis.series import Series
+from fastduel.analysis.statistics import grouped
+from fastduel.display.canvas import Canvas
+from fastduel.display.looks import COLOURS, Look, look_at, shades
+from fastduel.policies.catalogue import BUILT_IN
+from fastduel.support.checks import InputError
+from fastduel.support.option_text import parse_options
+
+MOST_PANELS = 16
+MOST_LINES = len(COLOURS)
+
+# The commonest policies have the clearest looks. Then come those for users, and then the rest.
+_COMMON = (
+    *("ucb", "bs-k", "bs-un", "bs-k-pooled", "bs-un-pooled", "bs-ts", "rucb", "rmed1"),
+    *("mbtw", "dts", "rcs", "rucb-b", "dts-b", "uniform", "rcs-b"),
+)
+_FOR_USERS = range(len(_COMMON), len(_COMMON) + 15)
+_SLOTS = dict(zip(_COMMON, range(_FOR_USERS.start), strict=True)) | dict(
+    zip((n for n in BUILT_IN if n not in _COMMON), range(_FOR_USERS.stop, MOST_LINES), strict=False)
+)
+
+
+def _wish(series: Series) -> tuple[int, int]:
+    """How strong its claim is, and to which slot. A built-in policy's holds under any label."""
+    label, policy = series.keys["policy"], series.policy
+    if label in _SLOTS:
+        return 0, _SLOTS[label]
+    is_basic = parse_options(policy["text"])[1].keys() <= series.keys.keys()
+    if is_basic and policy["name"] in _SLOTS and "source_hash" not in policy:
+        return 1, _SLOTS[policy["name"]]
+    return 2, _FOR_USERS[zlib.crc32(label.encode(errors="replace")) % len(_FOR_USERS)]
+
+
+def _take(wish: int, taken: set[int]) -> int:
+    """That slot, or the next that is free."""
+    slot = next(
+        s % MOST_LINES for s in range(wish, wish + MOST_LINES) if s % MOST_LINES not in taken
+    )
+    taken.add(slot)
+    return slot
+
+
+def _looks(family: Sequence[Series], overlay: Sequence[str]) -> dict[tuple[Any, ...], Look]:
+    """Overlaid values are shades of their policy's colour, each with its own dashes and marker."""
+    policies, taken = grouped(family, ["policy"]), set[int]()
+    wishes = sorted((*_wish(own[0]), label) for (label,), own in policies.items())
+    slots = {label: _take(wish, taken) for _, wish, label in wishes}
+    looks = {}
+    for (label,), own in policies.items():
+        order = [[None, *in_order(values_of(own, axis))] for axis in overlay]
+        places = sorted(grouped(own, overlay), key=lambda at: [*map(list.index, order, at)])
+        colours = shades(COLOURS[slots[label]], len(places))
+        for number, place in enumerate(places):
+            look = look_at(_take(slots[label], taken) if number else slots[label])
+            looks[label, *place] = look | ({"color": colours[number]} if len(places) > 1 else {})
+    return looks
+
+
+class Lines:
+    """One for each policy and each value of the axes in `overlay`."""
+
+    def __init__(
+        self,
+        canvas: Canvas,
+        group: Sequence[Series],
+        family: Sequence[Series],
+        overlay: Sequence[str] = (),
+    ) -> None:
+        self._canvas, self._keys = canvas, ["policy", *overlay]
+        shown = grouped(group, self._keys)
+        if len(shown) > MOST_LINES:
+            raise InputError(
+                f"{len(shown):,} lines are too many to tell apart, and the limit is {MOST_LINES}; "
+                f"narrow {', '.join(self._keys)} with filter()"
+            )
+        # An axis that tuning removed is still in the family.
+        is_whole = all(key in family[0].keys for key in self._keys)
+        fits = is_whole and len(grouped(family, self._keys)) <= MOST_LINES
+        self._looks = _looks(family if fits else group, overlay)
+        names = (
+            ", ".join(canvas.naming.place(dict(zip(self._keys, key, strict=True)))) for key in shown
+        )
+        self._texts = dict(zip(shown, canvas.texts(list(names), 34), strict=True))
+
+    def of(self, group: Sequence[Series]) -> Iterator[tuple[Look, list[Series]]]:
+        return ((self._look(key), own) for key, own in grouped(group, self._keys).items())
+
+    def _look(self, key: tuple[Any, ...]) -> Look:
+        return {**self._looks[key], "label": self._texts[key], **self._canvas.looks.get(key[0], {})}
+
+    def legend(self, more: Mapping[str, Look] | None = None, *, joined: bool = True) -> None:
+        changes: Look = {} if joined else {"linestyle": "none"}
+        looks = {text: self._look(key) | changes for key, text in self._texts.items()}
+        looks |= more or {}
+        self._canvas.legend([Line2D([], [], **look) for look in looks.values()], list(looks))
+
+
+def panels_of(
+    group: Sequence[Series], axes: Sequence[str], most: int = MOST_PANELS
+) -> list[tuple[Place, list[Series]]]:
+    parts = split(group, axes)
+    if len(parts) > most:
+        raise InputError(
+            f"this plot would have {len(parts):,} panels, and the limit is {most}; "
+            f"narrow {', '.join(axes)} with filter()"
+        )
+    return parts
+
+
+def spaced_markers(panel: Any, count: int) -> Any:
+    """Each line's start elsewhere, so that lines that run together do not hide each other's."""
+    return (0.03 + 0.07 * len(panel.lines) % 0.2, 0.2) if count > 8 else None
+
+
+def draw_band(panel: Any, x: Any, mean: Any, reach: Any, look: Look) -> Any:
+    """A line with its confidence band."""
+    mean, reach = np.asarray(mean, float), np.asarray(reach, float)
+    if len(mean) == 1:
+        panel.vlines(x, mean - reach, mean + reach, color=look["color"])
+    panel.fill_between(x, mean - reach, mean + reach, color=look["color"], alpha=0.18, lw=0)
+    return panel.plot(x, mean, **{"markevery": spaced_markers(panel, len(mean)), **look})[0]

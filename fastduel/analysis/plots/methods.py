@@ -1,0 +1,257 @@
+"""The plots that `Results` offers. Matplotlib is imported only when one is drawn."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from fastduel.analysis.dataset import Dataset
+from fastduel.analysis.selection import axes_named, selected
+from fastduel.analysis.series import REGRETS
+from fastduel.display.plot_settings import PLOT, POLICY_PLOT
+from fastduel.support.checks import InputError, flag, one_of, whole
+from fastduel.support.settings import taking
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Axes = str | Iterable[str] | None  # of a sweep
+_AVERAGE = REGRETS[0]
+
+
+@contextlib.contextmanager
+def _drawing(keywords: dict[str, Any], settings: Any = POLICY_PLOT) -> Iterator[Any]:
+    from fastduel.display.canvas import drawing
+
+    with drawing(keywords, settings) as canvas:
+        yield canvas
+
+
+class Plotting:
+    _data: Dataset
+
+    def _axes(self, name: str, given: Axes) -> list[str]:
+        return axes_named(name, given, self._data.keys.names[1:])
+
+    def _check_axes(self, *axes: str) -> None:
+        if len(self._data.keys) <= len(axes) or len(set(axes)) < len(axes):
+            raise InputError(
+                f"this plot needs {len(axes)} different axes; there are {self._data.keys.names[1:]}"
+            )
+        for axis in axes:
+            one_of("axis", axis, self._data.keys.names[1:])
+
+    @taking(POLICY_PLOT)
+    def plot(
+        self,
+        per_round: bool = False,
+        *,
+        metric: str | None = None,
+        overlay: Axes = None,
+        lower_bound: bool = False,
+        **keywords: Any,
+    ) -> "Figure":
+        """Means against time with 95% bands, in a panel for each point of a sweep.
+
+        Parameters
+        ----------
+        per_round
+            Divide by the round.
+        metric
+            A column of `curves`. By default both regrets are drawn, or with `ax` or `style` only
+            average regret.
+        overlay
+            Axes whose values become lines and not panels. With `ax` or `style`, it is by default
+            the policies' options.
+        lower_bound
+            Add `theory.lower_bound` to average regret.
+
+        Returns
+        -------
+        The Matplotlib figure, which `savefig` writes as PNG, SVG or PDF.
+
+        Examples
+        --------
+        >>> results.plot(log="x", style="paper").savefig("regret.pdf")
+        >>> figure = grid.filter(arms=4).plot(metric="recommended_is_best", overlay="gamma")
+        """
+        from fastduel.analysis.plots.over_time import plot_curves
+
+        if flag("lower_bound", lower_bound):
+            metric = one_of("metric for the lower bound:", metric or _AVERAGE, [_AVERAGE])
+        group = self._data.with_metric(_AVERAGE if metric is None else metric)
+        lines = None if overlay is None else self._axes("overlay", overlay)
+        with _drawing(keywords) as canvas:
+            metrics = [metric] if metric else REGRETS[: 1 if canvas.is_small else 2]
+            more = lines, flag("per_round", per_round), lower_bound
+            return plot_curves(canvas, group, self._data.family, metrics, *more)
+
+    @taking(POLICY_PLOT)
+    def plot_against(
+        self,
+        axis: str,
+        metric: str = _AVERAGE,
+        facet: str | None = None,
+        *,
+        overlay: Axes = None,
+        average: Axes = None,
+        **keywords: Any,
+    ) -> "Figure":
+        """Means at the horizon against an axis, with 95% intervals.
+
+        Numbers are joined by lines, and names are not. Each value of a policy's option has its own
+        line. Other axes of the problem are averaged over, and the label says so.
+
+        Parameters
+        ----------
+        axis
+            An axis of the sweep. If its numbers span a factor of 16, it is logarithmic by default.
+        metric
+            A column of `curves`.
+        facet
+            An axis whose values become panels.
+        overlay
+            Axes of the problem whose values become lines.
+        average
+            Options to average over.
+
+        Returns
+        -------
+        The Matplotlib figure.
+
+        Examples
+        --------
+        >>> figure = grid.plot_against("arms", names={"gamma": r"$\\gamma$"}, math=True)
+        >>> figure = grid.plot_against("gamma", facet="arms")
+        """
+        from fastduel.analysis.plots.against_axes import plot_against
+
+        self._check_axes(axis, *(facets := [facet] if facet else []))
+        group, family = self._data.with_metric(metric), self._data.family
+        more = self._axes("overlay", overlay), self._axes("average", average)
+        with _drawing(keywords) as canvas:
+            return plot_against(canvas, group, family, axis, metric, facets, *more)
+
+    @taking(PLOT)
+    def plot_heatmap(
+        self, x: str, y: str, metric: str = _AVERAGE, *, average: Axes = None, **keywords: Any
+    ) -> "Figure":
+        """Means at the horizon over two axes, in a panel for each policy and value of its options.
+
+        Parameters
+        ----------
+        x, y
+            Axes of the sweep. Other axes of the problem are averaged over.
+        metric
+            A column of `curves`.
+        average
+            Options to average over.
+        log
+            Any of "x", "y" and "xy" makes the colours logarithmic. Cells are always evenly spaced.
+
+        Returns
+        -------
+        The Matplotlib figure.
+
+        Examples
+        --------
+        >>> figure = grid.filter(policy="bs-un").plot_heatmap("arms", "gamma")
+        """
+        from fastduel.analysis.plots.against_axes import plot_heatmap
+
+        self._check_axes(x, y)
+        group, averaged = self._data.with_metric(metric), self._axes("average", average)
+        with _drawing(keywords, PLOT) as canvas:
+            return plot_heatmap(canvas, group, x, y, metric, averaged)
+
+    @taking(POLICY_PLOT)
+    def plot_distribution(
+        self, metric: str = _AVERAGE, *, overlay: Axes = None, **keywords: Any
+    ) -> "Figure":
+        """The share of runs that end at or below each value.
+
+        Parameters
+        ----------
+        metric
+            A column of `curves`.
+        overlay
+            As for `plot`.
+
+        Returns
+        -------
+        The Matplotlib figure.
+
+        Examples
+        --------
+        >>> figure = results.plot_distribution(log="x")
+        """
+        from fastduel.analysis.plots.over_time import plot_distribution
+
+        group = self._data.with_metric(metric)
+        lines = None if overlay is None else self._axes("overlay", overlay)
+        with _drawing(keywords) as canvas:
+            return plot_distribution(canvas, group, self._data.family, metric, lines)
+
+    @taking(POLICY_PLOT)
+    def plot_stopping(self, metric: str = "votes_to_stop", **keywords: Any) -> "Figure":
+        """For each policy that can stop, its share of wrong answers against what they cost.
+
+        Parameters
+        ----------
+        metric
+            The column whose median is the cost, such as "stopped_at" or "cumulative_cost". Its
+            scale is logarithmic by default.
+
+        Returns
+        -------
+        The Matplotlib figure.
+
+        Examples
+        --------
+        >>> figure = fd.simulate(problem, "bs-find:epsilon=0.2", 200, 4).plot_stopping()
+        """
+        from fastduel.analysis.plots.stopping import plot_stopping
+
+        if "stopped" not in self._data.metrics:
+            raise InputError("none of these policies can stop; add one such as bs-find")
+        group, metric = (
+            self._data.with_metric("stopped"),
+            one_of("metric", metric, self._data.metrics),
+        )
+        with _drawing(keywords) as canvas:
+            return plot_stopping(canvas, group, self._data.family, metric)
+
+    @taking(POLICY_PLOT)
+    def plot_reliability(
+        self,
+        policy: str | None = None,
+        replicates: int = 30,
+        *,
+        metric: str | None = None,
+        **keywords: Any,
+    ) -> "Figure":
+        """Each evaluator's final estimated reliability against the true one.
+
+        Parameters
+        ----------
+        policy
+            A label. By default there is a panel for each policy that estimates reliabilities.
+        replicates
+            How many runs to play again, since results do not store the estimates.
+        metric
+            A column of `curves`, whose final value in each run colours that run's points.
+
+        Returns
+        -------
+        The Matplotlib figure.
+
+        Examples
+        --------
+        >>> figure = results.plot_reliability("bs-un", 2, metric="cumulative_average_regret")
+        """
+        from fastduel.analysis.plots.reliability import plot_reliability
+
+        group = self._data.with_metric(_AVERAGE if metric is None else metric)
+        group = group if policy is None else selected(group, {"policy": policy})
+        replicates = whole("replicates", replicates, 1, 10_000)
+        with _drawing(keywords) as canvas:
+            return plot_reliability(canvas, group, self._data.family, replicates, metric)

@@ -1,0 +1,71 @@
+"""Estimated reliabilities against the true ones."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+
+from fastduel.analysis.plots.lines import Lines, panels_of
+from fastduel.analysis.selection import varying_axes
+from fastduel.analysis.series import Series, sample_of
+from fastduel.display.canvas import Canvas
+from fastduel.display.scales import set_scale
+from fastduel.engine.experiment import Job, experiment_from
+from fastduel.engine.watching import final_reliabilities
+from fastduel.policies.catalogue import ESTIMATORS
+from fastduel.policies.policy import policy_from_record
+from fastduel.support.arrays import Floats
+from fastduel.support.checks import InputError
+from fastduel.versions import ENGINE_VERSION
+
+
+def _learns(estimator: str) -> bool:
+    return estimator not in ESTIMATORS or ESTIMATORS[estimator]().learns
+
+
+def _points(series: Series, most: int, metric: str | None) -> Floats:
+    """Rows of the true η, the last η̂, and the final metric of that evaluator's run."""
+    job = Job(experiment_from(series.settings), policy_from_record(series.policy))
+    replicates = range(series.skipped, min(series.skipped + most, series.wanted))
+    finals = dict(zip(*sample_of([series], metric), strict=True)) if metric else {}
+    runs = zip(replicates, final_reliabilities(job, replicates), strict=True)
+    return np.hstack([[*run, np.full(run.shape[1], finals.get(r, np.nan))] for r, run in runs])
+
+
+def plot_reliability(
+    canvas: Canvas,
+    group: Sequence[Series],
+    family: Sequence[Series],
+    replicates: int,
+    metric: str | None,
+) -> Figure:
+    learners = [s for s in group if _learns(s.policy["estimator"])]
+    if not learners:
+        raise InputError("none of these policies estimates reliabilities; add one such as bs-un")
+    for older in {chunk.engine_version for s in learners for chunk in s.chunks} - {ENGINE_VERSION}:
+        warnings.warn(
+            f"these results are from engine {older}, and are played again by engine "
+            f"{ENGINE_VERSION}: the instances are the same, but the votes differ",
+            stacklevel=3,
+        )
+    parts = panels_of(learners, ["policy", *varying_axes(learners)])
+    panels, lines = canvas.panels(len(parts), 3.6, 3.8), Lines(canvas, learners, family)
+    found = [_points(own[0], replicates, metric) for _, own in parts]
+    shared = Normalize()
+    shared.autoscale(np.ma.masked_invalid(np.hstack(found)[2]))
+    for panel, (_, own), (true, estimated, final) in zip(panels, parts, found, strict=True):
+        ((look, _),) = lines.of(own)
+        colour = {"c": final, "norm": shared} if metric else {"color": look["color"]}
+        panel.plot(*[np.linspace(min(0.1, true.min()), 1)] * 2, color="grey", linewidth=1)
+        dots = panel.scatter(true, estimated, s=9, alpha=0.6, lw=0, rasterized=True, **colour)
+        panel.set(xlabel="true reliability", ylabel="final estimate")
+        panel.set_box_aspect(1)
+        for axis in "xy":
+            set_scale([panel], axis, canvas.log or "")
+    canvas.titles(panels, [place for place, _ in parts])
+    if metric:
+        label = canvas.text(f"the run's {canvas.naming.metric(metric)}")
+        canvas.figure.colorbar(dots, ax=panels, label=label, aspect=30)
+    return canvas.figure

@@ -1,0 +1,1 @@
+"""Figures, tables and pages, and the escaping that keeps users' text as text."""

@@ -1,0 +1,69 @@
+"""What labels, axes and values are called in a figure or a table."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from fastduel.display.text import text_of
+from fastduel.support.checks import InputError, flag, shown
+from fastduel.support.settings import Setting, by_name
+
+_MOST_LINES = 4
+
+
+def _key(value: Any) -> Any:
+    """So that 2, 2.0 and "2" are one, as are Beta(2, 1) and "beta(2, 1)"."""
+    return tuple(map(_key, value)) if isinstance(value, tuple) else text_of(value).replace(" ", "")
+
+
+def _names(name: str, value: Any) -> dict[Any, str]:
+    if not isinstance(value, Mapping) or not all(isinstance(v, str) for v in value.values()):
+        raise InputError(f"{name} must be a dict such as {{'bs-ts': 'Ours'}}, not {shown(value)}")
+    return {_key(old): new for old, new in value.items()}
+
+
+NAMING = by_name(
+    Setting(
+        "names",
+        None,
+        _names,
+        "a dict of names to show in place of labels, axes, metrics or values; a key such as "
+        "('arms', 10) renames the value on that axis only",
+    ),
+    Setting("math", False, flag, "typeset what stands between dollar signs", takes=bool),
+)
+
+
+class Naming:
+    def __init__(self, names: dict[Any, str] | None = None, math: bool = False) -> None:
+        self._names, self.math = names or {}, math
+
+    def of(self, value: Any, axis: str = "", otherwise: str | None = None) -> str:
+        usual = text_of(value) if otherwise is None else otherwise
+        return self._names.get(_key((axis, value)), self._names.get(_key(value), usual))
+
+    def metric(self, name: str) -> str:
+        return self.of(name, otherwise=name.replace("_", " "))
+
+    def place(self, place: Mapping[str, Any]) -> list[str]:
+        """As in ["dts", "arms = 5"]. A value that was given a name speaks for itself."""
+        return [
+            self.of(value, axis)
+            if axis == "policy" or self.of(value, axis) != text_of(value)
+            else f"{self.of(axis)} = {text_of(value)}"
+            for axis, value in place.items()
+            if value is not None
+        ]
+
+
+def wrapped(text: str, width: int, most_lines: int = _MOST_LINES) -> list[str]:
+    """Broken after spaces and punctuation where it can be. If too long, it loses its middle."""
+    lines = [""]
+    whole_word, piece = rf"(?<![^ ])[^ ]{{1,{width}}}(?: +|$)", rf"[^ ,;:]{{1,{width}}}[,;:]? *"
+    for word in re.findall(f"{whole_word}|{piece}|.", text):
+        if lines[-1] and len(lines[-1] + word.rstrip()) > width:
+            lines.append("")
+        lines[-1] += word
+    if len(lines) > most_lines:
+        lines[most_lines - 1 :] = [f"…{text[1 - width :]}"]
+    return [line.rstrip() for line in lines]

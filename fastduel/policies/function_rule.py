@@ -1,0 +1,144 @@
+"""A plain rule: a state, and the functions that `plugin.rule` describes, as a rule of the loop.
+
+Users' rules are plain, and so are most of ours. A plain rule knows no menus, and hears no more of a
+vote than its arms and outcome.
+"""
+
+import collections
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from fastduel.estimators.estimates import Estimates
+from fastduel.kernels.filling import fill
+from fastduel.kernels.jit import implements, inlined
+from fastduel.kernels.random import Stream
+from fastduel.kernels.scalars import smaller
+from fastduel.policies.rule import (
+    SKIP,
+    IdleStretch,
+    Menu,
+    Rule,
+    Vote,
+    choose,
+    idle_rounds,
+    nearest_on_menu,
+    notice,
+    rate_arms,
+    reset_rule,
+)
+from fastduel.policies.rules.parts.ledger import as_asked, clear_ledger, new_ledger, note_duel
+from fastduel.policies.stopping import has_enough, with_stopping
+from fastduel.support.arrays import Floats
+from fastduel.support.settings import Setting
+from fastduel.support.sizes import PLANNED_HORIZON, Sizes, horizon_for
+from fastduel.user_code.state import packed, parameters_of, restore
+
+FUNCTION_RULE_FIELDS = ("state", "backup", "ledger")
+
+
+class Steps(NamedTuple):
+    """Functions that a kernel can call."""
+
+    select: Any
+    observe: Any = None
+    recommend: Any = None
+    idle: Any = None
+    stop: Any = None
+    as_asked: bool = False
+
+
+@inlined
+def reset_function_rule(rule: Any, estimates: Estimates, stream: Stream) -> None:
+    restore(rule.backup)
+    clear_ledger(rule.ledger)
+
+
+def implement_steps(rule_class: type, steps: Steps) -> None:
+    """For a NamedTuple of `FUNCTION_RULE_FIELDS`."""
+    select, observe, recommend, idle, stop, keeps_ledger = steps
+
+    @implements(choose, rule_class)
+    def choose_arms(
+        rule: Any, estimates: Estimates, menu: Menu, evaluator: int, t: int, stream: Stream
+    ) -> tuple[int, int]:
+        first, second = select(estimates, rule.state, evaluator, t, stream)
+        if keeps_ledger:
+            note_duel(rule.ledger, first, second)
+        return nearest_on_menu(menu, first, second, stream)
+
+    def hear(rule: Any, estimates: Estimates, vote: Vote, changed: int) -> None:
+        evaluator, first, second, outcome = vote
+        if keeps_ledger:
+            first, second, outcome = as_asked(rule.ledger, first, second, outcome)
+        if first >= 0:
+            observe(estimates, rule.state, evaluator, first, second, outcome)
+
+    def rate(rule: Any, estimates: Estimates, merit: Floats) -> None:
+        fill(merit, 0.0)
+        recommend(estimates, rule.state, merit)
+
+    def wait(
+        rule: Any, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream
+    ) -> int:
+        rounds = (
+            1.0 * idle(estimates, rule.state, stretch.arm, stretch.t, stream)
+            if stretch.repeats
+            else -1.0
+        )
+        return int(smaller(rounds, 1.0 * stretch.most)) if rounds >= 0.0 else -1
+
+    def decide(rule: Any, estimates: Estimates, t: int, changed: int) -> bool:
+        return bool(stop(estimates, rule.state, t))
+
+    implements(reset_rule, rule_class)(reset_function_rule)
+    for given, operation, code in (
+        (observe, notice, hear),
+        (recommend, rate_arms, rate),
+        (idle, idle_rounds, wait),
+        (stop, has_enough, decide),
+    ):
+        if given:
+            implements(operation, rule_class)(code)
+
+
+def function_rule(
+    state: Any,
+    start: Callable[..., Any],
+    steps: Steps,
+    options: tuple[Setting, ...] = (),
+    *,
+    scratch: tuple[str, ...] = (),
+    goal: str | None = None,
+    **declared: Any,
+) -> Rule:
+    """One of ours. `start(arms, ...)` gives a `state`, from the options and the horizon it names.
+
+    An agent saves all the state's arrays but the `scratch`. Integers in them must be arms, or −1.
+    """
+    # Numba's cache finds a class by its module and name.
+    module = steps.select.__module__
+    name = module.rpartition(".")[2].title().replace("_", "") + "Rule"
+    rule_class = collections.namedtuple(name, FUNCTION_RULE_FIELDS, module=module)  # type: ignore[misc]
+    setattr(sys.modules[module], name, rule_class)
+    implement_steps(rule_class, steps)
+    wanted = [parameter.name for parameter in parameters_of(start)[1:]]
+
+    def begin(sizes: Sizes, settings: Mapping[str, Any]) -> Any:
+        given = {key: settings[key] for key in wanted if key in settings}
+        if "horizon" in wanted:
+            given["horizon"] = horizon_for(sizes, settings)
+        return start(sizes.arms, **given)
+
+    def build(sizes: Sizes, settings: Mapping[str, Any], estimator: Any) -> Any:
+        ledger = new_ledger(sizes.arms * steps.as_asked)
+        return rule_class._make((*packed(name, begin(sizes, settings)), ledger))
+
+    arrays = [key for key, kind in state.__annotations__.items() if kind not in (int, float, bool)]
+    rule = Rule(
+        build,
+        (*options, *[PLANNED_HORIZON] * ("horizon" in wanted), *[SKIP] * bool(steps.idle)),
+        (*(f"state.{key}" for key in arrays if key not in scratch), *["ledger"] * steps.as_asked),
+        **declared,
+    )
+    return with_stopping(rule, goal) if goal else rule

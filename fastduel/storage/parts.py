@@ -1,0 +1,163 @@
+"""A sweep's finished work: Parquet files that are written once and never changed.
+
+A part holds a row group for each chunk, which is a range of one series' replicates. Its name holds
+its time stamp, size and CRC-32, since Parquet's own checksums cover neither headers nor footer.
+"""
+
+import io
+import re
+import threading
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from fastduel.engine.curves import constant_column, task_table
+from fastduel.engine.experiment import Task
+from fastduel.storage.manifest import SWEEP_FORMAT
+from fastduel.support.arrays import Floats
+from fastduel.support.checks import InputError
+from fastduel.support.files import atomic_write
+from fastduel.support.formats import DAMAGE, check_format, header_of, open_parquet, write_tables
+from fastduel.versions import ENGINE_VERSION
+
+PARTS_FOLDER = "parts"
+FLUSH_SECONDS = 2.0
+_MOST_CHUNKS, _MOST_ROWS = 256, 1_000_000
+_NAME = re.compile(r"\d+-(\d+)-([0-9a-f]{8})\.parquet")
+
+
+class Chunk(NamedTuple):
+    start: int
+    stop: int
+    source: Any  # a part's path, or a table in memory
+    row_group: int = 0
+    engine_version: int = 0
+
+
+class Inventory(NamedTuple):
+    chunks: dict[str, list[Chunk]]  # by series key, in order and without overlap
+    damaged: list[Path]
+
+    def engines(self) -> set[int]:
+        return {chunk.engine_version for chunks in self.chunks.values() for chunk in chunks}
+
+    def missing(self, key: str, replicates: int) -> list[range]:
+        chunks = self.chunks.get(key, [])
+        starts, stops = [0, *(c.stop for c in chunks)], [*(c.start for c in chunks), replicates]
+        gaps = (range(a, min(b, replicates)) for a, b in zip(starts, stops, strict=True))
+        return [gap for gap in gaps if gap]
+
+
+def _header(path: Path, size: str, checksum: str) -> Any:
+    """None if the part is damaged. An error in reading may pass, so it is raised."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise OSError(error.errno, f"{error.strerror}; try again", str(path)) from None
+    if (len(content), zlib.crc32(content)) != (int(size), int(checksum, 16)):
+        return None
+    return header_of(open_parquet(pa.BufferReader(content)))
+
+
+def take_inventory(folder: Path) -> Inventory:
+    found: dict[str, list[Chunk]] = {}
+    damaged = []
+    for path in sorted((folder / PARTS_FOLDER).glob("*.parquet")):
+        if not (name := _NAME.fullmatch(path.name)):
+            continue
+        if not (header := _header(path, *name.groups())):
+            damaged.append(path)
+            continue
+        check_format(header, "sweep part", SWEEP_FORMAT, path)
+        for group, chunk in enumerate(header["chunks"]):
+            found.setdefault(chunk["series"], []).append(
+                Chunk(chunk["start"], chunk["stop"], path, group, header["engine_version"])
+            )
+    return Inventory(
+        {key: list(_without_overlap(chunks)) for key, chunks in found.items()}, damaged
+    )
+
+
+def _without_overlap(chunks: list[Chunk]) -> Iterator[Chunk]:
+    reached = 0
+    for chunk in sorted(chunks):
+        if chunk.start >= reached:
+            reached = chunk.stop
+            yield chunk
+
+
+def read_row_groups(path: Path, groups: list[int], columns: Sequence[str]) -> pa.Table:
+    """Those of the columns that the part has."""
+    try:
+        with open_parquet(path) as parquet:
+            present = [name for name in columns if name in parquet.schema.names]
+            return parquet.read_row_groups(groups, ["round", *present], use_threads=False)
+    except (*DAMAGE, OSError) as error:
+        raise InputError(f"{path} cannot be read ({error}); load the sweep again") from None
+
+
+class PartWriter:
+    """Writes chunks every few seconds, on a thread that Ctrl-C cannot cut short."""
+
+    def __init__(self, folder: Path, columns: Sequence[str]) -> None:
+        self._folder, self._columns = folder / PARTS_FOLDER, columns
+        self._pending: list[tuple[dict[str, Any], pa.Table]] = []
+        self._lock, self._closing = threading.RLock(), threading.Event()
+        self._failure: Exception | None = None
+        self._thread = threading.Thread(target=self._keep_writing)
+
+    def __enter__(self) -> "PartWriter":
+        self._thread.start()
+        return self
+
+    def __exit__(self, *details: Any) -> None:
+        self._closing.set()
+        self._thread.join()
+        if self._failure:
+            raise self._failure
+
+    def add(self, task: Task, values: Floats, cpu: str) -> None:
+        key, own, curves = task.job.key, task.replicates, task_table(task, values, self._columns)
+        about = {"series": key, "start": own.start, "stop": own.stop, "cpu_target": cpu}
+        table = curves.append_column("series", constant_column(key, pa.string(), len(curves)))
+        with self._lock:
+            if self._failure:
+                raise self._failure
+            if self._closing.is_set():
+                return
+            self._pending.append((about, table))
+            rows = sum(len(table) for _, table in self._pending)
+            if rows >= _MOST_ROWS or len(self._pending) >= _MOST_CHUNKS:
+                self._flush()
+
+    def _keep_writing(self) -> None:
+        while not self._closing.wait(FLUSH_SECONDS):
+            self._flush()
+        self._flush()
+
+    def _flush(self) -> None:
+        with self._lock:
+            pending, self._pending = self._pending, []
+            try:
+                if pending:
+                    self._write(pending)
+            except Exception as error:
+                self._failure = error
+
+    def _write(self, pending: list[tuple[dict[str, Any], pa.Table]]) -> None:
+        header = {
+            "format": "sweep part",
+            "format_version": SWEEP_FORMAT,
+            "engine_version": ENGINE_VERSION,
+            "chunks": [about for about, _ in pending],
+        }
+        sink = io.BytesIO()
+        write_tables(sink, [table for _, table in pending], header, whole_groups=True)
+        content, stamp = sink.getbuffer(), int(time.time())
+        path = self._folder / f"{stamp}-{len(content)}-{zlib.crc32(content):08x}.parquet"
+        with atomic_write(path) as file:
+            file.write(content)

@@ -1,0 +1,97 @@
+"""A saved run: one Parquet file that carries its settings in its metadata."""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from fastduel.engine.experiment import KEY_COLUMNS
+from fastduel.storage.manifest import POLICY_SHAPE, PROVENANCE_SHAPE
+from fastduel.support.checks import InputError
+from fastduel.support.files import AlreadyExistsError, atomic_write, check_writable
+from fastduel.support.formats import (
+    DAMAGE,
+    MANIFEST_FILE,
+    RUN_FILE,
+    check_format,
+    check_shape,
+    header_of,
+    open_parquet,
+    write_tables,
+)
+from fastduel.versions import FIRST_METRICS
+
+RUN_FORMAT = 1
+_SHAPE = {
+    **PROVENANCE_SHAPE,
+    **dict.fromkeys(("horizon", "replicates", "seed"), int),
+    "gap": str,
+    "metrics": [str],
+    "checkpoints": [int],
+    "problem": dict,
+    "policies": [POLICY_SHAPE],
+}
+
+
+def check_destination(folder: Path, overwrite: bool) -> None:
+    check_writable(folder)
+    if (folder / MANIFEST_FILE).exists():
+        raise AlreadyExistsError(f"{folder} holds a sweep; choose another folder")
+    if (folder / RUN_FILE).exists() and not overwrite:
+        raise AlreadyExistsError(
+            f"{folder} already holds results; choose another folder, or replace them with "
+            f"--overwrite (overwrite=True in Python)"
+        )
+
+
+def save_run(folder: Path, curves: pa.Table, settings: dict[str, Any], overwrite: bool) -> None:
+    check_destination(folder, overwrite)
+    with atomic_write(folder / RUN_FILE, replace=overwrite) as file:
+        header = {**settings, "format": "run", "format_version": RUN_FORMAT}
+        header["table_checksum"] = _table_checksum(curves)
+        write_tables(file, [curves], header | {"checksum": _checksum(header)})
+
+
+def _checksum(header: dict[str, Any]) -> int:
+    """Parquet's own checksums do not cover its footer."""
+    return zlib.crc32(
+        json.dumps({key: header[key] for key in header if key != "checksum"}).encode()
+    )
+
+
+def _table_checksum(curves: pa.Table) -> int:
+    """Nor do they cover the headers of its pages, where a flipped bit can change the values."""
+    policies = curves["policy"].combine_chunks().dictionary_encode()
+    checksum = zlib.crc32(json.dumps(policies.dictionary.to_pylist()).encode())
+    for column in (policies.indices, *curves.drop_columns("policy").columns):
+        checksum = zlib.crc32(column.to_numpy(zero_copy_only=False).tobytes(), checksum)
+    return checksum
+
+
+def load_run(path: Path) -> tuple[pa.Table, dict[str, Any]]:
+    file = path / RUN_FILE if path.is_dir() else path
+    if path.is_dir() and not file.exists():
+        raise InputError(f"{path} holds no results; give a folder that save or --out wrote")
+    file.open("rb").close()  # so that an OSError below means damage, not a missing file
+    try:
+        with open_parquet(file) as parquet:
+            check_format(header := header_of(parquet), "run", RUN_FORMAT, file)
+            if header.get("checksum", _checksum(header)) != _checksum(header):
+                raise ValueError("its settings fail their checksum")
+            header.setdefault("metrics", list(FIRST_METRICS))
+            check_shape(header, _SHAPE)
+            curves = parquet.read().replace_schema_metadata()
+        rows = len(header["policies"]) * header["replicates"] * len(header["checkpoints"])
+        if not 0 < len(curves) == rows or curves.column_names != [*KEY_COLUMNS, *header["metrics"]]:
+            raise ValueError("its table does not match its settings")
+        if "table_checksum" in header and header.pop("table_checksum") != _table_checksum(curves):
+            raise ValueError("its table fails its checksum")
+    except InputError:
+        raise
+    except (*DAMAGE, OSError) as error:
+        raise InputError(
+            f"{file} is damaged or is not Parquet ({error}); restore it or run again"
+        ) from None
+    return curves, header

@@ -1,0 +1,1 @@
+"""The compiled world, which says who arrives and casts their votes."""

@@ -1,0 +1,122 @@
+"""Building the world of a batch of replicates from what they drew."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastduel.kernels.calls import Calls, new_handles
+from fastduel.kernels.filling import copy_into, fill
+from fastduel.kernels.jit import inlined
+from fastduel.kernels.lanes import padded
+from fastduel.kernels.pairs import by_pair
+from fastduel.kernels.random import ROUNDS, stream_key
+from fastduel.problems.gaps import arm_gaps
+from fastduel.problems.phases import check_alike
+from fastduel.problems.problem import Phase
+from fastduel.problems.voters import new_voter
+from fastduel.support.arrays import Floats, Ints, buffer, record
+from fastduel.support.sizes import Sizes
+from fastduel.user_code.state import Backup, restore
+from fastduel.world.arrival_table import ArrivalTable, arrival_table, copy_arrivals, room_for
+from fastduel.world.casting import Trace, cast, cast_at_once, habits_of, special_features
+from fastduel.world.delayed_votes import DelayedVotes, new_post
+from fastduel.world.state import BETTER, CAST, ENTER, NEVER, WORSE, World, regret_so_far
+
+
+class Stage(NamedTuple):
+    """One phase. A table has a row for each replicate of the batch, or one that all share."""
+
+    seed: int
+    replicates: Ints
+    end: int  # the next phase's first round
+    margins: Floats
+    gaps: Floats
+    reliability: Floats
+    mean_reliability: Floats
+    cost: Floats
+    arrivals: ArrivalTable
+    changes_arrivals: bool
+    voter: Backup  # empty, unless this is the voter's first phase
+
+
+@inlined
+def enter(world: World, stage: Stage, post: DelayedVotes, cost: Floats) -> float:
+    now = world.now[0]
+    slot, now["next_change"] = now["slot"], stage.end
+    now["earlier_average"], now["earlier_weak"] = regret_so_far(world)
+    fill(world.plays[WORSE], 0)
+    fill(world.plays[BETTER], 0)
+    if now["phase"] == 0:
+        now["key"], now["next_due"] = stream_key(stage.seed, stage.replicates[slot], ROUNDS), NEVER
+        now["t"] = now["cost"] = now["earlier_average"] = now["earlier_weak"] = post.waiting[0] = 0
+        now["mean_reliability"] = stage.mean_reliability[slot % len(stage.mean_reliability)]
+    copy_into(world.margins, stage.margins[slot % len(stage.margins)])
+    copy_into(world.gaps, stage.gaps[slot % len(stage.gaps)])
+    copy_into(world.reliability, stage.reliability[slot % len(stage.reliability)])
+    copy_into(cost, stage.cost)
+    if stage.changes_arrivals:
+        copy_arrivals(stage.arrivals, world.arrivals)
+    restore(stage.voter)
+    return 0.0
+
+
+def build_world(
+    phases: list[Phase],
+    sizes: Sizes,
+    replicates: Ints,
+    gap: str,
+    calls: Calls,
+    cost: Floats,
+    trace: Trace,
+) -> World:
+    """The world keeps `cost` up to date for the policy, and fills `trace` unless it is empty."""
+    problems = [phase.problem for phase in phases]
+    check_alike(problems)
+    tables = [arrival_table(problem.arrivals, sizes.evaluators) for problem in problems]
+    changes_arrivals = len({problem.arrivals for problem in problems}) > 1
+    post = new_post((problem.delay for problem in problems), sizes.votes)
+    odd = set().union(*map(special_features, problems), ["trace"] * bool(trace.rows.size))
+    counters = dict.fromkeys(
+        ("slot", "phase", "next_change", "t", "evaluator", "first", "second", "next_due", "traced"),
+        int,
+    )
+    world = World(
+        now=record(
+            **counters,
+            key=np.uint64,
+            **dict.fromkeys(("cost", "mean_reliability", "earlier_average", "earlier_weak"), float),
+        ),
+        margins=buffer(padded(sizes.pairs + 1)),
+        gaps=buffer(sizes.arms),
+        reliability=buffer(sizes.evaluators),
+        arrivals=room_for(tables) if changes_arrivals else tables[0],
+        plays=buffer((2, sizes.arms), np.int64),
+        is_basic=not odd,
+        calls=new_handles(len(phases), 2),
+        heard=np.zeros_like(post.heap),
+    )
+    ends, voters = [*(phase.start for phase in phases[1:]), NEVER], {}
+    for phase, end, table, handles in zip(phases, ends, tables, world.calls, strict=True):
+        name, backup = str(own := phase.problem.voter), new_voter(None, sizes).backup
+        if name not in voters:
+            voters[name] = new_voter(own, sizes)
+            backup = voters[name].backup
+        stage = Stage(
+            sizes.seed,
+            replicates,
+            end,
+            np.ascontiguousarray(2 * by_pair(phase.preferences) - 1),
+            np.ascontiguousarray(arm_gaps(phase.preferences, gap)),
+            phase.reliability,
+            phase.reliability.mean(axis=1),
+            np.array(phase.problem.cost),
+            table,
+            changes_arrivals,
+            backup,
+        )
+        calls.prepare(handles[ENTER], enter, world, stage, post, cost)
+        if not world.is_basic:
+            arguments = world, habits_of(phase), voters[name], post, trace
+            caster = cast if odd & {"delay", "trace"} else cast_at_once
+            calls.prepare(handles[CAST], caster, *arguments, owner=own and f"voter {own.name!r}")
+    return world

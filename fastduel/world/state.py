@@ -1,0 +1,106 @@
+"""The world as the loop sees it: who arrives, and which votes are heard."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastduel.kernels.calls import call
+from fastduel.kernels.jit import inlined
+from fastduel.kernels.lanes import known_index, rarely
+from fastduel.kernels.pairs import pair_index
+from fastduel.kernels.random import as_share, bits_at
+from fastduel.support.arrays import Floats, Ints, Record
+from fastduel.support.checks import MAX_HORIZON
+from fastduel.world.arrival_table import ArrivalTable, arrive
+
+ENTER, CAST = range(2)  # a phase's prepared calls
+# Rows of `World.plays`: how often an arm was the better of the two, and how often the worse.
+BETTER, WORSE = range(2)
+# Each round has 16 places in the replicate's stream, so that all policies meet the same luck.
+LUCK, DELAY, FIRST_RATE = range(3)
+# A good congruential multiplier, which gets the arrival from the luck's bits with no second hash.
+_SECOND_DRAW = np.uint64(0xD1342543DE82EF95)
+NEVER = MAX_HORIZON + 1
+
+
+class World(NamedTuple):
+    """`margins`, `gaps`, `reliability` and `plays` are those of the current replicate and phase."""
+
+    now: Record
+    margins: Floats  # 2p − 1 in `pair_index` order, padded, with a spare place for self-duels
+    gaps: Floats
+    reliability: Floats
+    plays: Ints  # whole numbers, so that regret does not depend on how the rounds were grouped
+    arrivals: ArrivalTable
+    is_basic: bool  # every duel gets one vote from the basic model, at once, and none is traced
+    calls: Ints  # [phase, ENTER or CAST]
+    heard: Record  # the votes that CAST delivered in this round
+
+
+@inlined
+def bits_of_round(world: World, t: int, place: int) -> np.uint64:
+    return bits_at(world.now[0]["key"], 16 * t + place)
+
+
+@inlined
+def luck_of_round(world: World, t: int, place: int) -> float:
+    return as_share(bits_of_round(world, t, place))
+
+
+@inlined
+def reset_world(world: World, slot: int) -> None:
+    """Start the batch's replicate number `slot`."""
+    world.now[0]["slot"], world.now[0]["phase"] = slot, 0
+    call(world.calls[0, ENTER])
+
+
+@inlined
+def begin_round(world: World, t: int) -> int:
+    """Gives the evaluator who arrives."""
+    now = world.now[0]
+    now["t"] = t
+    while rarely(t >= now["next_change"]):
+        now["phase"] += 1
+        call(world.calls[now["phase"], ENTER])
+    point = as_share(bits_of_round(world, t, LUCK) * _SECOND_DRAW)
+    return known_index(arrive(world.arrivals, t, point))
+
+
+@inlined
+def add_plays(world: World, first: int, second: int, rounds: int) -> None:
+    shift = (second - first) * (world.gaps[second] < world.gaps[first])
+    world.plays[BETTER, known_index(first + shift)] += rounds
+    world.plays[WORSE, known_index(second - shift)] += rounds
+
+
+@inlined
+def regret_so_far(world: World) -> tuple[float, float]:
+    """The average and the weak."""
+    average, weak = world.now[0]["earlier_average"], world.now[0]["earlier_weak"]
+    for arm in range(world.gaps.size):
+        average += 0.5 * (world.plays[BETTER, arm] + world.plays[WORSE, arm]) * world.gaps[arm]
+        weak += world.plays[BETTER, arm] * world.gaps[arm]
+    return average, weak
+
+
+@inlined
+def margin_of(world: World, first: int, second: int) -> float:
+    return world.margins[pair_index(first, second)] * (1.0 if first < second else -1.0)
+
+
+@inlined
+def model_vote(world: World, evaluator: int, first: int, second: int, luck: float) -> float:
+    """1 with chance η·p + (1 − η)·(1 − p), and otherwise 0."""
+    lead = (world.reliability[evaluator] - 0.5) * margin_of(world, first, second)
+    return 1.0 * (luck < 0.5 + lead)
+
+
+@inlined
+def end_round(world: World, evaluator: int, first: int, second: int, t: int) -> tuple[int, float]:
+    """The number of votes to hear, and the outcome if the world is plain."""
+    if not rarely(not world.is_basic):
+        luck = luck_of_round(world, t, LUCK)
+        return int(first != second), model_vote(world, evaluator, first, second, luck)
+    now = world.now[0]
+    now["evaluator"], now["first"], now["second"] = evaluator, first, second
+    return int(call(world.calls[now["phase"], CAST])), 0.0

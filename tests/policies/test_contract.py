@@ -1,0 +1,123 @@
+"""What every policy must do."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import fastduel as fd
+from fastduel.policies.catalogue import POLICIES
+from fastduel.problems.phases import instance_of
+from tests.helpers.problems import WILD
+
+pytestmark = pytest.mark.parametrize("policy", list(POLICIES))
+
+LONG_MATCHES = ("mbtw", "knockout")
+SURE = np.triu(np.ones((4, 4)), 1)
+ODD_PROBLEMS = [
+    fd.BradleyTerry(2, 1),
+    fd.BradleyTerry(3, reliability=0.5),
+    fd.BradleyTerry(3, reliability=0.0),
+    fd.Instance(np.full((3, 3), 0.5), 0.9),
+    fd.Instance(SURE, 1.0),
+    fd.BradleyTerry(12, 2),  # the horizon ends before the warm-up does
+]
+
+
+def is_finite(curves):
+    """But for the columns that are null until a policy stops."""
+    names = set(curves.column_names[1:]) - {"stopped_at", "votes_to_stop", "wrong_answer"}
+    return all(np.isfinite(curves[name]).all() for name in names)
+
+
+def with_options(policy, **options):
+    """Those that it has."""
+    return fd.Policy(policy, **{k: v for k, v in options.items() if k in fd.Policy(policy).options})
+
+
+@pytest.mark.filterwarnings("ignore:this crowd")
+def test_odd_problems_give_finite_results(policy):
+    curves = fd.simulate(fd.Instances(ODD_PROBLEMS), policy, 40, len(ODD_PROBLEMS)).curves
+    assert is_finite(curves)
+
+
+def test_a_run_leaves_nothing_behind_for_the_next(policy):
+    problem = fd.BradleyTerry(4, 3)
+    results = fd.simulate(problem, policy, 60, 3, checkpoints=7, n_jobs=1)
+    rounds = fd.trace(problem, policy, 60, replicate=2)
+    played = results.instance(2).gaps()[[rounds["first"].to_numpy(), rounds["second"].to_numpy()]]
+    assert_allclose(results.curves["cumulative_average_regret"][-1].as_py(), played.mean(0).sum())
+    self_duels = np.equal(rounds["first"], rounds["second"])
+    assert rounds["outcome"].is_null().to_pylist() == self_duels.tolist()
+
+
+def test_an_agent_plays_the_same_pairs_as_the_simulator(policy):
+    policy = with_options(policy, skip=False, horizon=120)
+    problem = instance_of(fd.BradleyTerry(4, 3), 1, 0)
+    agent = fd.Agent(policy, 4, 3, seed=5, reliability=problem.reliability)
+    for row in fd.trace(problem, policy, 120, seed=5).to_pylist():
+        assert sorted(agent.select(row["evaluator"])) == sorted([row["first"], row["second"]])
+        agent.observe(row["evaluator"], row["first"], row["second"], row["outcome"])
+
+
+@pytest.mark.compiled
+def test_it_finds_a_clear_winner_wherever_it_stands(policy):
+    scores = np.array([0.0, 0.3, 2.5, -0.5])
+    family = [np.roll(scores, shift) for shift in range(4)]
+    problem = fd.Instances(fd.Instance(1 / (1 + np.exp(s - s[:, None])), [1, 0.8]) for s in family)
+    assert fd.simulate(problem, policy, 2000, 40).summary()["recommended_is_best"][0].as_py() > 0.9
+
+
+def play(agent, rng, rounds, **limits):
+    """Rounds by old and new evaluators, with some votes lost and some tied."""
+    pairs = []
+    for _ in range(rounds):
+        evaluator = f"e{rng.integers(3 + agent.round // 10)}"
+        pairs.append(agent.select(evaluator, **limits))
+        if rng.random() < 0.9:
+            ahead = pairs[-1][0] < pairs[-1][1]
+            outcome = rng.choice([ahead, not ahead, 0.5], p=[0.8, 0.17, 0.03])
+            agent.observe(evaluator, *pairs[-1], outcome)
+    return pairs
+
+
+def live_agent(policy):
+    policy = with_options(policy, horizon=1000)
+    told = {f"e{m}": (0.9, 0.7)[m % 2] for m in range(10)}
+    return fd.Agent(policy, list("bcde"), seed=2, reliability=told)
+
+
+@pytest.mark.filterwarnings("ignore:.*not told")
+def test_a_loaded_agent_continues_exactly_and_looking_changes_nothing(policy, tmp_path):
+    watched, untouched = live_agent(policy), live_agent(policy)
+    for agent in (watched, untouched):
+        play(agent, np.random.default_rng(0), 70)
+        agent.add_arm("a")
+        play(agent, np.random.default_rng(1), 2)
+    watched.leaderboard()
+    watched.save(tmp_path / "agent")
+    agents = (untouched, watched, fd.Agent.load(tmp_path / "agent"))
+    futures = [play(agent, np.random.default_rng(2), 90) for agent in agents]
+    assert futures[0] == futures[1] == futures[2]
+    assert any("a" in pair for pair in futures[0]) or policy in LONG_MATCHES
+    assert agents[2].leaderboard() == untouched.leaderboard()
+    assert np.array_equal(agents[2].radius, untouched.radius)
+
+
+@pytest.mark.filterwarnings("ignore:.*not told")
+def test_an_agent_keeps_to_its_menu(policy):
+    agent, rng = live_agent(policy), np.random.default_rng(0)
+    for _ in range(40):
+        among = set(rng.choice(list("bcde"), rng.integers(2, 5), replace=False).tolist())
+        play(agent, rng, 1)
+        assert set(play(agent, rng, 1, among=among)[0]) <= among
+        (pair,) = play(agent, rng, 1, among=among, distinct=True)
+        assert len(among & set(pair)) == 2
+
+
+def test_it_runs_in_a_world_with_every_behaviour(policy):
+    results = fd.simulate(WILD, policy, 70, 2, metrics=["votes", "cumulative_cost"])
+    rounds = fd.trace(WILD, policy, 70, replicate=1).to_pandas()
+    assert is_finite(results.curves)
+    assert results.curves["votes"][-1].as_py() == (rounds.heard_at <= 70).sum()
+    asked = rounds.evaluator[rounds["first"] != rounds["second"]]
+    assert results.curves["cumulative_cost"][-1].as_py() == (2**asked).sum()

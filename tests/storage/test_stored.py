@@ -1,0 +1,147 @@
+"""What released versions stored opens, resumes and carries on, also after the code has grown."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from numpy.testing import assert_allclose
+
+import fastduel as fd
+from tests.helpers.paths import STORED
+from tests.helpers.sweeps import rows
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(STORED, tmp_path / "stored")
+
+
+def run_python(folder, *arguments):
+    environment = {**os.environ, "NUMBA_DISABLE_JIT": "1"}
+    command = [sys.executable, "-B", *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+def assert_resumed(folder):
+    found, wanted = rows(fd.load(folder / "out")), json.loads((folder / "rows.json").read_text())
+    assert found.keys() >= wanted.keys()
+    for name in ("policy", "gamma", "replicate", "round", "mean_reliability"):
+        assert found[name] == pytest.approx(wanted[name], abs=1e-9)
+    kept = np.equal(found["preference_error"], wanted["preference_error"])
+    assert kept.sum() == 2 * (32 - 22)  # the runs that engine 1 had finished
+    parts = folder.glob("out/parts/*.parquet")
+    assert sum(pq.read_metadata(part).num_rows for part in parts) == len(wanted["round"])
+
+
+@pytest.mark.parametrize("name", ["sweep-1", "sweep-2"])
+def test_every_sweep_format_opens(name):
+    assert rows(fd.load(STORED / name)) == json.loads((STORED / f"{name}.json").read_text())
+
+
+def test_an_unfinished_sweep_of_the_first_release_resumes(stored):
+    folder = stored / "unfinished-1"
+    assert fd.plan_sweep(folder / "spec.toml", folder / "out").runs == 22
+    with pytest.warns(UserWarning, match="holds runs of engine 1, which are kept") as caught:
+        results = fd.sweep(folder / "spec.toml", folder / "out")
+    assert (len(caught), results.settings["engine_versions"]) == (1, [1, 2])
+    assert_resumed(folder)
+    with warnings.catch_warnings(action="error"):
+        fd.sweep(folder / "spec.toml", folder / "out", replicates=5)
+    with pytest.warns(UserWarning, match="from engine 1, and are played again by engine 2"):
+        results.filter(gamma=10).plot_reliability("bs-un", 1)
+
+
+def test_instances_and_crowds_are_those_of_the_first_engine():
+    stored = fd.load(STORED / "run-1")
+    settings = {
+        name: stored.settings[name] for name in ("replicates", "seed", "checkpoints", "horizon")
+    }
+    again = fd.simulate(stored.problem, "ucb", **settings).curves["mean_reliability"]
+    assert_allclose(again, stored.curves["mean_reliability"][: len(again)], atol=1e-12)
+
+
+def test_a_new_option_metric_and_setting_break_nothing(stored, tmp_path):
+    package = tmp_path / "fastduel"
+    shutil.copytree(Path(fd.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
+    metric = "@metric(default=True)\ndef seven(world, estimates, recording):\n    return 7.0\n"
+    for file, old, new in (
+        ("policies/rules/borda_ucb.py", "(CAP, ", '(CAP, Setting("zest", 1, real_number(0), ""), '),
+        ("engine/metrics.py", "@inlined\ndef top_recall", f"{metric}@inlined\ndef top_recall"),
+        (
+            "problems/settings.py",
+            "\n    RELIABILITY,",
+            'RELIABILITY, Setting("mood", 0, real_number(0), ""),',
+        ),
+    ):
+        text = (package / file).read_text()
+        assert text.count(old) == 1
+        (package / file).write_text(text.replace(old, new))
+    script = """
+import fastduel as fd
+fd.sweep("stored/unfinished-1/spec.toml", "stored/unfinished-1/out").report("sweep.html")
+fd.load("stored/run-1").report("run.html")
+fd.Agent.load("stored/agents-1/bs-k.npz").select("ann")
+print(fd.simulate(fd.BradleyTerry(3, mood=2), "ucb:zest=3", 5, 1).summary()["seven"][0])
+"""
+    done = run_python(tmp_path, "-c", script)
+    assert done.stdout == "7.0\n", done.stderr
+    assert_resumed(stored / "unfinished-1")
+
+
+def test_a_plugin_hashed_the_first_way_resumes_and_is_then_guarded_in_full(stored):
+    folder = stored / "plugin-1"
+    spec = 'policies = ["challenge"]\nhorizon = 20\ncheckpoints = 2\n[problem]\narms = 3'
+    (stored / "spec.toml").write_text(spec)
+    command = ["-m", "fastduel", "sweep", "spec.toml", "--plugin", folder / "challenge.py"]
+    command += ["--out", folder / "out", "--replicates"]
+    for replicates in (3, 4):
+        assert (
+            f"holds {replicates} runs in 1 series"
+            in run_python(stored, *command, replicates).stdout
+        )
+    assert sum(pq.read_metadata(part).num_rows for part in folder.glob("out/parts/*")) == 8
+    script = "import challenge, fastduel; print(fastduel.Agent.load('agent.npz').round)"
+    assert run_python(folder, "-c", script).stdout == "13\n"
+    (folder / "hopes.py").write_text((folder / "hopes.py").read_text().replace("0.5", "0.75"))
+    assert "the code of policy 'challenge' has changed" in run_python(stored, *command, 5).stderr
+
+
+def expected_of_the_second_release(name):
+    return json.loads((STORED / "release-0.2.0" / "expected.json").read_text())[name]
+
+
+@pytest.mark.parametrize("name", ["changing", "users"])
+def test_a_sweep_of_the_second_release_carries_on(stored, name):
+    folder = stored / "release-0.2.0"
+    command = ["-m", "fastduel", "sweep", f"{name}.toml", "--plugin", "mine.py", "--out", name]
+    done = run_python(folder, *command, "--replicates", 3)
+    assert done.returncode == 0, done.stderr
+    found = rows(fd.load(folder / name))
+    for column, wanted in expected_of_the_second_release(name).items():
+        assert found[column] == pytest.approx(wanted, abs=1e-9)
+
+
+@pytest.mark.parametrize("name", ["run-changing", "run-phases"])
+def test_a_run_of_the_second_release_opens_and_plays_again(name):
+    results, wanted = fd.load(STORED / "release-0.2.0" / name), expected_of_the_second_release(name)
+    assert rows(results) == wanted
+    again = rows(fd.simulate(results.problem, "ucb", 20, 2, checkpoints=2))
+    assert again["cumulative_average_regret"] == pytest.approx(
+        wanted["cumulative_average_regret"][4:]
+    )
+
+
+@pytest.mark.parametrize("policy", ["bs-ts", "bs-find", "dts-b", "bs-un", "rucb", "knockout"])
+def test_an_agent_of_the_second_release_carries_on(policy):
+    agent = fd.Agent.load(STORED / "release-0.2.0" / "agents" / f"{policy}.npz")
+    wanted = expected_of_the_second_release(f"agent {policy}")
+    assert (len(agent.votes), agent.round) == (wanted["votes"], wanted["round"])
+    assert_allclose(agent.preferences, wanted["preferences"], atol=1e-9)
+    assert [list(agent.select("ann")) for _ in range(5)] == wanted["next"]
