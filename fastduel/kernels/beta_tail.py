@@ -9,7 +9,7 @@ from fastduel.kernels.scalars import larger, smaller
 
 @inlined
 def chance_above_half(a: float, b: float) -> float:
-    """For Beta(a ≥ 1, b ≥ 1). The smaller tail, with s = min(a, b) and l = max(a, b), is
+    """Return P(Beta(a ≥ 1, b ≥ 1) > ½). With s = min(a, b) and l = max(a, b), the lesser tail is
 
     2^−(s+l) / (l·B(s, l)) · Σ over n ≥ 0 of  Π over i < n of  (s + l + i) / (2·(l + 1 + i))
     """
@@ -26,7 +26,7 @@ def chance_above_half(a: float, b: float) -> float:
 
 @inlined
 def beta_above_half(stream: Stream, a: float, b: float) -> float:
-    """A Beta(a ≥ 1, b ≥ 1) draw, given that it is above ½.
+    """Draw from Beta(a ≥ 1, b ≥ 1), given that the draw is above ½.
 
     In a tail, the log-density lies below its tangent, which gives an exponential envelope.
     """

@@ -9,6 +9,7 @@ import itertools
 import threading
 import weakref
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -37,7 +38,7 @@ def new_handles(*shape: int) -> Ints:
 
 
 class Calls:
-    """Keeps the arguments of the calls that it prepared alive."""
+    """This prepares calls, and keeps their arguments alive."""
 
     def __init__(self) -> None:
         self._prepared: list[tuple[Ints, str | None, Any]] = []
@@ -47,7 +48,7 @@ class Calls:
     def prepare(
         self, handle: Ints, function: Callable[..., float], *args: Any, owner: str | None = None
     ) -> None:
-        """Make `call(handle)` mean `function(*args)`, an `inlined` one. `owner` is a user's."""
+        """Make `call(handle)` run the `inlined` `function(*args)`. `owner` names a user's code."""
         for arg in args:
             if id(arg) not in self._flat:
                 own: list[int] = []
@@ -69,10 +70,11 @@ class Calls:
             handle[_CODE] = _COMPILED[key][0]
 
     def culprit(self) -> str | None:
-        """After an error: the owner of the call that raised it, if it was one."""
+        """Return the owner of the call that an error broke off, if there is one."""
         found = None
         for handle, owner, _ in self._prepared:
-            found, handle[_RUNNING] = owner if handle[_RUNNING] else found, 0
+            if handle[_RUNNING]:
+                found, handle[_RUNNING] = owner, 0
         return found
 
 
@@ -83,10 +85,8 @@ def _compile(
         return target(*_unflatten(words))  # type: ignore[name-defined]  # noqa: F821
 
     signature = (types.CPointer(numba.typeof(args)),)
-    names = {**globals(), "target": function}
-    dispatcher = build(
-        entry.__code__, names, function.__name__, signature, cached, returns=types.float64
-    )
+    bound = FunctionType(entry.__code__, {**globals(), "target": function})
+    dispatcher = build(bound, function.__name__, signature, cached, returns=types.float64)
     (result,) = dispatcher.overloads.values()
     return result.library.get_pointer_to_function(result.fndesc.llvm_func_name), dispatcher
 
@@ -106,19 +106,16 @@ def _unflatten(typing_context: Any, pointer: Any) -> Any:
             if isinstance(kind, types.BaseTuple):
                 return context.make_tuple(builder, kind, [read(item) for item in kind])
             if isinstance(kind, types.Float):
-                return context.cast(
-                    builder, builder.bitcast(word(), ir.DoubleType()), types.float64, kind
-                )
+                double = builder.bitcast(word(), ir.DoubleType())
+                return context.cast(builder, double, types.float64, kind)
             if not isinstance(kind, types.Array):
                 return context.cast(builder, word(), types.int64, kind)
             array = context.make_array(kind)(context, builder)
-            data, shape = (
-                builder.inttoptr(word(), array.data.type),
-                [word() for _ in range(kind.ndim)],
-            )
+            data = builder.inttoptr(word(), array.data.type)
+            shape = [word() for _ in range(kind.ndim)]
             size = _WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
-            steps = list(itertools.accumulate(shape[::-1], builder.mul, initial=size))[-2::-1]
-            populate_array(array, data, shape, steps, size, meminfo=None)
+            strides = list(itertools.accumulate(reversed(shape[1:]), builder.mul, initial=size))
+            populate_array(array, data, shape, strides[::-1][: kind.ndim], size, meminfo=None)
             return array._getvalue()
 
         return read(pointer.dtype)

@@ -26,13 +26,14 @@ from fastduel.support.arrays import Floats, Ints
 _TAG_ERROR = 1e-12
 # A value that is never picked. Unlike −∞, it stays a number when it is tagged.
 SHUT = -1e300
+# _SET_BITS[byte, n] is the place of the byte's nth set bit.
 _SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.uint8)
 _ONE_SHUT = np.where(np.arange(2 * LANES) == LANES, SHUT, 0.0)
 
 
 @inlined
 def _nth_bit(bits: int, skip: int) -> int:
-    """The place of a set bit among 16, after skipping some. A loop would be mispredicted."""
+    """Find a set bit among 16, after skipping some. Arithmetic on `high` avoids a branch."""
     in_low_byte = count_bits(bits & 255)
     high = int(skip >= in_low_byte)
     return 8 * high + int(_SET_BITS[(bits >> 8 * high) & 255, (skip - high * in_low_byte) & 7])
@@ -46,7 +47,7 @@ def _pick_bit(bits: int, stream: Stream) -> int:
 
 @inlined
 def pick_best(values: Floats, penalty: Floats, stream: Stream) -> int:
-    """The open place with the largest value. All values must be finite.
+    """Return the open place with the largest value. All values must be finite.
 
     Both arrays are padded. A place is open if its penalty is 0, and shut if it is −∞.
     Tagged values carry their places, so the next step need not wait for the check on ties.
@@ -72,9 +73,9 @@ def pick_best(values: Floats, penalty: Floats, stream: Stream) -> int:
 
 @inlined
 def pick_other(stream: Stream, options: Ints, count: int, taken: int) -> int:
-    """Any of the first `count` options but `taken`, which is among them. They must ascend."""
+    """Draw any of the first `count` options but `taken`, which is among them. They must ascend."""
     place = below(stream, count - 1)
-    return options[place + (options[place] >= taken)]
+    return options[place + (options[place] >= taken)]  # adding the test avoids a branch
 
 
 @inlined
@@ -86,7 +87,7 @@ def shut_place(values: Floats, place: int) -> None:
 
 @inlined
 def pick_best_two(values: Floats, penalty: Floats, stream: Stream) -> tuple[int, int]:
-    """`pick_best`, then the best of the rest. Without ties, one search finds both."""
+    """Return `pick_best`, and the best of the rest. Without ties, one search finds both."""
     high, low = add(tagged(load(values, 0), 0), load(penalty, 0)), splat(-np.inf)
     for start in range(LANES, penalty.size, LANES):
         lanes = add(tagged(load(values, start), start), load(penalty, start))

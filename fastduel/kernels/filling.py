@@ -23,7 +23,7 @@ def copy_into(target: NDArray[Any], source: NDArray[Any]) -> None:
 
 @inlined
 def fill_lanes(array: Floats, value: float) -> None:
-    """`fill` for a padded array."""
+    """Fill a padded array, a whole vector at a time."""
     for start in range(0, array.size, LANES):
         store(array, start, splat(value))
 

@@ -30,7 +30,7 @@ def normal_cdf(z: float) -> float:
 
 @inlined
 def truncated_moments(mean: float, sd: float, low: float, high: float) -> tuple[float, float]:
-    """The mean and mean square of N(mean, sd²) cut to [low, high]."""
+    """Return the mean and mean square of N(mean, sd²) cut to [low, high]."""
     a, b = (low - mean) / sd, (high - mean) / sd
     # The mass is a difference of small numbers only on the left, so a right tail is mirrored.
     side = -1.0 if a + b > 0.0 else 1.0
@@ -48,7 +48,7 @@ def truncated_moments(mean: float, sd: float, low: float, high: float) -> tuple[
 
 @inlined
 def add_multiple(target: Floats, factor: float, source: Floats, start: int, stop: int) -> None:
-    """target += factor·source, over the vectors that cover [start, stop)."""
+    """Add factor·source to target, in the vectors that cover [start, stop)."""
     for place in range(start & -LANES, stop, LANES):
         store(target, place, multiply_add(splat(factor), load(source, place), load(target, place)))
 
@@ -57,7 +57,7 @@ def add_multiple(target: Floats, factor: float, source: Floats, start: int, stop
 def _combination(
     weights: Floats, column: int, rows: Floats, start: int, first: int, stop: int
 ) -> Floats:
-    """Σ weights[k, column]·rows[k], over k from `first` to `stop`, in the lanes from `start`."""
+    """Return Σ weights[k, column]·rows[k] over first ≤ k < stop, in the lanes from `start`."""
     even = odd = splat(0.0)
     for k in range(first, stop - 1, 2):
         even = multiply_add(splat(weights[k, column]), load(rows[k], start), even)
@@ -77,9 +77,8 @@ def invert(precision: Floats, root: Floats, covariance: Floats) -> None:
     size, upper, minus = len(precision), precision, splat(-1.0)
     for start in range(0, size, LANES):
         for i in range(min(size, start + LANES)):
-            row = multiply_add(
-                minus, _combination(upper, i, upper, start, 0, i), load(upper[i], start)
-            )
+            known = _combination(upper, i, upper, start, 0, i)
+            row = multiply_add(minus, known, load(upper[i], start))
             store(upper[i], start, row)
             pivot = upper[i, i] if i < start else math.sqrt(upper[i, i])
             store(upper[i], start, multiply(row, splat(1.0 / pivot)))
@@ -96,7 +95,7 @@ def invert(precision: Floats, root: Floats, covariance: Floats) -> None:
 
 @inlined
 def half_tanh(x: Floats) -> Floats:
-    """tanh(x/2) = m/(m + 2) in each lane, where m = eˣ − 1 comes from a series and 8 doublings."""
+    """Return tanh(x/2) = m/(m + 2), where m = eˣ − 1 comes from a series and 8 doublings."""
     two, y = splat(2.0), multiply(maximum(minimum(x, splat(40.0)), splat(-40.0)), splat(1 / 256))
     m = splat(0.0)
     for power in range(10, 0, -1):

@@ -1,14 +1,13 @@
 """How Python functions become machine code.
 
 `inlined` marks a piece of a kernel, `method` a piece that depends on the type of a state, and
-`Kernel` an entry point that Python calls. Pieces stay plain functions, so the same code runs with
+`Kernel` an entry point that Python calls. Pieces stay Python functions, so the same code runs with
 the JIT off.
 """
 
 import contextlib
 import functools
 import gc
-import hashlib
 import logging
 import os
 import struct
@@ -16,7 +15,6 @@ import sys
 import threading
 import types
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -24,6 +22,8 @@ import numpy as np
 from llvmlite import binding
 from numba.core import event
 from numba.extending import overload
+
+from fastduel.kernels import cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -42,19 +42,9 @@ if OWN_PIPELINES:
     from fastduel.kernels.pipelines import KernelCompiler, PieceCompiler
 
     _INLINED["pipeline_class"], _ENTRY["pipeline_class"] = PieceCompiler, KernelCompiler
-_KERNEL_FOLDERS = (
-    "support",
-    "kernels",
-    "problems",
-    "world",
-    "estimators",
-    "policies",
-    "engine",
-    "agent",
-    "user_code",
-)
 _IMPLEMENTATIONS: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
 _STATE_CLASSES: set[type] = set()
+_CACHE_LOCK = threading.Lock()  # `enable_cache` may change a setting of Numba's for a moment
 
 
 def inlined(function: Function) -> Function:
@@ -94,7 +84,7 @@ def implements(operation: Callable[..., Any], *classes: type) -> Callable[[Funct
 
 
 def is_implemented(operation: Callable[..., Any]) -> Callable[[Any], bool]:
-    """Whether a state has code of its own for a `method`. That is known while compiling."""
+    """Return a test of whether a state has its own code for a `method`. Kernels can call it."""
     by_class = _IMPLEMENTATIONS[operation]
 
     def check(state: Any) -> bool:
@@ -114,7 +104,7 @@ def user_jit(function: Function) -> Function:
 
 
 class PythonObject:
-    """Holds anything. A kernel whose state has one runs as Python."""
+    """This holds any value. A kernel whose state has one runs as Python."""
 
     value: Any = None
 
@@ -125,35 +115,23 @@ def interpreted(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def cpu_target() -> str:
-    """The processor that code is compiled for. Results are bit-identical on one target."""
+    """Name the processor that code is compiled for. Results are bit-identical on one target."""
     return str(numba.config.CPU_NAME or binding.get_host_cpu_name())
 
 
-def _source_hash() -> str:
-    """Numba's cache watches only the entry point's file, so our names cover all the others."""
-    digest = hashlib.sha256()
-    package = Path(__file__).parent.parent
-    for folder in _KERNEL_FOLDERS:
-        for path in sorted((package / folder).rglob("*.py")):
-            with contextlib.suppress(FileNotFoundError):  # an upgrade is under way
-                digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
-
-
-_HASH_AT_IMPORT = _source_hash()
-_TARGET = hashlib.sha256(
-    repr((cpu_target(), OWN_PIPELINES, numba.__version__, sys.version)).encode()
-).hexdigest()[:6]
+_TARGET = cpu_target(), OWN_PIPELINES, numba.__version__, sys.version
 
 
 def _state_classes(value: Any) -> list[type]:
+    if isinstance(value, PythonObject):
+        return [PythonObject]
     if not isinstance(value, tuple):
-        return [PythonObject] if isinstance(value, PythonObject) else []
+        return []
     return [type(value), *(found for field in value for found in _state_classes(field))]
 
 
 class _Announcer(event.Listener):
-    """Logs the first compilation that it sees. Loading from the cache is not one."""
+    """This logs the first compilation that it sees. Loading from the cache is not one."""
 
     def __init__(self, what: str | None) -> None:
         self.what = what
@@ -180,26 +158,27 @@ class Kernel:
         self._lock = threading.Lock()
 
     def __call__(self, *args: Any, what: str | None = None) -> Any:
-        """Run. If that needs compiling first, the log names `what`."""
+        """Run the kernel. If that needs compiling first, the log names `what`."""
         return self._dispatcher(args, what)(*args)
 
     def compile(self, *args: Any) -> Callable[..., Any]:
-        """The code for arguments like these. It checks no types: give it exactly these."""
+        """Return the machine code for these arguments. It checks no types, so pass it no others."""
         dispatcher = self._dispatcher(args, None)
         compiled = list(getattr(dispatcher, "overloads", {}).values())
         return compiled[0].entry_point if compiled else dispatcher
 
     def name_for(self, args: tuple[Any, ...]) -> str:
-        """By the states' classes, so that its cache can be found without building all arguments."""
+        """Name it by its states' classes, so that its cache is found without other arguments."""
         names = sorted({cls.__name__ for cls in _state_classes(args) if cls in _STATE_CLASSES})
-        return f"{self.function.__name__}_{'_'.join(names)}_"
+        return "_".join([self.function.__name__, *names])
 
     def is_missing_from_cache(self, states: tuple[Any, ...]) -> bool:
-        """Whether another process could usefully compile it for states of these classes."""
-        if not JIT_ENABLED or not (folder := _cache_folder(self.function)):
+        """Tell whether another process could usefully compile it for states of these classes."""
+        if not JIT_ENABLED or not (folder := cache.writable_folder(self.function)):
             return False
-        name = f"*.{self.name_for(states)}_*{_TARGET}_src{_HASH_AT_IMPORT}*.nbc"
-        return not any(Path(folder).glob(name)) and _source_hash() == _HASH_AT_IMPORT
+        pattern = f"*.{_name_start(self.name_for(states))}*{cache.SOURCE_TAG}-*.nbc"
+        is_cached = any(folder.glob(pattern)) or cache.read_only_files(self.function, pattern)
+        return not is_cached and cache.sources_are_unchanged()
 
     def _dispatcher(self, args: tuple[Any, ...], what: str | None) -> Any:
         classes = tuple(_state_classes(args)[1:])
@@ -210,85 +189,71 @@ class Kernel:
         key = flatten(args, []) if is_users else classes
         with self._lock:
             if key not in self._dispatchers:
-                function, signature = self.function, tuple(numba.typeof(arg) for arg in args)
-                source = function.__code__, function.__globals__, self.name_for(args)
-                self._dispatchers[key] = build(*source, signature, not is_users, what)
+                signature = tuple(numba.typeof(arg) for arg in args)
+                name = self.name_for(args)
+                self._dispatchers[key] = build(self.function, name, signature, not is_users, what)
             return self._dispatchers[key]
 
 
-@functools.cache
-def _cache_folder(function: Callable[..., Any]) -> str | None:
-    with contextlib.suppress(RuntimeError):  # no folder is writable
-        return numba.njit(cache=True)(function).stats.cache_path
-    return None
+def _name_start(name: str) -> str:
+    return cache.short_hash((name, _TARGET), 6)
 
 
 def flatten(value: Any, words: list[int]) -> Any:
-    """Append its numbers, and its arrays' addresses and shapes. Gives a key for its type."""
+    """Append a value's numbers, and its arrays' addresses and shapes. Return its type's key."""
     if isinstance(value, tuple):
         return type(value), *[flatten(item, words) for item in value]
     if isinstance(value, np.ndarray):
         assert value.flags.c_contiguous
         words += value.ctypes.data, *value.shape
         return value.dtype, value.ndim
-    is_float = isinstance(value, float | np.floating)
-    words += struct.unpack(
-        "q", struct.pack("d", value) if is_float else struct.pack("Q", int(value) % 2**64)
-    )
+    if isinstance(value, float | np.floating):
+        words += struct.unpack("q", struct.pack("d", value))
+    else:
+        words += struct.unpack("q", struct.pack("Q", int(value) % 2**64))
     return type(value)
 
 
 def build(
-    code: types.CodeType,
-    names: dict[str, Any],
+    function: Any,
     name: str,
     signature: tuple[Any, ...],
     cached: bool,
     what: str | None = None,
     returns: Any = None,
 ) -> Any:
-    """A dispatcher for this one signature, with cache files of its own."""
-    variant = hashlib.sha256(repr(signature).encode())
-    name = f"{name}_{variant.hexdigest()[:10]}{_TARGET}_src{_HASH_AT_IMPORT}"
-    twin = types.FunctionType(code, names)
+    """Compile a dispatcher for this one signature, with cache files of its own."""
+    # The files' names are short hashes, since Windows allows only 260 characters in a path.
+    name = _name_start(name) + cache.short_hash((name, signature, _TARGET), 8) + cache.SOURCE_TAG
+    twin = types.FunctionType(function.__code__, function.__globals__)
     twin.__qualname__ = name
     options = {**_ENTRY, "no_cpython_wrapper": returns is not None}
-    dispatcher, wanted = numba.njit(**options)(twin), returns(*signature) if returns else signature
-    # Once the files have changed, no hash describes the code that this process has imported.
-    if cached and _source_hash() == _HASH_AT_IMPORT:
-        with contextlib.suppress(RuntimeError):  # no folder is writable
-            dispatcher.enable_caching()
-    cache = dispatcher.stats.cache_path
+    dispatcher = numba.njit(**options)(twin)
+    wanted = returns(*signature) if returns else signature
+    if cached and cache.sources_are_unchanged():
+        with _CACHE_LOCK:
+            cache.enable_cache(dispatcher)
+    folder = dispatcher.stats.cache_path
     with event.install_listener("numba:compile", _Announcer(what)), _collector_paused():
         try:
             dispatcher.compile(wanted)
         except Exception:
-            if cache and not dispatcher.stats.cache_misses:  # the cached entry is damaged
-                mended = _remove_cached(cache, lambda file: name in file)
-                dispatcher = numba.njit(cache=mended, **options)(twin)
+            if folder and not dispatcher.stats.cache_misses:  # the cached entry is damaged
+                is_gone = cache.remove_cached(folder, lambda file: name in file)
+                can_cache = is_gone and cache.writable_folder(twin) is not None
+                dispatcher = numba.njit(cache=can_cache, **options)(twin)
                 dispatcher.compile(wanted)
             elif not dispatcher.overloads:  # a full disk need only cost the cache
                 raise
     dispatcher.disable_compile()
-    if cache and dispatcher.stats.cache_misses:
-        _remove_cached(cache, lambda file: _HASH_AT_IMPORT not in file)
+    if folder and dispatcher.stats.cache_misses:
+        cache.remove_cached(folder, lambda file: cache.SOURCE_TAG not in file)
     return dispatcher
-
-
-def _remove_cached(folder: str, unwanted: Callable[[str], bool]) -> bool:
-    """Says whether they are gone."""
-    try:
-        for path in Path(folder).glob("*_src*.nb[ic]"):
-            if unwanted(path.name):
-                path.unlink(missing_ok=True)
-    except OSError:
-        return False
-    return True
 
 
 @contextlib.contextmanager
 def _collector_paused() -> Iterator[None]:
-    """The compiler makes millions of objects, and scanning them costs a tenth of its time."""
+    """Pause garbage collection, which would take a tenth of the compiler's time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -26,7 +26,7 @@ MIX_A, MIX_B = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)  # o
 
 
 def padded(length: int) -> int:
-    """The least multiple of LANES that holds `length`."""
+    """Return the least multiple of LANES that holds `length`."""
     return -(-length // LANES) * LANES
 
 
@@ -106,10 +106,6 @@ def _emit_smaller(builder: Any, x: Any, y: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", x, y), x, y)
 
 
-def _emit_add(builder: Any, x: Any, y: Any) -> Any:
-    return builder.fadd(x, y)
-
-
 def _halves(builder: Any, vector: Any) -> tuple[Any, Any]:
     lanes = list(range(vector.type.count))
     half = len(lanes) // 2
@@ -134,7 +130,7 @@ def _emit_take_four(builder: Any, data: Any, offset: Any) -> Any:
     place = _address(builder, data, offset, _FOUR)
     sums = builder.load(place, align=8)
     builder.store(_FOUR([0.0] * 4), place, align=8)
-    return _fold(builder, sums, _emit_add)
+    return _fold(builder, sums, ir.IRBuilder.fadd)
 
 
 def _emit_add_products(builder: Any, data: Any, offset: Any, x: Any, y: Any) -> None:
@@ -186,7 +182,7 @@ def _emit_known_index(builder: Any, index: Any) -> Any:
 
 @_lowered(_LANES, lambda b, data, at: b.load(_address(b, data, at), align=8))
 def load(array: Floats, offset: int) -> Floats:
-    """The lanes from a flat offset into a contiguous array."""
+    """Read 16 lanes from a flat offset into a contiguous array."""
     return array.reshape(-1)[offset : offset + LANES].copy()
 
 
@@ -200,12 +196,12 @@ def splat(value: float) -> Floats:
     return np.full(LANES, value)
 
 
-@_lowered(_LANES, lambda b, x, y: b.fmul(x, y))
+@_lowered(_LANES, ir.IRBuilder.fmul)
 def multiply(x: Floats, y: Floats) -> Floats:
     return x * y
 
 
-@_lowered(_LANES, lambda b, x, y: b.fdiv(x, y))
+@_lowered(_LANES, ir.IRBuilder.fdiv)
 def divide(x: Floats, y: Floats) -> Floats:
     return x / y
 
@@ -220,7 +216,7 @@ def if_greater(x: Floats, y: Floats, yes: Floats, no: Floats) -> Floats:
     return np.where(x > y, yes, no)
 
 
-@_lowered(_LANES, _emit_add)
+@_lowered(_LANES, ir.IRBuilder.fadd)
 def add(x: Floats, y: Floats) -> Floats:
     return x + y
 
@@ -235,7 +231,7 @@ def minimum(x: Floats, y: Floats) -> Floats:
     return np.where(x < y, x, y)
 
 
-@_lowered(types.float64, lambda b, lanes: _fold(b, lanes, _emit_add))
+@_lowered(types.float64, lambda b, lanes: _fold(b, lanes, ir.IRBuilder.fadd))
 def total(lanes: Floats) -> float:
     return lanes.sum()
 
@@ -247,7 +243,7 @@ def largest(lanes: Floats) -> float:
 
 @_lowered(types.float64, _emit_runner_up)
 def runner_up(high: Floats, low: Floats) -> float:
-    """The second largest of all 32 values, where high ≥ low in each lane."""
+    """Return the second largest of all 32 values, where high ≥ low in each lane."""
     return np.sort(np.concatenate([high, low]))[-2]
 
 
@@ -259,7 +255,7 @@ def add_products(array: Floats, offset: int, x: Floats, y: Floats) -> None:
 
 @_lowered(types.float64, _emit_take_four)
 def take_four(array: Floats, offset: int) -> float:
-    """The total of four partial sums, which go back to zero."""
+    """Return the total of four partial sums, and set them back to zero."""
     found = array[offset : offset + 4].sum()
     array[offset : offset + 4] = 0.0
     return found
@@ -272,11 +268,11 @@ def square_root(lanes: Floats) -> Floats:
 
 @_lowered(types.int64, _emit_at_least)
 def at_least(x: Floats, y: Floats) -> int:
-    """A bit for each lane where x ≥ y."""
+    """Return a word with a bit set for each lane where x ≥ y."""
     return sum(1 << lane for lane in np.flatnonzero(x >= y).tolist())
 
 
-@_lowered(types.int64, lambda b, bits: b.ctpop(bits))
+@_lowered(types.int64, ir.IRBuilder.ctpop)
 def count_bits(bits: int) -> int:
     return bits.bit_count()
 
@@ -289,7 +285,7 @@ def tagged(lanes: Floats, start: int) -> Floats:
 
 @_lowered(_LANES, _emit_hashed)
 def hashed(words: NDArray[np.uint64], offset: int, key: np.uint64) -> Floats:
-    """A uniform number in [0, 1) for each word plus the key."""
+    """Hash each word plus the key to a uniform number in [0, 1)."""
     lanes = words[offset : offset + LANES] + key
     for shift, factor in ((30, MIX_A), (27, MIX_B)):
         lanes = (lanes ^ (lanes >> np.uint64(shift))) * factor
@@ -309,11 +305,11 @@ def known_index(index: int) -> int:
 
 @_lowered(types.uint8, lambda b, data: b.load_atomic(data, "monotonic", 1))
 def is_raised(flag: Flags) -> bool:
-    """Read a flag that another thread sets. A plain read could be hoisted out of a loop."""
+    """Read a flag that another thread sets. An ordinary read could be hoisted out of a loop."""
     return flag[0]
 
 
 @_lowered(types.boolean, _emit_rarely)
 def rarely(condition: bool) -> bool:
-    """The condition, with a hint to keep its branch, and what that needs, out of the hot path."""
+    """Return the condition, and tell the compiler to keep its branch out of the hot path."""
     return condition

@@ -10,8 +10,7 @@ from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
-# For array expressions, closures, Numba's own inlining and the freeing of variables. Kernels
-# have no use for any of them.
+# These serve array expressions, closures, Numba's own inlining and freeing, which kernels lack.
 _IDLE_PASSES = (
     "nopython_rewrites",
     "inline_closure_likes",
@@ -34,7 +33,7 @@ class _CompactLibrary(JITCodeLibrary):
         super().add_ir_module(module)
 
     def add_llvm_module(self, module: Any) -> None:
-        """Without passes over each function: the passes over the whole module repeat them."""
+        """Link without optimising each function, since the passes over the module repeat that."""
         self._final_module.link_in(module)
 
 
@@ -66,7 +65,7 @@ class KernelCompiler(_LeanCompiler):
 
 
 class PieceCompiler(_LeanCompiler):
-    """Stops at LLVM's intermediate form."""
+    """This compiler stops at LLVM's intermediate form."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -30,7 +30,7 @@ def new_stream() -> Stream:
 
 @inlined
 def scramble(word: np.uint64) -> np.uint64:
-    """One step of SplitMix64: a bijection that spreads every bit over the word."""
+    """Take one step of SplitMix64, a bijection that spreads every bit over the word."""
     word = word + _GOLDEN
     word = (word ^ (word >> _U(30))) * MIX_A
     word = (word ^ (word >> _U(27))) * MIX_B
@@ -51,13 +51,13 @@ def seed_stream(stream: Stream, seed: int, replicate: int, purpose: int) -> None
 
 
 def python_generator(seed: int, replicate: int, purpose: int) -> np.random.Generator:
-    """For users' plain Python."""
+    """Make a NumPy Generator, as users' Python functions are given."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(replicate, purpose)))
 
 
 @inlined
 def bits_at(key: np.uint64, place: int) -> np.uint64:
-    """Any place of a SplitMix64 stream, so that what is skipped need not be drawn."""
+    """Read any place of a SplitMix64 stream, so that what is skipped need not be drawn."""
     return scramble(key + _U(place) * _GOLDEN)
 
 
@@ -71,7 +71,7 @@ def spread_into(stream: Stream, bits: np.uint64) -> None:
 
 @inlined
 def as_share(bits: np.uint64) -> float:
-    """A number in [0, 1)."""
+    """Turn random bits into a number in [0, 1)."""
     return float(np.int64(bits >> _U(11))) * _ULP
 
 
@@ -90,7 +90,7 @@ def next_bits(stream: Stream) -> np.uint64:
 
 @inlined
 def uniform(stream: Stream) -> float:
-    """A uniform draw.
+    """Draw a uniform number.
 
     Parameters
     ----------
@@ -112,7 +112,7 @@ def uniform(stream: Stream) -> float:
 
 @inlined
 def below(stream: Stream, count: int) -> int:
-    """An integer in [0, count)."""
+    """Draw an integer in [0, count)."""
     return known_index(int(uniform(stream) * count))
 
 
@@ -134,7 +134,7 @@ _HEIGHTS = np.array([math.exp(-edge * edge / 2) for edge in _EDGES])
 
 @inlined
 def normal(stream: Stream) -> float:
-    """A standard normal draw.
+    """Draw a standard normal number.
 
     Parameters
     ----------
@@ -169,7 +169,7 @@ def normal(stream: Stream) -> float:
 
 @inlined
 def normal_above(stream: Stream, edge: float) -> float:
-    """A normal draw, given that it is above an edge of 0 or more, by Robert's rejection method."""
+    """Draw a normal number that is above an edge of 0 or more, by Robert's rejection method."""
     rate = 0.5 * (edge + math.sqrt(edge * edge + 4.0))
     while True:
         x = edge - math.log(1.0 - uniform(stream)) / rate
@@ -179,17 +179,15 @@ def normal_above(stream: Stream, edge: float) -> float:
 
 @inlined
 def failures(stream: Stream, chance: float) -> float:
-    """The trials that fail before one of this chance succeeds. It may be infinite."""
-    return (
-        np.floor(math.log(1.0 - uniform(stream)) / math.log1p(-chance))
-        if chance > 0.0
-        else math.inf
-    )
+    """Draw how many trials fail before one of this chance succeeds. It may be infinite."""
+    if chance > 0.0:
+        return np.floor(math.log(1.0 - uniform(stream)) / math.log1p(-chance))
+    return math.inf
 
 
 @inlined
 def gamma(stream: Stream, shape: float) -> float:
-    """A Gamma(shape ≥ 1) draw, by Marsaglia and Tsang's method.
+    """Draw from Gamma(shape ≥ 1), by Marsaglia and Tsang's method.
 
     Its chance of keeping x is at least 1 − (spread·x²)² / (12·min(root, 1)), which spares the logs.
     """
@@ -208,14 +206,14 @@ def gamma(stream: Stream, shape: float) -> float:
 
 @inlined
 def beta(stream: Stream, a: float, b: float) -> float:
-    """A Beta(a ≥ 1, b ≥ 1) draw."""
+    """Draw from Beta(a ≥ 1, b ≥ 1)."""
     x = gamma(stream, a)
     return x / (x + gamma(stream, b))
 
 
 @inlined
 def any_beta(stream: Stream, a: float, b: float) -> float:
-    """A Beta(a > 0, b > 0) draw. Gamma(s) is Gamma(s + 1)·U^(1/s); logs avoid underflow."""
+    """Draw from Beta(a > 0, b > 0). Gamma(s) is Gamma(s + 1)·U^(1/s); logs avoid underflow."""
     log_odds = 0.0
     for shape, sign in ((a, 1.0), (b, -1.0)):
         boosted = math.log(gamma(stream, shape + 1.0))
@@ -227,7 +225,7 @@ def any_beta(stream: Stream, a: float, b: float) -> float:
 def _fill(
     stream: Stream, seed: int, replicates: Ints, purpose: int, a: float, b: float, out: Floats
 ) -> None:
-    """Beta(a, b) draws, or normal ones if a = 0. One kernel for both starts faster than two."""
+    """Draw from Beta(a, b), or a normal if a = 0. One kernel for both starts faster than two."""
     for row in range(replicates.size):
         seed_stream(stream, seed, replicates[row], purpose)
         for column in range(out.shape[1]):
@@ -235,12 +233,12 @@ def _fill(
 
 
 def beta_rows(seed: int, replicates: Ints, purpose: int, count: int, a: float, b: float) -> Floats:
-    """A row of `count` Beta(a, b) draws for each replicate."""
+    """Draw a row of `count` Beta(a, b) numbers for each replicate."""
     out = np.empty((len(replicates), count))
     _fill(new_stream(), seed, np.array(replicates, np.int64), purpose, float(a), float(b), out)
     return out
 
 
 def normal_rows(seed: int, replicates: Ints, purpose: int, count: int) -> Floats:
-    """A row of `count` standard normal draws for each replicate."""
+    """Draw a row of `count` standard normal numbers for each replicate."""
     return beta_rows(seed, replicates, purpose, count, 0.0, 0.0)

@@ -8,7 +8,7 @@ TIE = 1e-10
 
 @inlined
 def larger(a: float, b: float) -> float:
-    """`max` as one instruction: the built-in one spends more on NaN."""
+    """Return the larger in one instruction. The built-in `max` spends more, to handle NaN."""
     return a if a > b else b
 
 

@@ -1,9 +1,6 @@
-import itertools
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +8,6 @@ from numba.core.errors import TypingError
 from numpy.testing import assert_allclose
 from scipy import stats
 
-import fastduel
 from fastduel.kernels import lanes, random
 from fastduel.kernels.choice import pick_best, pick_best_two
 from fastduel.kernels.gaussian import half_tanh, invert
@@ -135,64 +131,6 @@ def test_a_kernel_cannot_allocate():
         Kernel(lambda count: np.zeros(count).sum())(3)
 
 
-PROBE = """
-import numpy as np
-from fastduel.engine.progress import compile_notices
-from fastduel.kernels import random
-{}
-with compile_notices():
-    out = np.zeros((1, 1))
-    random._fill(random.new_stream(), 0, np.arange(1), 0, 0.0, 0.0, out, what="the probe")
-    print(out[0, 0])
-"""
-
-
-@pytest.mark.slow
-@pytest.mark.compiled
-def test_the_cache_is_reused_follows_edits_to_other_files_and_is_optional(tmp_path):
-    package = tmp_path / "fastduel"
-    shutil.copytree(Path(fastduel.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
-    environment = {name: value for name, value in os.environ.items() if "NUMBA" not in name}
-
-    def start(after_import="pass"):
-        done = subprocess.run(
-            [sys.executable, "-B", "-c", PROBE.format(after_import)],
-            cwd=tmp_path,
-            env=environment,
-            capture_output=True,
-            text=True,
-            check=True,
-        )
-        return done.stdout, "Compiling the probe" in done.stderr
-
-    first, compiled = start()
-    assert compiled
-    assert start() == (first, False)
-    (package / "problems" / "gaps.py").write_text("# edited")
-    assert start() == (first, True)
-    assert len(list(package.rglob("*.nbc"))) == 1
-
-    for suffix, kept in itertools.product(("nbi", "nbc"), (0, 60)):
-        (entry,) = package.rglob(f"*.{suffix}")
-        entry.write_bytes(entry.read_bytes()[:kept])
-        assert start() == (first, True)
-    assert start() == (first, False)
-
-    # An upgrade between the import and the first run must not file old code under the new hash.
-    source = package / "kernels" / "random.py"
-    (tmp_path / "new.py").write_text(source.read_text().replace("= normal(stream) if", "= 5.0 if"))
-    original = source.read_text()
-    assert start(f"import shutil; shutil.copy('new.py', {str(source)!r})")[0] == first
-    assert start() == ("5.0\n", True)
-    source.write_text(original)
-
-    # A file where each cache folder should be blocks writing, even for an administrator.
-    shutil.rmtree(package / "kernels" / "__pycache__")
-    (package / "kernels" / "__pycache__").touch()
-    environment["HOME"] = environment["XDG_CACHE_HOME"] = str(package / "py.typed")
-    assert start() == (first, True)
-
-
 def test_an_untested_numba_gets_its_own_pipeline():
     script = """
 import sys, numba
@@ -222,16 +160,3 @@ def test_the_blocked_inverse_and_the_vector_tanh(size):
     assert_allclose(root[:, :size].T @ root[:, :size], np.linalg.inv(matrix), atol=1e-12)
     assert_allclose(np.tril(covariance[:, :size]), np.tril(np.linalg.inv(matrix)), atol=1e-12)
     assert_allclose(values, wanted, rtol=1e-13)
-
-
-@pytest.mark.slow
-@pytest.mark.compiled
-def test_loops_that_other_processes_compiled_are_found_in_the_cache(tmp_path):
-    def run(*words):
-        command = [sys.executable, "-m", "fastduel", "run", "--horizon", "9", "--replicates", "2"]
-        environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
-        command += ["--policy", "uniform", "--policy", "mbtw", *words]
-        return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
-
-    cold, warm = run("--jobs", "2"), run("--jobs", "1")
-    assert (cold.stderr.count("Compiling"), warm.stderr, warm.stdout) == (2, "", cold.stdout)
