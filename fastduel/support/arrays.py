@@ -16,7 +16,7 @@ _CACHE_LINE = 64
 
 
 def buffer(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
-    """Zeros on cache lines of their own: vectors load aligned, and threads share no line."""
+    """Allocate zeros on their own cache lines, so vectors are aligned and threads share none."""
     size = (math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + 2 * _CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE
@@ -24,7 +24,7 @@ def buffer(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArr
 
 
 def record(**fields: type) -> Record:
-    """Named scalars that a kernel may change, as `record[0]["name"]`."""
+    """Allocate named numbers that a kernel may change, as `record[0]["name"]`."""
     return buffer(1, np.dtype(list(fields.items()), align=True))
 
 

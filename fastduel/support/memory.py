@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+import psutil
+
 from fastduel.support.checks import InputError
 
 BYTES_PER_ROW = 96
@@ -17,26 +19,22 @@ class OutOfMemoryError(InputError, MemoryError):
 
 
 def memory_limit() -> float:
-    """Bytes: what the environment variable says, or else 80% of what the process may use."""
+    """Return the bytes that the environment variable allows, or else 80% of what can be had."""
     if text := os.environ.get(_LIMIT_VARIABLE):
         try:
             return float(text) * 1e9
         except ValueError:
             raise InputError(f"{_LIMIT_VARIABLE} must be a number, not {text!r}") from None
-    sizes = []
-    with contextlib.suppress(AttributeError, ValueError, OSError):
-        sizes.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    sizes = [psutil.virtual_memory().total]
     for path in _CONTAINER_LIMITS:
         with contextlib.suppress(OSError, ValueError):
             sizes.append(int(Path(path).read_text()))
-    with contextlib.suppress(ImportError, OSError):
-        import resource
-
+    if psutil.LINUX:
+        process = psutil.Process()
         # `ulimit -v` counts the libraries that are already mapped.
-        if (allowed := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-            pages = int(Path("/proc/self/statm").read_text().split()[0])
-            sizes.append(allowed - pages * resource.getpagesize())
-    return 0.8 * min(sizes, default=16e9)
+        if (allowed := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+            sizes.append(allowed - process.memory_info().vms)
+    return 0.8 * min(sizes)
 
 
 def check_memory(needed: float, cure: str) -> None:
@@ -50,7 +48,7 @@ def check_memory(needed: float, cure: str) -> None:
 
 @contextlib.contextmanager
 def explaining_exhaustion() -> Iterator[None]:
-    """Estimates can be too low. A thread needs memory too, for its stack."""
+    """Explain a lack of memory that our estimates missed, even for the stack of a new thread."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:

@@ -1,4 +1,4 @@
-"""What a state is built for."""
+"""The sizes that the state of a rule, an estimator or a voter is built for."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -11,11 +11,11 @@ class Sizes(NamedTuple):
     arms: int
     evaluators: int
     votes: int  # the most votes that a state must hold
-    growing: bool = False  # a live agent, which a change of layout would stall with compiling
+    growing: bool = False  # a live agent keeps one layout, since another would need compiling
     with_evidence: bool = True  # the rule reads `Estimates.evidence`
-    raw_planes: int = 0  # of `Estimates.raw_wins`
+    raw_planes: int = 0  # how many planes `Estimates.raw_wins` has
     seed: int = 0
-    replicate: int = 0  # the first that it will play
+    replicate: int = 0  # the first replicate that the state will play
 
     @property
     def pairs(self) -> int:
