@@ -1,4 +1,4 @@
-"""What can be said of jobs before they start."""
+"""The checks and warnings that come before jobs start."""
 
 import functools
 import warnings
@@ -24,10 +24,9 @@ def check_jobs(jobs: Sequence[Job]) -> None:
             f"estimator {job.policy.estimator!r}": estimator_of(job.policy).source,
             **by_problem(job.experiment.problem),
         }
-        owners |= {
-            f"metric {name!r}": code and code.source
-            for name, code in job.experiment.metrics.items()
-        }
+        for name, metric in job.experiment.metrics.items():
+            if metric:
+                owners[f"metric {name!r}"] = metric.source
         if new := {owner: code for owner, code in owners.items() if code and code not in seen}:
             Batch(job, range(1), buffer(1, bool))
         for owner, source in new.items():
@@ -48,10 +47,10 @@ def _cautions(jobs: Sequence[Job]) -> Iterator[str]:
         if ask_of(policy) not in ("uniform", "own"):
             kinds = {part.arrivals.kind for part in parts_of(problem)} or {"chosen"}
             may_ask[policy.label] = may_ask.get(policy.label) or "chosen" in kinds
-    for label in (label for label, may in may_ask.items() if not may):
-        yield (
-            f"the option ask of policy {label!r} has no effect; give the problem arrivals='chosen'"
-        )
+    for label, may in may_ask.items():
+        if not may:
+            cure = "give the problem arrivals='chosen'"
+            yield f"the option ask of policy {label!r} has no effect; {cure}"
 
 
 def _hostile_crowds(jobs: Sequence[Job]) -> Iterator[str]:
@@ -70,7 +69,7 @@ def _hostile_crowds(jobs: Sequence[Job]) -> Iterator[str]:
 
 
 def _least_mean(problem: AnyProblem, over: str) -> float:
-    """The lowest mean reliability of a fixed first crowd, over its votes or its evaluators."""
+    """Return the lowest mean reliability of a fixed first crowd, over votes or evaluators."""
     means = [1.0]
     for first in (part for member in members(problem) for part in parts_of(member)[:1]):
         if isinstance(first.reliability, np.ndarray) and not first.voter:

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import itertools
 import json
 import operator
 import subprocess
@@ -48,24 +47,24 @@ class _Loop(NamedTuple):
 
 
 def batch_for(text: str, arms: int, evaluators: int, horizon: int) -> Batch:
-    """Sizes decide only between the layouts of an estimator's cells."""
+    """Build a batch to compile. The sizes matter only for the layout of an estimator's cells."""
     problem = Instance(np.full((arms, arms), 0.5), 1.0, evaluators=evaluators)
     job = Job(checked_experiment(problem, horizon, 0, GAP.default, 1), Policy(text))
     return Batch(job, range(1), buffer(1, bool))
 
 
 class Compiler:
-    """Finds the loops that the cache lacks. Each of its `chores` compiles some, on any thread."""
+    """This finds the loops that the cache lacks. Its `chores` compile them, on any thread."""
 
     def __init__(self, jobs: Iterable[Job], workers: int) -> None:
         self._loops: dict[Job, _Loop | None] = {}
         self._by_name: dict[str, _Loop | None] = {}
         loop_for = functools.cache(self._loop_for)
-        for job in (job for job in jobs if workers > 1 and not hashes_of(job.policy)):
-            sizes = job.experiment.sizes(members(job.experiment.problem)[0])
-            self._loops[job] = loop_for(
-                f"{job.policy.name}:estimator={job.policy.estimator}", *sizes[:3]
-            )
+        for job in jobs:
+            if workers > 1 and not hashes_of(job.policy):
+                sizes = job.experiment.sizes(members(job.experiment.problem)[0])
+                text = f"{job.policy.name}:estimator={job.policy.estimator}"
+                self._loops[job] = loop_for(text, sizes.arms, sizes.evaluators, sizes.votes)
         missing = [loop for loop in self._by_name.values() if loop]
         # Loops of one rule share much of their code, so one process is quicker at all of them.
         groups: dict[Any, list[_Loop]] = {}
@@ -74,14 +73,10 @@ class Compiler:
         self._turns = {
             loop: turn for group in groups.values() for turn, loop in enumerate(group, 1)
         }
-        self.chores = [
-            partial(self._compile, group)
-            for group in sorted(groups.values(), key=len, reverse=True)
-        ]
+        largest_first = sorted(groups.values(), key=len, reverse=True)
+        self.chores = [partial(self._compile, group) for group in largest_first]
         self._here, self._children, self._closed = threading.Lock(), list[Any](), False
-        self._room = threading.Semaphore(
-            max(1, int(memory_limit() / 2 / _PROCESS_BYTES)) if missing else 1
-        )
+        self._room = threading.Semaphore(max(1, int(memory_limit() / 2 / _PROCESS_BYTES)))
 
     def _loop_for(self, text: str, arms: int, evaluators: int, horizon: int) -> _Loop | None:
         states = build_states(Policy(text), Sizes(arms, evaluators, horizon))
@@ -91,7 +86,7 @@ class Compiler:
         return self._by_name[name]
 
     def turn_of(self, job: Job) -> int:
-        """0 if it needs no compiling, and else its place among the loops of its process."""
+        """Return its loop's place in the queue of one process, or 0 if it needs no compiling."""
         loop = self._loops.get(job)
         return self._turns[loop] if loop else 0
 
@@ -100,7 +95,7 @@ class Compiler:
             loop.ready.wait()
 
     def _compile(self, loops: list[_Loop]) -> None:
-        """Here if no other thread is compiling, since a process takes a second to start."""
+        """Compile in this process unless another thread is, as a child takes a second to start."""
         with contextlib.ExitStack() as stack:
             for loop in loops:
                 stack.callback(loop.ready.set)
@@ -108,13 +103,16 @@ class Compiler:
                 self._compile_in_child(loops)
                 return
             stack.callback(self._here.release)
-            for loop in itertools.takewhile(lambda _: not self._closed, loops):
-                (batch := batch_for(*loop.order)).calls.link()
+            for loop in loops:
+                if self._closed:
+                    return
+                batch = batch_for(*loop.order)
+                batch.calls.link()
                 batch.compile_loop()
                 loop.ready.set()
 
     def _compile_in_child(self, loops: list[_Loop]) -> None:
-        """If that fails, the first run compiles the loop, and shows why."""
+        """Compile in another process. If that fails, the first run compiles, and shows why."""
         command, pipe = [sys.executable, "-P", "-c", _CHILD], subprocess.PIPE
         with self._room, contextlib.suppress(OSError):
             if self._closed:

@@ -17,6 +17,7 @@ def _in_notebook() -> bool:
 
 
 def is_watched() -> bool:
+    """Tell whether output goes to a terminal or a notebook."""
     return _in_notebook() or (sys.stderr is not None and sys.stderr.isatty())
 
 
@@ -41,7 +42,7 @@ def compile_notices(wanted: bool = True) -> Iterator[None]:
 
 
 class ProgressBar:
-    """It appears only once work has gone on for a moment."""
+    """This bar appears only once work has gone on for a moment."""
 
     def __init__(self, total: float, shown: bool) -> None:
         self.total, self.shown = total, shown

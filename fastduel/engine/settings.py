@@ -36,13 +36,9 @@ def _checkpoints(name: str, value: Any) -> Checkpoints:
 
 
 def _metrics(name: str, value: Any) -> tuple[str, ...]:
-    names = (
-        value.replace(",", " ").split()
-        if isinstance(value, str)
-        else ()
-        if value is None
-        else value
-    )
+    if value is None:
+        return ()
+    names = value.replace(",", " ").split() if isinstance(value, str) else value
     if not isinstance(names, Iterable) or not all(isinstance(one, str) for one in names):
         raise InputError(f"{name} must be a list of names, not {shown(value)}")
     return tuple(names)
@@ -85,7 +81,7 @@ RUN_SETTINGS = by_name(HORIZON, REPLICATES, SEED, GAP, CHECKPOINTS, MORE_METRICS
 
 
 def rounds_to_record(checkpoints: Checkpoints, horizon: int) -> Ints:
-    """Of a list, those that the horizon reaches. The horizon is always one."""
+    """Return the checkpoints' rounds up to the horizon, which is always the last of them."""
     if isinstance(checkpoints, list):
         return np.array([*(t for t in checkpoints if t < horizon), horizon], np.int64)
     if isinstance(checkpoints, str):
@@ -96,5 +92,5 @@ def rounds_to_record(checkpoints: Checkpoints, horizon: int) -> Ints:
 
 
 def check_checkpoints(checkpoints: Checkpoints, horizon: int) -> None:
-    for t in checkpoints[-1:] if isinstance(checkpoints, list) else ():
-        whole("a checkpoint", t, 1, horizon)
+    if isinstance(checkpoints, list) and checkpoints:
+        whole("a checkpoint", checkpoints[-1], 1, horizon)

@@ -22,9 +22,9 @@ _SAMPLE_NUMBERS, _MOST_SAMPLES = 1_000_000, 100
 
 
 def _expected_duels(job: Job, phase: Phase, rounds: float) -> Floats:
-    """For each drawn instance. A rule that skips needs about ln t·(a·Σ 1/(2Δ²) + b·K²)/w² duels.
+    """Predict each drawn instance's duels: ln t·(a·Σ 1/(2Δ²) + b·K²)/w², if the rule skips.
 
-    Δ is an arm's margin of defeat by the winner, and w the crowd's mean weight.
+    Δ is an arm's margin of defeat by the winner, w the crowd's mean weight, and (a, b) the rule's.
     """
     chances = phase.preferences
     if not may_skip(job.policy):
@@ -43,7 +43,7 @@ def _expected_duels(job: Job, phase: Phase, rounds: float) -> Floats:
 
 
 def _modelled(job: Job, replicates: range, rounds: float) -> float:
-    """Mean seconds for the first rounds of these replicates."""
+    """Predict the mean seconds for the first rounds of these replicates."""
     experiment = job.experiment
     member = member_for(experiment.problem, replicates[0])
     try:
@@ -52,13 +52,12 @@ def _modelled(job: Job, replicates: range, rounds: float) -> float:
         phase = draw(member, experiment.seed, np.array(replicates[:1]))[0]
     sizes, share = experiment.sizes(phase.problem), rounds / experiment.horizon
     duels = _expected_duels(job, phase, rounds)
-    return float(
-        np.mean([job.seconds_for(sizes, n, share * len(experiment.checkpoints)) for n in duels])
-    )
+    checkpoints = share * len(experiment.checkpoints)
+    return float(np.mean([job.seconds_for(sizes, count, checkpoints) for count in duels]))
 
 
 def _slowness(job: Job, replicates: range) -> float:
-    """Measured over modelled time, in a trial that is cut off after a moment."""
+    """Return the measured time over the modelled time, in a trial that lasts a moment."""
     stop = buffer(1, bool)
     first = Batch(job, replicates[:1], stop)
     first.calls.link()
@@ -67,10 +66,9 @@ def _slowness(job: Job, replicates: range) -> float:
     timer.start()
     try:
         for replicate in replicates[:_MOST_SAMPLES]:
-            batch, began = (
-                Batch(job, own := range(replicate, replicate + 1), stop),
-                time.thread_time(),
-            )
+            own = range(replicate, replicate + 1)
+            batch = Batch(job, own, stop)
+            began = time.thread_time()
             batch.run()
             measured += time.thread_time() - began
             modelled += _modelled(job, own, max(1, batch.world.now[0]["t"]))
@@ -82,7 +80,7 @@ def _slowness(job: Job, replicates: range) -> float:
 
 
 def estimate_seconds(work: Sequence[Task]) -> float:
-    """On one core. Only the largest jobs get a trial, and others borrow that of their policy."""
+    """Estimate the time on one core. The largest jobs get a trial, which the others borrow."""
     by_size = sorted(work, key=lambda task: total_seconds([task]), reverse=True)
     trials: dict[Any, float] = {}
     latest: dict[str, float] = {}

@@ -55,6 +55,7 @@ def watch(
 def _traced(
     job: Job, replicate: int, trace: Trace, look: Callable[[Estimates, int], None] | None = None
 ) -> Batch:
+    """Play one replicate into a trace, and call `look` at each checkpoint but the last."""
     played = []
 
     def at_checkpoint(batch: Batch, t: int) -> None:
@@ -68,7 +69,7 @@ def _traced(
 
 
 def _estimates_at(job: Job, replicate: int, rounds: Ints) -> dict[str, pa.Array]:
-    """What the rule saw as it chose in these rounds."""
+    """Return the estimates that the rule saw as it chose in these rounds."""
     sizes = job.experiment.sizes(member_for(job.experiment.problem, replicate))
     check_memory(24 * len(rounds) * (3 * sizes.arms**2 + sizes.evaluators), "list fewer rounds")
     seen: dict[str, list[Floats]] = collections.defaultdict(list)
@@ -88,14 +89,15 @@ def _estimates_at(job: Job, replicate: int, rounds: Ints) -> dict[str, pa.Array]
 def run_trace(
     job: Job, replicate: int, rounds: Ints | None, estimates: bool, duels_only: bool
 ) -> pa.Table:
-    """The rows of these rounds, or of all."""
+    """Return a table with a row for each of these rounds, or for every round."""
     count = job.experiment.horizon
     if duels_only:  # a first run counts them
         count = _traced(job, replicate, Trace(buffer(1, VOTE), True)).world.now[0]["traced"]
     check_memory(count * BYTES_PER_ROW, "trace a shorter horizon, or pass duels_only=True")
     batch = _traced(job, replicate, Trace(buffer(int(count), VOTE), duels_only))
     rows, phases = batch.trace.rows, batch.phases
-    rows = rows if rounds is None else rows[np.isin(rows["round"], rounds)]
+    if rounds is not None:
+        rows = rows[np.isin(rows["round"], rounds)]
     columns = {name: np.ascontiguousarray(rows[name]) for name in rows.dtype.names or ()}
     for name in ("outcome", "heard_at"):
         columns[name] = pa.array(columns[name], mask=rows["outcome"] == NO_VOTE)
@@ -103,7 +105,9 @@ def run_trace(
         del columns["heard_at"]
     if len(phases) > 1 and not phases[0].problem.change_at:
         columns["phase"] = np.searchsorted([p.start for p in phases], rows["round"], "right") - 1
-    return pa.table(columns | (_estimates_at(job, replicate, rows["round"]) if estimates else {}))
+    if estimates:
+        columns |= _estimates_at(job, replicate, rows["round"])
+    return pa.table(columns)
 
 
 def _nested(values: Floats) -> pa.Array:
@@ -114,7 +118,7 @@ def _nested(values: Floats) -> pa.Array:
 
 
 def final_reliabilities(job: Job, replicates: range) -> list[Floats]:
-    """For each replicate, a row of its evaluators' true η and a row of their last η̂."""
+    """Return two rows for each replicate: its evaluators' true η, and their last η̂."""
     found = []
 
     def look(batch: Batch, t: int) -> None:
@@ -127,7 +131,7 @@ def final_reliabilities(job: Job, replicates: range) -> list[Floats]:
 
 
 def count_covered(job: Job, truth: Floats, replicates: int, workers: int) -> Floats:
-    """[checkpoint, pair]: the replicates in which |p̂ − p| ≤ r."""
+    """Count the replicates in which |p̂ − p| ≤ r, for each checkpoint and pair."""
     checkpoints = job.experiment.checkpoints
     check_memory(8 * len(checkpoints) * len(truth), "use fewer checkpoints or arms")
     covered = np.zeros((len(checkpoints), len(truth)))

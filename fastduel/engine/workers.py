@@ -12,7 +12,7 @@ from fastduel.support.memory import explaining_exhaustion
 
 
 def worker_count(n_jobs: Any) -> int:
-    """As in joblib: −1 is all cores, −2 all but one."""
+    """Count workers as joblib does: −1 is all cores, and −2 is all but one."""
     if (n_jobs := JOBS(n_jobs)) > 0:
         return n_jobs
     import joblib
@@ -21,7 +21,7 @@ def worker_count(n_jobs: Any) -> int:
 
 
 def spread(task: Callable[[Any], None], items: Iterable[Any], workers: int) -> None:
-    """Kernels release the GIL, so threads scale as processes do and start at once."""
+    """Run the task on each item. Threads serve well, since kernels release the GIL."""
     if workers == 1:
         for item in items:
             task(item)
@@ -36,7 +36,7 @@ def spread(task: Callable[[Any], None], items: Iterable[Any], workers: int) -> N
 
 
 class Supervisor:
-    """Python hears Ctrl-C only on the main thread and between kernels, so work runs elsewhere."""
+    """This keeps work off the main thread, since Python hears Ctrl-C only there."""
 
     def __init__(self, total_work: float, progress: bool | None) -> None:
         self.stop = buffer(1, bool)

@@ -1,1 +1,1 @@
-"""Instances, crowds, arrivals and gaps, and the files they are read from."""
+"""Descriptions of problems: their arms, crowds, arrivals and phases."""

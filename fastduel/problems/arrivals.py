@@ -41,14 +41,11 @@ class Arrivals:
     values: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
-        one_of(
-            "kind of arrivals",
-            self.kind,
-            ("uniform", "round-robin", "chosen", "weights", "sequence", "zipf"),
-        )
+        without_numbers = ("uniform", "round-robin", "chosen")
+        one_of("kind of arrivals", self.kind, (*without_numbers, "weights", "sequence", "zipf"))
         name = f"the arrival {self.kind}"
         values = all_within(name, float_array(name, self.values), 0, 1e300)
-        if self.kind in ("uniform", "round-robin", "chosen"):
+        if self.kind in without_numbers:
             if values.size:
                 raise InputError(f"{self.kind} arrivals take no numbers; write {self.kind!r}")
         elif values.ndim != 1 or not values.size:
@@ -63,7 +60,7 @@ class Arrivals:
 
     @classmethod
     def weighted(cls, weights: ArrayLike) -> Arrivals:
-        """Each round, an evaluator drawn in proportion to their weight.
+        """Draw each round's evaluator in proportion to their weight.
 
         Parameters
         ----------
@@ -83,7 +80,7 @@ class Arrivals:
 
     @classmethod
     def sequence(cls, evaluators: ArrayLike) -> Arrivals:
-        """These evaluators in turn, from the start again when the list ends.
+        """Let these evaluators come in turn, and start again when the list ends.
 
         Parameters
         ----------
@@ -103,7 +100,7 @@ class Arrivals:
 
     @classmethod
     def zipf(cls, exponent: float = 1.0) -> Arrivals:
-        """Heavy-tailed: evaluator m arrives in proportion to (m + 1)^(−exponent).
+        """Draw evaluator m in proportion to (m + 1)^(−exponent), which has a heavy tail.
 
         Parameters
         ----------
@@ -150,7 +147,7 @@ def check_arrivals(arrivals: Arrivals, evaluators: int) -> None:
 
 
 def arrival_shares(arrivals: Arrivals, evaluators: int) -> Floats:
-    """The share of rounds that each evaluator gets in the long run."""
+    """Return the share of rounds that each evaluator gets in the long run."""
     weights = np.ones(evaluators)
     if arrivals.kind == "weights":
         weights = np.array(arrivals.values)

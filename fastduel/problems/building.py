@@ -11,7 +11,7 @@ from fastduel.problems.phases import Phases
 from fastduel.problems.problem import Instance, Problem
 from fastduel.problems.random_arms import BradleyTerry, Intransitive, Mallows, Submatrix
 from fastduel.problems.settings import CONDITIONS, FROM_LOG, SETTINGS
-from fastduel.problems.table1 import table1_instance
+from fastduel.problems.table1 import TABLE1_CONDITIONS, table1_instance
 from fastduel.problems.voters import as_voter
 from fastduel.readers.matrix import Matrix
 from fastduel.support.checks import InputError, one_of
@@ -22,13 +22,13 @@ _KINDS = ("bradley-terry", "intransitive", "mallows", "submatrix")
 
 
 def own_settings(kind: str | None) -> dict[str, Setting]:
-    """The keywords of a user's problem."""
+    """Return the keywords of a user's problem, or none for a built-in kind."""
     name = parse_options(kind or "")[0]
     return by_name(*PROBLEMS[name]().options) if name in PROBLEMS else {}
 
 
 def _sizes_like(first: Problem, settings: Mapping[str, Any]) -> dict[str, int]:
-    """Those that a later phase with these settings can be given."""
+    """Return those of the first phase's sizes that a phase with these settings can be given."""
     if settings.keys() & {"votes", "table1"}:
         return {}
     kind = parse_options(settings.get("kind") or "")[0]
@@ -37,7 +37,7 @@ def _sizes_like(first: Problem, settings: Mapping[str, Any]) -> dict[str, int]:
 
 
 def _as_option(value: Any) -> Any:
-    """A flag or a phase may have read it as the built-in setting of the same name."""
+    """Restore a user's option that was read as the built-in setting of the same name."""
     if isinstance(value, np.ndarray) and not value.ndim:
         return value.item()
     return read_value(value) if isinstance(value, str) else value
@@ -50,7 +50,7 @@ class Builder:
     spelt: Callable[[str], str] = "the setting {!r}".format  # names a setting, in an error
 
     def build(self, given: Mapping[str, Any]) -> Problem:
-        """A phase that changes only conditions keeps the arms. Any other is drawn anew."""
+        """Build a problem. A phase keeps the arms only if it changes nothing but conditions."""
         settings = dict(given)
         changes = SETTINGS["phases"](settings.pop("phases", None)) or {}
         phases: dict[int, Any] = {1: self._one(dict(settings))}
@@ -73,38 +73,34 @@ class Builder:
 
     def _one(self, settings: dict[str, Any]) -> Problem:
         def allow_only(source: str, *allowed: str) -> None:
-            for name in settings.keys() - allowed:
-                raise InputError(f"{self.spelt(name)} does not apply to {source}; remove it")
+            if others := settings.keys() - allowed:
+                raise InputError(f"{self.spelt(min(others))} does not apply to {source}; remove it")
 
         kind = settings.pop("kind", None)
         if kind and (name := parse_options(kind)[0]) in PROBLEMS:
             allow_only(f"problem {name!r}", *own_settings(kind), *CONDITIONS)
             shared = own_settings(kind).keys() & SETTINGS.keys() & settings.keys()
-            return Generated(
-                kind, **settings | {name: _as_option(settings[name]) for name in shared}
-            )
+            settings |= {name: _as_option(settings[name]) for name in shared}
+            return Generated(kind, **settings)
         if kind:
             one_of("kind of problem", kind, (*_KINDS, *PROBLEMS))
         if kind == "submatrix" and "matrix" not in settings:
             raise InputError("the kind 'submatrix' needs a matrix; give one")
         if "votes" in settings and not kind:
             own = (name for name in CONDITIONS if name not in FROM_LOG)
-            allow_only(
-                "a vote log, since the log decides it", "votes", "source", "position", "ties", *own
-            )
+            source = "a vote log, since the log decides it"
+            allow_only(source, "votes", "source", "position", "ties", *own)
             return self.replay(settings.pop("votes"), **settings)
         if "matrix" in settings and kind in (None, "submatrix"):
-            is_file = isinstance(matrix := settings.pop("matrix"), str)
-            allow_only("a matrix", "arms", *["counts"] * is_file, *CONDITIONS)
-            matrix = self.read(matrix, counts=settings.pop("counts", False)) if is_file else matrix
-            return (
-                Submatrix(matrix, **settings)
-                if kind or "arms" in settings
-                else Instance(matrix, **settings)
-            )
+            matrix = settings.pop("matrix")
+            if isinstance(matrix, str):
+                matrix = self.read(matrix, counts=settings.pop("counts", False))
+            allow_only("a matrix", "arms", *CONDITIONS)
+            if kind or "arms" in settings:
+                return Submatrix(matrix, **settings)
+            return Instance(matrix, **settings)
         if "table1" in settings and not kind:
-            own = (name for name in CONDITIONS if name not in ("evaluators", "reliability"))
-            allow_only("a Table 1 instance", "table1", "score_variance", *own)
+            allow_only("a Table 1 instance", "table1", "score_variance", *TABLE1_CONDITIONS)
             return table1_instance(a=settings.pop("table1"), **settings)
         if kind == "mallows" or (not kind and "spread" in settings):
             allow_only("Mallows arms", "arms", "spread", *CONDITIONS)

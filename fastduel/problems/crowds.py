@@ -1,20 +1,19 @@
 """Crowds: how the evaluators' reliabilities are given or drawn."""
 
-import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from fastduel.problems.notation import parse_call, written
+from fastduel.problems.notation import Call, parse_call, written
 from fastduel.support.arrays import Floats, frozen
 from fastduel.support.checks import InputError, all_within, float_array, number, one_of, shown
 
 _LEAST_ACCEPTANCE = 1e-3
-# Of (attempt, a, b, which replicates): a row of Beta(a, b) draws for each.
+# A function of (attempt, a, b, which replicates) that draws a row of Beta(a, b) for each.
 BetaRows = Callable[..., Floats]
 
 
@@ -23,18 +22,18 @@ class Crowd(ABC):
 
     @abstractmethod
     def _for(self, evaluators: int) -> "Random | Floats":
-        """The reliabilities, or what to draw them from."""
+        """Return the reliabilities, or what to draw them from."""
 
 
 class Random(Crowd):
-    """Drawn anew for each replicate."""
+    """This crowd is drawn anew for each replicate."""
 
     def _for(self, evaluators: int) -> "Random":
         return self
 
     @abstractmethod
     def _draw(self, beta_rows: BetaRows) -> Floats:
-        """A row for each replicate."""
+        """Draw a row of reliabilities for each replicate."""
 
 
 @dataclass(frozen=True)
@@ -59,16 +58,14 @@ class FromScipy(Random):
         from scipy import stats
 
         family = getattr(stats, name, None)
-        is_basic = all(np.ndim(value) == 0 for value in (*shapes, *keywords.values()))
-        if not (isinstance(family, stats.rv_continuous | stats.rv_discrete) and is_basic):
+        is_single = all(np.ndim(value) == 0 for value in (*shapes, *keywords.values()))
+        if not (isinstance(family, stats.rv_continuous | stats.rv_discrete) and is_single):
             raise InputError(
                 f"{shown(name)} is not one distribution of scipy.stats; draw the crowd in a "
                 "Generated problem"
             )
-        listed = [
-            *map(written, shapes),
-            *(f"{k}={written(v)}" for k, v in sorted(keywords.items())),
-        ]
+        listed = [written(shape) for shape in shapes]
+        listed += [f"{key}={written(value)}" for key, value in sorted(keywords.items())]
         self._text, self._frozen = f"scipy.{name}({','.join(listed)})", family(*shapes, **keywords)
         low, high = self._frozen.support()
         if not -1e-12 <= low <= high <= 1 + 1e-12:
@@ -167,7 +164,7 @@ class Mixture(Crowd):
         return f"mix({','.join(changed)})"
 
     def _for(self, evaluators: int) -> Floats:
-        """Whole numbers of each kind, by largest remainders."""
+        """Round the shares to whole evaluators, by the largest remainders."""
         exact = np.array([self.honest, self.spammers, self.attackers]) * evaluators
         counts = np.floor(exact + 1e-9).astype(int)
         counts[np.argsort(counts - exact, kind="stable")[: evaluators - counts.sum()]] += 1
@@ -181,8 +178,18 @@ _KINDS: dict[str, tuple[Any, str]] = {
 }
 
 
+def _named_crowd(call: Call, text: str) -> Crowd:
+    kind, example = partial(FromScipy, call.name.removeprefix("scipy.")), "scipy.beta(2,1)"
+    if not call.name.startswith("scipy."):
+        kind, example = _KINDS[one_of("kind of crowd", call.name, _KINDS)]
+    try:
+        return kind(*call.numbers, **call.keywords)
+    except TypeError:
+        raise InputError(f"cannot read {shown(text)}; write it as {example}") from None
+
+
 def as_crowd(name: str, reliability: Any, most: float = 1, least: float = 0) -> Crowd | Floats:
-    """A recipe, or an array of reliabilities that has no axis if it is one number."""
+    """Read a recipe, or an array of reliabilities that has no axis if it is one number."""
     if isinstance(reliability, Crowd):
         return reliability
     if hasattr(reliability, "dist") and hasattr(reliability, "kwds"):
@@ -192,18 +199,9 @@ def as_crowd(name: str, reliability: Any, most: float = 1, least: float = 0) -> 
     if isinstance(reliability, str):
         call = parse_call(reliability)
         if call.name:
-            kind, example = partial(FromScipy, call.name[6:]), "scipy.beta(2,1)"
-            if not call.name.startswith("scipy."):
-                kind, example = _KINDS[one_of("kind of crowd", call.name, _KINDS)]
-            try:
-                return kind(*call.numbers, **call.keywords)
-            except TypeError:
-                raise InputError(
-                    f"cannot read {shown(reliability)}; write it as {example}"
-                ) from None
-        reliability = (
-            call.numbers[0] if len(call.numbers) == 1 and "[" not in reliability else call.numbers
-        )
+            return _named_crowd(call, reliability)
+        is_single = len(call.numbers) == 1 and "[" not in reliability
+        reliability = call.numbers[0] if is_single else call.numbers
     values = float_array(name, reliability)
     if values.ndim > 1 or not values.size or isinstance(reliability, bool):
         raise InputError(
@@ -214,7 +212,7 @@ def as_crowd(name: str, reliability: Any, most: float = 1, least: float = 0) -> 
 
 
 def for_each(name: str, crowd: Crowd | Floats | float, evaluators: int) -> Random | Floats:
-    """A value for each evaluator, or what to draw them from."""
+    """Return a value for each evaluator, or what to draw them from."""
     values = crowd._for(evaluators) if isinstance(crowd, Crowd) else np.asarray(crowd)
     if isinstance(values, Random):
         return values
@@ -226,20 +224,20 @@ def for_each(name: str, crowd: Crowd | Floats | float, evaluators: int) -> Rando
     return frozen(values.copy()) if values.ndim else _repeated(values.item(), evaluators)
 
 
-@functools.lru_cache(64, typed=True)
+@lru_cache(64, typed=True)
 def _repeated(value: float, evaluators: int) -> Floats:
     return np.broadcast_to(value, evaluators)
 
 
 def as_rates(name: str, rates: Any, most: float = 1, least: float = 0) -> Floats:
-    """One number, or one for each evaluator."""
+    """Read one number, or one for each evaluator."""
     if isinstance(values := as_crowd(name, rates, most, least), Crowd):
         raise InputError(f"{name} must be a number or a list, not {values}")
     return values
 
 
 def draw_crowd(crowd: Random | Floats, beta_rows: BetaRows) -> Floats:
-    """A row for each replicate, or a single row that all share."""
+    """Draw a row for each replicate, or return a single row that all share."""
     return crowd._draw(beta_rows) if isinstance(crowd, Random) else np.array(crowd, ndmin=2)
 
 

@@ -10,7 +10,7 @@ _TIE = 1e-12
 
 
 def arm_gaps(preferences: Floats, gap: str) -> Floats:
-    """The gaps for a stack of matrices. Best arms get exactly 0.
+    """Return the gaps for a stack of matrices. Best arms get exactly 0.
 
     borda:     θ[best] − θ[i], where θ[i] is the mean of p[i,j] over j ≠ i
     condorcet: p[c,i] − ½, for the arm c that no arm beats
@@ -33,5 +33,5 @@ def arm_gaps(preferences: Floats, gap: str) -> Floats:
 
 
 def logistic(log_odds: Floats) -> Floats:
-    """1 / (1 + exp(−x)), in a form that cannot overflow."""
+    """Return 1 / (1 + exp(−x)), in a form that cannot overflow."""
     return 0.5 + 0.5 * np.tanh(0.5 * log_odds)

@@ -1,7 +1,7 @@
 """Problems that a user's Python function draws."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -48,12 +48,12 @@ def user_problem(name: str, function: Any, source: SourceHash) -> ProblemCode:
     if not callable(function) or not parameters_of(function):
         raise InputError(f"{owner} must be a function of (rng), not {shown(function)}")
     # A keyword with another kind of default is left at it.
-    plain = (
-        p
-        for p in parameters_of(function)[1:]
-        if p.default is p.empty or isinstance(p.default, int | float | str)
-    )
-    return ProblemCode(name, function, own_options(owner, plain), source)
+    options = [
+        one
+        for one in parameters_of(function)[1:]
+        if one.default is one.empty or isinstance(one.default, int | float | str)
+    ]
+    return ProblemCode(name, function, own_options(owner, options), source)
 
 
 @taking(CONDITIONS)
@@ -107,9 +107,8 @@ class Generated(Problem):
 
     def _with(self, conditions: Mapping[str, Any]) -> Problem:
         changed = copy.copy(self)
-        changed._given = self._given | {
-            name: CONDITIONS[name](conditions[name]) for name in conditions
-        }
+        checked = {name: CONDITIONS[name](value) for name, value in conditions.items()}
+        changed._given = self._given | checked
         changed._sample = changed._one(0, 0)
         return changed
 
@@ -119,15 +118,7 @@ class Generated(Problem):
             runs.append(draw(self._one(seed, replicate), seed, np.array([replicate])))
             if len(runs[-1]) != len(runs[0]) or not all(map(_can_share, runs[-1], runs[0])):
                 raise UnevenError
-        return [
-            same[0]._replace(
-                **{
-                    name: np.concatenate([getattr(p, name) for p in same])
-                    for name in ("preferences", *DRAWN)
-                }
-            )
-            for same in zip(*runs, strict=True)
-        ]
+        return [_stacked(same) for same in zip(*runs, strict=True)]
 
     def _arguments(self) -> dict[str, Any]:
         return {
@@ -150,22 +141,22 @@ class Generated(Problem):
         return f"drawn by {name}, such as {self._sample}"
 
 
+def _stacked(phases: Sequence[Phase]) -> Phase:
+    """Join the same phase of several replicates into one, with a row for each."""
+    rows: dict[str, Any] = {}
+    for name in ("preferences", *DRAWN):
+        rows[name] = np.concatenate([getattr(phase, name) for phase in phases])
+    return phases[0]._replace(**rows)
+
+
 def _can_share(one: Phase, other: Phase) -> bool:
-    if one is other:
-        return True
+    """Tell whether two replicates' phases differ only in what they drew."""
     a, b = one.problem, other.problem
-    if (one.start, a.arms, a.evaluators, str(a.voter)) != (
-        other.start,
-        b.arms,
-        b.evaluators,
-        str(b.voter),
-    ):
-        return False
-    shared = (name for name in CONDITIONS if name not in (*DRAWN, "reliability_after", "voter"))
-    pairs = ((getattr(a, name), getattr(b, name)) for name in shared)
-    is_same = all(x is y or np.array_equal(x, y) for x, y in pairs)
+    shared = CONDITIONS.keys() - {*DRAWN, "reliability_after", "voter"}
+    pairs = [(getattr(a, name), getattr(b, name)) for name in shared]
     return (
-        is_same
+        (one.start, a.arms, str(a.voter)) == (other.start, b.arms, str(b.voter))
+        and all(x is y or np.array_equal(x, y) for x, y in pairs)
         and one.favourites.shape == other.favourites.shape
         and np.array_equal(cells_of(a), cells_of(b))
     )
@@ -178,12 +169,13 @@ def generated_from(
     conditions: dict[str, Any],
     sources: dict[str, str],
 ) -> Problem:
+    """Rebuild a stored `Generated`, if the code that it was stored with is loaded."""
     code = SEEN_CODE.get(source_hash) or (PROBLEMS[name]() if name in PROBLEMS else None)
     if not code or code.source.full != source_hash:
         raise MissingCodeError(f"problem {name!r}")
     problem = with_conditions(Generated(code, **options), conditions)
-    for owner, _ in sources.items() - {
-        (owner, one.full) for owner, one in sources_of(problem).items()
-    }:
-        raise MissingCodeError(owner)
+    loaded = {owner: source.full for owner, source in sources_of(problem).items()}
+    for owner, stored_hash in sources.items():
+        if loaded.get(owner) != stored_hash:
+            raise MissingCodeError(owner)
     return problem

@@ -15,18 +15,19 @@ _CODE, _LOW_WON, _TIED = range(3)
 
 
 def logged_cells(votes: Votes) -> Floats:
-    """Rows of ((evaluator·K + low)·K + high, the share that low won, the share tied), ascending."""
+    """Return a sorted row for each evaluator and pair of arms low < high that has votes.
+
+    It holds the code (evaluator·K + low)·K + high, the share that low won, and the share tied.
+    """
     kept, arms = votes.first != votes.second, len(votes.arms)
     first, second, outcome = votes.first[kept], votes.second[kept], votes.outcome[kept]
     low, high = np.minimum(first, second), np.maximum(first, second)
     code = (votes.evaluator[kept].astype(np.int64) * arms + low) * arms + high
     codes, place = np.unique(code, return_inverse=True)
     counts, is_tie = counts_of(votes)[kept], outcome == 0.5
-    for_low = np.where(first < second, outcome, 1 - outcome) * ~is_tie
-    shares = (
-        np.bincount(place, counts * one) / np.bincount(place, counts) for one in (for_low, is_tie)
-    )
-    return np.column_stack([codes, *shares])
+    for_low = np.where(is_tie, 0.0, np.where(first < second, outcome, 1 - outcome))
+    totals = [np.bincount(place, counts * share) for share in (for_low, is_tie)]
+    return np.column_stack([codes, *(totals / np.bincount(place, counts))])
 
 
 class LoggedInstance(Instance):
@@ -65,14 +66,15 @@ def cells_of(problem: Problem) -> Floats:
 def logged_vote(
     cells: Floats, arms: int, evaluator: int, first: int, second: int, luck: float
 ) -> float:
-    """One of the evaluator's logged votes on the pair, or −1 if there is none."""
+    """Draw one of the evaluator's logged votes on the pair, or return −1 if there is none."""
     low = first if first < second else second
-    code, start, stop = (evaluator * arms + low) * arms + first + second - low, 0, len(cells) - 1
+    code = (evaluator * arms + low) * arms + first + second - low
+    start, stop = 0, len(cells) - 1
     while start < stop:
         middle = (start + stop) >> 1
         start, stop = (middle + 1, stop) if cells[middle, _CODE] < code else (start, middle)
     if cells[start, _CODE] != code:
         return -1.0
     won = cells[start, _LOW_WON]
-    for_low = 1.0 if luck < won else 0.5 * (luck < won + cells[start, _TIED])
+    for_low = 1.0 if luck < won else 0.5 * (luck < won + cells[start, _TIED])  # avoids a branch
     return for_low if first < second else 1.0 - for_low

@@ -5,22 +5,14 @@ from typing import Any
 import numpy as np
 
 from fastduel.problems.arrivals import arrival_shares
-from fastduel.problems.problem import Instance, conditions_of
+from fastduel.problems.problem import ALWAYS_STORED, Instance, conditions_of
 from fastduel.support.checks import InputError, shown
 
-_HARMLESS = (
-    "evaluators",
-    "reliability",
-    "arrivals",
-    "cost",
-    "delay",
-    "shuffle_sides",
-    "favourites",
-)
+_HARMLESS = (*ALWAYS_STORED, "cost", "delay", "shuffle_sides", "favourites")
 
 
 def regret_per_log_round(instance: Any) -> float:
-    """The c of `theory.lower_bound`."""
+    """Return the c in the bound c·ln T, whose formula `theory.lower_bound` gives."""
     from scipy.special import rel_entr
 
     if not isinstance(instance, Instance) or not isinstance(instance.reliability, np.ndarray):
@@ -28,8 +20,8 @@ def regret_per_log_round(instance: Any) -> float:
             f"the lower bound needs one Instance with fixed reliabilities, not {shown(instance)}; "
             "results.instance(r) gives one"
         )
-    for name, value in conditions_of(instance).items():
-        if name not in _HARMLESS and not (value is None or np.all(value == 0)):
+    for name in conditions_of(instance):
+        if name not in _HARMLESS:
             raise InputError(f"the lower bound does not cover {name}; use an instance without it")
     margins = instance.preferences - 0.5
     winner = int(np.argmax((margins > 0).sum(axis=1)))

@@ -30,5 +30,5 @@ def parse_call(text: str) -> Call:
 
 
 def written(value: float) -> str:
-    """The shortest text that reads back as the same number."""
+    """Return the shortest text that reads back as the same number."""
     return repr(float(value)).removesuffix(".0")

@@ -22,7 +22,8 @@ from fastduel.user_code.source import SourceHash
 
 Reliability = Crowd | ArrayLike
 PAPER_EVALUATORS = 10
-DRAWN = ("reliability", "favourites")
+DRAWN = ("reliability", "favourites")  # the conditions that each replicate may draw
+ALWAYS_STORED = ("evaluators", "reliability", "arrivals")
 _DESCRIBED = (*FROM_LOG, "change_at", "reliability_after", "position_bias", "shuffle_sides")
 
 

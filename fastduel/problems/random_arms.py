@@ -163,7 +163,7 @@ class Mallows(Problem):
 
 @taking(CONDITIONS)
 class Submatrix(Problem):
-    """For each replicate, `arms` of a larger matrix's arms, picked at random.
+    """Each replicate plays `arms` of a larger matrix's arms, picked at random.
 
     Parameters
     ----------
@@ -203,15 +203,18 @@ class Submatrix(Problem):
         return [self._names[arm] if self._names else str(arm) for arm in picked]
 
     def _check_gap(self, gap: str) -> None:
+        if gap != "condorcet" or self.arms == 2:
+            return
         beats = self.matrix > 0.5 + 1e-12
-        losses = beats.sum(axis=0) * (gap == "condorcet" and self.arms > 2)
+        losses = beats.sum(axis=0)
         while (losses > 0).any():  # peel off unbeaten arms, until only cycles are left
             if not (unbeaten := losses == 0).any():
                 raise InputError(
                     "this matrix has a cycle, so a subset may have no Condorcet winner; use the "
                     "gap 'copeland' or 'borda'"
                 )
-            losses -= beats[unbeaten].sum(axis=0) + unbeaten
+            losses -= beats[unbeaten].sum(axis=0)
+            losses[unbeaten] = -1
 
     def _describe_arms(self) -> str:
         return f"{self.arms} arms picked at random from a matrix of {len(self.matrix)}"

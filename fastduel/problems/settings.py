@@ -68,15 +68,15 @@ def _text(name: str, value: Any) -> str:
 
 
 def _phases(name: str, value: Any) -> dict[int, dict[str, Any]]:
-    """From a table of tables, or from text: "2001:reliability=beta(1,2),tie_rate=0.1; 4001:"."""
+    """Read a table of tables, or text such as "2001:reliability=beta(1,2),tie_rate=0.1; 4001:"."""
     if isinstance(value, str):
         texts = re.split(r"[;\s]+(?=\d+:)", value.strip("; "))
         value = {}
-        for start, changes in (_phase(text) for text in texts if text not in ("", "none")):
-            value[start] = value.get(start, {}) | changes
-    if not isinstance(value, Mapping) or not all(
-        isinstance(one, Mapping) for one in value.values()
-    ):
+        for text in texts:
+            if text not in ("", "none"):
+                start, changes = _phase(text)
+                value[start] = value.get(start, {}) | changes
+    if not isinstance(value, Mapping) or not all(isinstance(x, Mapping) for x in value.values()):
         raise InputError(f"cannot read the {name} {shown(value)}; write '2001:reliability=0.2'")
     return {
         whole("a phase's first round", read_value(str(start)), 2, MAX_HORIZON): {
@@ -89,6 +89,7 @@ def _phases(name: str, value: Any) -> dict[int, dict[str, Any]]:
 
 def _phase(text: str) -> tuple[str, dict[str, Any]]:
     start, _, rest = text.partition(":")
+    # A comma ends a setting only if another name follows it, outside any brackets.
     items = re.split(r",\s*(?=[\w.]+=)(?![^(]*\))", rest) if rest else []
     return start, {key: read_value(value) for key, _, value in (i.partition("=") for i in items)}
 
@@ -144,7 +145,7 @@ RELIABILITY = Setting(
     list,
     list_is_value=True,
 )
-# Who votes, and how. Each is a keyword of every problem, and an attribute.
+# These say who votes, and how. Each is a keyword of every problem.
 CONDITIONS = by_name(
     Setting(
         "evaluators",
@@ -238,36 +239,34 @@ CONDITIONS = by_name(
         "voter", None, _voter, "your own model of an evaluator, as name:key=value", "NAME", str
     ),
 )
-SETTINGS = {
-    **by_name(
-        Setting(
-            "kind",
-            None,
-            _text,
-            "the family of random arms: bradley-terry, mallows or your own",
-            "NAME",
-            str,
-        ),
-        ARMS,
-        SCORE_VARIANCE,
-        PAIR_VARIANCE,
-        SPREAD,
-        Setting("matrix", None, _matrix, "a preference matrix: text, .npy or .npz", "FILE", str),
-        Setting("counts", False, flag, "the matrix holds win counts", takes=bool),
-        Setting("votes", None, _file, "replay the crowd of a vote log", "FILE", str),
-        SOURCE,
-        Setting("position", False, flag, "replay the log's position bias and ties", takes=bool),
-        Setting("ties", False, flag, "replay the log's ties", takes=bool),
-        TABLE1,
-        Setting(
-            "phases",
-            None,
-            _phases,
-            "later changes, as in '2001:reliability=0.2' '4001:matrix=b.csv'",
-            "T:CHANGES",
-            list,
-        ),
+SETTINGS = by_name(
+    Setting(
+        "kind",
+        None,
+        _text,
+        "the family of random arms: bradley-terry, mallows or your own",
+        "NAME",
+        str,
     ),
-    **CONDITIONS,
-}
+    ARMS,
+    SCORE_VARIANCE,
+    PAIR_VARIANCE,
+    SPREAD,
+    Setting("matrix", None, _matrix, "a preference matrix: text, .npy or .npz", "FILE", str),
+    Setting("counts", False, flag, "the matrix holds win counts", takes=bool),
+    Setting("votes", None, _file, "replay the crowd of a vote log", "FILE", str),
+    SOURCE,
+    Setting("position", False, flag, "replay the log's position bias and ties", takes=bool),
+    Setting("ties", False, flag, "replay the log's ties", takes=bool),
+    TABLE1,
+    Setting(
+        "phases",
+        None,
+        _phases,
+        "later changes, as in '2001:reliability=0.2' '4001:matrix=b.csv'",
+        "T:CHANGES",
+        list,
+    ),
+    *CONDITIONS.values(),
+)
 FROM_LOG = ("evaluators", "reliability", "arrivals")  # what a replay decides

@@ -1,4 +1,4 @@
-"""Problems as plain JSON data, and back."""
+"""Problems as JSON data, and back."""
 
 import base64
 import zlib
@@ -43,11 +43,8 @@ def encode_problem(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [encode_problem(item) for item in value]
     if isinstance(value, Voter):
-        return {
-            "voter": value.name,
-            "options": value.options,
-            "source_hash": value.code.source.full,
-        }
+        source_hash = value.code.source.full
+        return {"voter": value.name, "options": value.options, "source_hash": source_hash}
     if isinstance(value, np.ndarray) and value.size > _LONGEST_LIST:
         packed = zlib.compress(value.astype("<f8").tobytes(), 1)
         return {"shape": list(value.shape), "zlib_float64": base64.b64encode(packed).decode()}

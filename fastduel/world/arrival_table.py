@@ -11,11 +11,11 @@ from fastduel.kernels.jit import inlined
 from fastduel.problems.arrivals import Arrivals, arrival_shares
 from fastduel.support.arrays import Floats, Ints
 
-_ORDER, _KEEP = range(2)
+_ORDER, _KEEP = range(2)  # places in `ArrivalTable.used`
 
 
 class ArrivalTable(NamedTuple):
-    """With no arrays, they are uniform."""
+    """Evaluators come in `order`, or by weights, or uniformly if neither is used."""
 
     evaluators: int
     used: Ints  # how much of `order`, and of `keep`, holds in this phase
@@ -26,17 +26,18 @@ class ArrivalTable(NamedTuple):
 
 @lru_cache(maxsize=4)
 def arrival_table(arrivals: Arrivals, evaluators: int) -> ArrivalTable:
-    table = ArrivalTable(
-        evaluators, np.zeros(2, np.int64), np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int64)
-    )
-    if arrivals.kind in ("uniform", "chosen"):
-        return table
+    order, keep, alias = np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int64)
     if arrivals.kind == "round-robin":
-        return _sized(table._replace(order=np.arange(evaluators, dtype=np.int64)))
-    if arrivals.kind == "sequence":
-        return _sized(table._replace(order=np.array(arrivals.values, np.int64)))
-    keep = (arrival_shares(arrivals, evaluators) * evaluators).tolist()
-    alias = list(range(evaluators))
+        order = np.arange(evaluators, dtype=np.int64)
+    elif arrivals.kind == "sequence":
+        order = np.array(arrivals.values, np.int64)
+    elif arrivals.kind in ("weights", "zipf"):
+        keep, alias = _alias_table(arrival_shares(arrivals, evaluators))
+    return ArrivalTable(evaluators, np.array([order.size, keep.size], np.int64), order, keep, alias)
+
+
+def _alias_table(shares: Floats) -> tuple[Floats, Ints]:
+    keep, alias = (shares * len(shares)).tolist(), list(range(len(shares)))
     light = [index for index in alias if keep[index] < 1]
     heavy = [index for index in alias if keep[index] >= 1]
     while light and heavy:
@@ -45,19 +46,13 @@ def arrival_table(arrivals: Arrivals, evaluators: int) -> ArrivalTable:
         keep[donor] -= 1 - keep[short]
         if keep[donor] < 1:
             light.append(heavy.pop())
-    return _sized(table._replace(keep=np.array(keep), alias=np.array(alias, np.int64)))
-
-
-def _sized(table: ArrivalTable) -> ArrivalTable:
-    return table._replace(used=np.array([table.order.size, table.keep.size], np.int64))
+    return np.array(keep), np.array(alias, np.int64)
 
 
 def room_for(tables: Sequence[ArrivalTable]) -> ArrivalTable:
-    """A table that any of these can be copied into."""
-    arrays = zip(*(table[1:] for table in tables), strict=True)
-    return ArrivalTable(
-        tables[0].evaluators, *(np.zeros_like(max(same, key=len)) for same in arrays)
-    )
+    """Allocate a table that any of these can be copied into."""
+    evaluators, *arrays = zip(*tables, strict=True)
+    return ArrivalTable(evaluators[0], *(np.zeros_like(max(same, key=len)) for same in arrays))
 
 
 @inlined
