@@ -1,25 +1,24 @@
-"""An agent's view of its arms and evaluators."""
+"""Rank an agent's arms, and list its evaluators."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from fastduel.agent.stepper import Stepper
+from fastduel.agent.live_state import LiveState
 from fastduel.display.tables import format_table
 from fastduel.display.text import encodable
 from fastduel.estimators.estimates import preference_matrix, radius_matrix, reliability_vector
 from fastduel.policies.policy import estimator_of
 from fastduel.support.arrays import Z_95, Floats
-from fastduel.support.roster import Roster
 
 _MOST_PRINTED = 30
 
 
 @dataclass(frozen=True, repr=False)
 class Leaderboard:
-    """What `Agent.leaderboard` returns. It prints as two tables.
+    """`Agent.leaderboard` returns this. It prints as two tables.
 
     Attributes
     ----------
@@ -40,7 +39,9 @@ class Leaderboard:
     def _shown(self, format: str, gap: str) -> str:
         hidden = len(self.evaluators) - _MOST_PRINTED
         parts = [format_table(t, format) for t in (self.arms, self.evaluators[:_MOST_PRINTED])]
-        return gap.join(parts + [f"and {hidden:,} more evaluators"] * (hidden > 0))
+        if hidden > 0:
+            parts.append(f"and {hidden:,} more evaluators")
+        return gap.join(parts)
 
     def __repr__(self) -> str:
         return self._shown("text", "\n\n")
@@ -49,53 +50,35 @@ class Leaderboard:
         return self._shown("html", "<br>")
 
 
-class View(NamedTuple):
-    """A copy of what a leaderboard needs, so that the agent can go on meanwhile."""
-
-    arms: list[Any]
-    evaluators: list[Any]
-    votes: Floats
-    preferences: Floats
-    radius: Floats
-    reliability: Floats
-    merit: Floats
-    uncertainty: Any
-
-
-def look_at(state: Stepper, arms: Roster, evaluators: Roster, votes: Floats, t: int) -> View:
-    estimates, uncertainty = state.estimates, estimator_of(state.policy).uncertainty
-    return View(
-        arms.labels(), evaluators.labels(), votes, preference_matrix(estimates),
-        radius_matrix(estimates, t), reliability_vector(estimates, len(evaluators)).copy(),
-        state.merit(), uncertainty and uncertainty(state.estimator),
-    )  # fmt: skip
-
-
 def _cells(labels: list[Any]) -> list[Any]:
     return [encodable(label) if isinstance(label, str) else label for label in labels]
 
 
-def build_leaderboard(view: View) -> Leaderboard:
-    arms, evaluators, votes, preferences, radius, reliability, merit, uncertainty = view
-    count = len(arms)
+def _borda(chances: Floats) -> Floats:
+    """Return each arm's mean chance of beating another."""
+    return (chances.clip(0, 1).sum(axis=1) - 0.5) / (len(chances) - 1)
 
-    def borda(matrix: Floats) -> Floats:
-        return (matrix.clip(0, 1).sum(axis=1) - 0.5) / (count - 1)
 
-    by_arm: dict[str, Any] = {"arm": _cells(arms), "score": borda(preferences)}
+def build_leaderboard(live: LiveState) -> Leaderboard:
+    history, uncertainty = live.history, estimator_of(live.history.policy).uncertainty
+    with live.lock:  # take copies, so that the agent can go on during the slow work
+        arms, evaluators = history.arms.labels(), history.evaluators.labels()
+        votes, estimates, merit = history.votes.copy(), live.stepper.estimates, live.stepper.merit()
+        preferences, radius = preference_matrix(estimates), radius_matrix(estimates, history.round)
+        reliability = reliability_vector(estimates, len(evaluators))
+        posterior = uncertainty(live.stepper.estimator) if uncertainty else None
+    by_arm: dict[str, Any] = {"arm": _cells(arms), "score": _borda(preferences)}
     by_evaluator: dict[str, Any] = {"evaluator": _cells(evaluators), "reliability": reliability}
-    if uncertainty:
-        draw_columns, deviation = uncertainty
+    if posterior:
+        draw_columns, deviation = posterior
         by_arm |= draw_columns()
-        reach = 0.5 * Z_95 * deviation[: len(evaluators)]
-        by_evaluator |= {
-            "low": (reliability - reach).clip(0, 1),
-            "high": (reliability + reach).clip(0, 1),
-        }
+        reach = 0.5 * Z_95 * deviation[: len(evaluators)]  # the deviation is of w = 2η − 1
+        by_evaluator["low"] = (reliability - reach).clip(0, 1)
+        by_evaluator["high"] = (reliability + reach).clip(0, 1)
     else:
-        by_arm |= {"low": borda(preferences - radius), "high": borda(preferences + radius)}
-    by_arm["votes"] = np.bincount(votes[:, 1:3].astype(int).ravel(), minlength=count)
-    by_evaluator["votes"] = np.bincount(votes[:, 0].astype(int), minlength=len(evaluators))
+        by_arm |= {"low": _borda(preferences - radius), "high": _borda(preferences + radius)}
+    by_arm["votes"] = np.bincount(np.append(votes.first, votes.second), minlength=len(arms))
+    by_evaluator["votes"] = np.bincount(np.asarray(votes.evaluator), minlength=len(evaluators))
     order = np.lexsort((-by_arm["score"], -merit))
-    ranked = pa.table(by_arm).take(order).add_column(0, "rank", [np.arange(1, count + 1)])
+    ranked = pa.table(by_arm).take(order).add_column(0, "rank", [np.arange(1, len(arms) + 1)])
     return Leaderboard(ranked, pa.table(by_evaluator))

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastduel as fd
-from fastduel.agent import agent as agent_module
+from fastduel.agent import live_state
 from fastduel.agent.stepper import Stepper
 from tests.helpers import naive
 from tests.helpers.paths import STORED
@@ -36,7 +36,7 @@ def test_names_and_indices_mean_the_same_and_newcomers_join():
 @pytest.mark.parametrize("policy", ["bs-un", "bs-un:refit_every=4", "bs-ts"])
 def test_growing_changes_no_estimate(policy, monkeypatch):
     roomy = fd.Agent(policy, 4, [f"e{m}" for m in range(40)])
-    monkeypatch.setattr(agent_module, "_FIRST_CAPACITY", 4)
+    monkeypatch.setattr(live_state, "_FIRST_CAPACITY", 4)
     tight = fd.Agent(policy, 4)
     for evaluator, *vote in naive.random_votes(np.random.default_rng(0), 4, 40, 70):
         for agent in (roomy, tight):

@@ -1,0 +1,125 @@
+"""Keep an agent's compiled state in step with its history, while threads use both.
+
+A `Stepper` has fixed sizes and cannot forget. So any change but one more vote builds a new one, by
+counting the votes again.
+"""
+
+import threading
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+
+from fastduel.agent.history import History, Key
+from fastduel.agent.stepper import Stepper
+from fastduel.policies.rule import Menu, new_menu
+from fastduel.support.arrays import Floats
+from fastduel.support.sizes import Sizes
+
+_FIRST_CAPACITY = 1024  # votes
+_GROWS_WHEN_FILLED = 0.75
+_UNKNOWN_RELIABILITY = 0.5
+
+
+class LiveState:
+    """Hold `lock` to use `history`, `stepper`, `menu` or `place_for`, but not for other methods."""
+
+    def __init__(self, history: History, room_for_evaluators: int) -> None:
+        self.history, self.lock = history, threading.RLock()
+        self._rebuilding, self.saving = threading.Lock(), threading.Lock()  # taken before `lock`
+        self._whole_menus: dict[bool, Menu] = {}
+        votes = max(_FIRST_CAPACITY, 2 * len(history.votes))
+        sizes = Sizes(len(history.arms), room_for_evaluators, votes, True, seed=history.seed)
+        self._switch_to(self._counted(sizes), None)
+        self.stepper.compile_the_rest()
+        pa.array([0])  # Arrow's first array imports much, which would hold up a leaderboard
+
+    def menu(self, distinct: bool) -> Menu:
+        """Return the menu that offers every arm."""
+        if distinct not in self._whole_menus:
+            self._whole_menus[distinct] = new_menu(len(self.history.arms), distinct)
+        return self._whole_menus[distinct]
+
+    def place_for(self, evaluator: Key) -> int:
+        """Return their index, with room for their vote. Enrol a newcomer once the call succeeds."""
+        history = self.history
+        place = history.evaluators.place(evaluator, or_next=True)
+        if history.is_told and place == len(history.evaluators):
+            warnings.warn(
+                f"{history.policy.name} was not told a new evaluator's reliability, so their votes "
+                f"count for nothing until you call set_reliability",
+                stacklevel=3,
+            )
+        self._make_room(place)
+        return place
+
+    def grow_ahead(self) -> None:
+        """Double the room for votes before it runs out, when growing would hold up every call."""
+        is_nearly_full = len(self.history.votes) >= _GROWS_WHEN_FILLED * self.stepper.sizes.votes
+        if is_nearly_full and self._rebuilding.acquire(blocking=False):
+            try:
+                self._rebuild(lambda sizes: sizes._replace(votes=2 * sizes.votes))
+            finally:
+                self._rebuilding.release()
+
+    def add_arm(self, name: str | None) -> int:
+        arms = self.history.arms
+
+        def add() -> None:
+            arms.add(name)
+            self._whole_menus.clear()
+
+        with self._rebuilding:
+            arms.check_new(name)
+            self._rebuild(lambda sizes: sizes._replace(arms=sizes.arms + 1), then=add)
+            return len(arms) - 1
+
+    def set_reliability(self, evaluator: Key, reliability: float) -> None:
+        with self._rebuilding:
+            with self.lock:
+                self._make_room(self.history.evaluators.place(evaluator, or_next=True))
+                self.history.reliability[self.history.enrol(evaluator)] = reliability
+            self._rebuild(lambda sizes: sizes)
+
+    def _make_room(self, evaluator: int) -> None:
+        sizes = self.stepper.sizes
+        if evaluator >= sizes.evaluators:
+            sizes = sizes._replace(evaluators=2 * evaluator)
+        if len(self.history.votes) >= sizes.votes:
+            sizes = sizes._replace(votes=2 * sizes.votes)
+        if sizes is not self.stepper.sizes:
+            self._switch_to(self._counted(sizes), self.stepper)
+
+    def _rebuild(
+        self, resize: Callable[[Sizes], Sizes], then: Callable[[], None] | None = None
+    ) -> None:
+        """Count the votes while other calls go on. `then` runs before any sees the new stepper."""
+        with self.lock:
+            before, votes = self.stepper, self.history.votes.copy()
+            sizes = resize(before.sizes)
+            reliabilities = self._reliabilities(sizes)
+        stepper = Stepper(self.history.policy, sizes, reliabilities, votes.rows())
+        with self.lock:
+            if self.stepper is before:
+                stepper.count(self.history.votes.copy(start=len(votes)).rows())
+            else:  # another call had to make room meanwhile
+                stepper = self._counted(resize(self.stepper.sizes))
+            self._switch_to(stepper, self.stepper)
+            if then:
+                then()
+
+    def _counted(self, sizes: Sizes) -> Stepper:
+        history = self.history
+        return Stepper(history.policy, sizes, self._reliabilities(sizes), history.votes.rows())
+
+    def _reliabilities(self, sizes: Sizes) -> Floats:
+        values = np.full(sizes.evaluators, _UNKNOWN_RELIABILITY)
+        values[list(self.history.reliability)] = list(self.history.reliability.values())
+        return values
+
+    def _switch_to(self, stepper: Stepper, earlier: Stepper | None) -> None:
+        stepper.estimates.cost[list(self.history.cost)] = list(self.history.cost.values())
+        if earlier:
+            stepper.carry_on_from(earlier)
+        self.stepper: Stepper = stepper

@@ -1,0 +1,55 @@
+"""Turn an agent into the settings and arrays that its file holds, and back."""
+
+from typing import Any
+
+from fastduel.agent.history import History
+from fastduel.agent.live_state import LiveState
+from fastduel.agent.vote_log import VoteLog
+from fastduel.policies.policy import policy_from_record, record_of, rule_of
+from fastduel.storage.agent_file import Arrays, check_arrays, check_votes
+from fastduel.support.checks import MAX_HORIZON, InputError, flag, whole
+
+
+def to_stored(live: LiveState) -> tuple[dict[str, Any], Arrays]:
+    history = live.history
+    if rule_of(history.policy).in_python:
+        raise InputError("an agent over a Python class cannot be saved; write it as a rule")
+    with live.lock:
+        settings = {
+            "policy": record_of(history.policy),
+            "arms": list(history.arms.names),
+            "returns_names": history.returns_names,
+            "evaluators": list(history.evaluators.names),
+            "reliability": list(history.reliability.items()),
+            "cost": list(history.cost.items()),
+            "seed": history.seed,
+            "distinct": history.distinct,
+            "handed_out": history.handed_out,
+            "evaluator_capacity": live.stepper.sizes.evaluators,
+        }
+        votes = history.votes.copy()
+        memory = {name: values.copy() for name, values in live.stepper.memory().items()}
+    return settings, {"votes": votes.rows(), **memory}
+
+
+def from_stored(settings: dict[str, Any], arrays: Arrays) -> LiveState:
+    history = History(
+        policy_from_record(settings["policy"]),
+        settings["arms"],
+        settings["evaluators"],
+        settings["seed"],
+        reliability=dict(settings["reliability"]),
+        trusted=None,  # the policy holds them
+        distinct=settings["distinct"],
+        cost=dict(settings.get("cost", ())),
+    )
+    history.returns_names = flag("returns_names", settings["returns_names"])
+    history.handed_out = whole("handed_out", settings["handed_out"], 0, MAX_HORIZON)
+    check_votes(arrays["votes"], len(history.arms), len(history.evaluators))
+    history.votes = VoteLog(arrays["votes"])
+    least = max(1, len(history.evaluators))
+    live = LiveState(history, whole("capacity", settings["evaluator_capacity"], least, 2 * least))
+    arrays = {"asks": live.stepper.asks, **arrays}  # format 1 has no such stream
+    check_arrays(arrays, live.stepper.memory(), len(history.arms))
+    live.stepper.restore(arrays)
+    return live
