@@ -21,7 +21,7 @@ def repeat(estimator, rule, menu, stream, step, times):
     fit, estimates, sums, found = estimator.fit, estimator.estimates, estimator.ridge_sums, 0.0
     for _ in range(times):
         if step == 0:
-            count_vote(estimator, 0, 0, 1, 1.0)
+            count_vote(estimator, Vote(0, 0, 1, 1.0))
         elif step == 1:
             sweep(estimator.cells, fit, estimates.weight, estimates.margin, sums)
         elif step == 2:

@@ -23,7 +23,7 @@ from fastduel.policies.policy import (
     sizes_for,
 )
 from fastduel.policies.rule import Menu, Vote, choose, count_raw, new_menu, rate_arms, reset_rule
-from fastduel.policies.stopping import STOPPED_AT, goal_of, has_stopped
+from fastduel.policies.stopping import goal_of, has_stopped
 from fastduel.support.arrays import Floats, Ints, record
 from fastduel.support.checks import InputError
 from fastduel.support.memory import check_memory
@@ -49,11 +49,12 @@ def _start(
 
 
 @Kernel
-def _count(estimator: Any, rule: Any, votes: Floats) -> None:
+def _count(estimator: Any, rule: Any, votes: Floats, earlier: int) -> None:
     for row in range(len(votes)):
-        vote = Vote(int(votes[row, 0]), int(votes[row, 1]), int(votes[row, 2]), votes[row, 3])
+        evaluator, first, second = int(votes[row, 0]), int(votes[row, 1]), int(votes[row, 2])
+        vote = Vote(evaluator, first, second, votes[row, 3], earlier + row + 1)
         count_raw(rule, estimator.estimates, vote)
-        count_vote(estimator, vote.evaluator, vote.first, vote.second, vote.outcome)
+        count_vote(estimator, vote)
 
 
 @Kernel
@@ -72,9 +73,9 @@ def _select(
 
 @Kernel
 def _observe(
-    estimator: Any, rule: Any, evaluator: int, first: int, second: int, outcome: float
+    estimator: Any, rule: Any, evaluator: int, first: int, second: int, outcome: float, t: int
 ) -> None:
-    take_vote(estimator, rule, evaluator, first, second, outcome)
+    take_vote(estimator, rule, Vote(evaluator, first, second, outcome, t))
 
 
 @Kernel
@@ -110,17 +111,19 @@ class Stepper:
             self.asks,
             what=policy.name,
         )
+        self._votes_heard = 0  # an agent's vote has its place in the log as its round
         self.count(votes)
         menu = new_menu(sizes.arms)
         self._select = _select.compile(self.rule, self.estimates, menu, 0, 1, *streams)
-        self._observe = _observe.compile(self.estimator, self.rule, 0, 0, 1, 1.0)
+        self._observe = _observe.compile(self.estimator, self.rule, 0, 0, 1, 1.0, 1)
 
     def count(self, votes: Floats) -> None:
-        """Rows of evaluator, first, second and outcome. `restore` must follow."""
-        _count(self.estimator, self.rule, votes)
+        """Count rows of evaluator, first, second and outcome. `restore` must follow."""
+        _count(self.estimator, self.rule, votes, self._votes_heard)
+        self._votes_heard += len(votes)
 
     def compile_the_rest(self) -> None:
-        """So that no later call has to. It changes no state."""
+        """Compile what the other methods need, so that no later call waits for it."""
         _rate.compile(self.rule, self.estimates, np.zeros(padded(self.sizes.arms)))
         _call.compile(self._prepared_ask([0], 1)[1])
         if refit_now := estimator_of(self.policy).refit_now:
@@ -132,9 +135,10 @@ class Stepper:
                 target[tuple(map(slice, memory[name].shape))] = memory[name]
 
     def carry_on_from(self, earlier: "Stepper") -> None:
+        """Take over an earlier state's memory. This one has counted the same votes."""
         if rule_of(self.policy).in_python:
             if self.sizes[:2] != earlier.sizes[:2]:
-                raise InputError("a plain class cannot gain arms or evaluators; list all at first")
+                raise InputError("a Python class cannot gain arms or evaluators; list all at first")
             self.rule.player.value = earlier.rule.player.value
         rule, has_new_arm = rule_of(self.policy), self.sizes.arms > earlier.sizes.arms
         memory = earlier.memory()
@@ -142,13 +146,13 @@ class Stepper:
             memory = {name: memory[name] for name in memory if not name.startswith("rule.")}
         self.restore(memory)
         if has_new_arm and rule.goal:
-            self.rule.verdict.counts[STOPPED_AT] = 0.0
+            self.rule.verdict.counts[0]["stopped_at"] = 0.0
         is_retold = np.any(self.reliability[: earlier.sizes.evaluators] != earlier.reliability)
         if (refit_now := estimator_of(self.policy).refit_now) and (has_new_arm or is_retold):
             refit_now(self.estimator)
 
     def answer(self) -> list[int] | int | None:
-        """Once it has stopped: an arm, or a list if its goal names several."""
+        """Return None until it stops; then an arm, or a list if its goal names several."""
         rule = rule_of(self.policy)
         if not rule.goal or not has_stopped(self.rule.verdict):
             return None
@@ -172,7 +176,10 @@ class Stepper:
             return int(_call(handle))
 
     def observe(self, evaluator: int, first: int, second: int, outcome: float) -> None:
-        self._observe(self.estimator, self.rule, evaluator, first, second, outcome)
+        self._votes_heard += 1
+        self._observe(
+            self.estimator, self.rule, evaluator, first, second, outcome, self._votes_heard
+        )
 
     def merit(self) -> Floats:
         merit = np.zeros(padded(self.sizes.arms))
@@ -192,6 +199,10 @@ class Stepper:
             value = operator.attrgetter(name)(self)
             if isinstance(value, tuple):  # a user's state
                 arrays.update({f"{name}.{index}": item for index, item in enumerate(value)})
+            elif (
+                isinstance(value, np.ndarray) and value.dtype.names
+            ):  # a record, whose fields must be floats
+                arrays[name] = value.view(np.float64)
             else:
                 arrays[name] = value
         return {name: item for name, item in arrays.items() if isinstance(item, np.ndarray)}

@@ -4,7 +4,7 @@ import math
 
 from fastduel.kernels.calls import Calls
 from fastduel.kernels.jit import inlined
-from fastduel.policies.stopping import GOALS, STOPPED_AT, VOTES_HEARD, Goal, Verdict, has_stopped
+from fastduel.policies.stopping import GOALS, Goal, Verdict, has_stopped
 from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.world.state import World, margin_of
 
@@ -34,22 +34,24 @@ def _is_wrong(world: World, order: Ints, goal: Goal, borda: Floats) -> bool:
 
 
 @inlined
-def stopping_column(
-    world: World, verdict: Verdict, goal: Goal, borda: Floats, column: int
-) -> float:
-    """By its place in `STOPPING_COLUMNS`. All but the first are null until the policy stops."""
-    if column == 0:
-        return 1.0 * has_stopped(verdict)
+def judge_answer(world: World, verdict: Verdict, goal: Goal, borda: Floats) -> float:
+    verdict.is_wrong[0] = _is_wrong(world, verdict.order, goal, borda)
+    return 0.0
+
+
+@inlined
+def stopping_column(verdict: Verdict, column: int) -> float:
+    """Return one of `STOPPING_COLUMNS`. All but the first are null until the policy stops."""
     if not has_stopped(verdict):
-        return math.nan
-    if column < 3:
-        return verdict.counts[STOPPED_AT if column == 1 else VOTES_HEARD]
-    return 1.0 * _is_wrong(world, verdict.order, goal, borda)
+        return 0.0 if column == 0 else math.nan
+    counts = verdict.counts[0]
+    return (1.0, counts["stopped_at"], counts["votes_heard"], verdict.is_wrong[0])[column]
 
 
-def prepare_stopping_columns(
-    handles: Ints, world: World, verdict: Verdict, goal: Goal, calls: Calls
+def prepare_stopping(
+    columns: Ints, judge: Ints, world: World, verdict: Verdict, goal: Goal, calls: Calls
 ) -> None:
-    borda = buffer(verdict.order.size)
-    for column, handle in enumerate(handles):
-        calls.prepare(handle, stopping_column, world, verdict, goal, borda, column)
+    """Prepare the calls for the columns, and the one that judges the answer."""
+    calls.prepare(judge, judge_answer, world, verdict, goal, buffer(verdict.order.size))
+    for column, handle in enumerate(columns):
+        calls.prepare(handle, stopping_column, verdict, column)

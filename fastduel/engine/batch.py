@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastduel.engine.answers import STOPPING_COLUMNS, prepare_stopping_columns
+from fastduel.engine.answers import STOPPING_COLUMNS, prepare_stopping
 from fastduel.engine.columns import prepare_columns
 from fastduel.engine.experiment import Job
 from fastduel.engine.loop import Rounds, play
@@ -13,6 +13,7 @@ from fastduel.engine.metrics import new_recording
 from fastduel.estimators.asking import Asking
 from fastduel.kernels.calls import Calls, new_handles
 from fastduel.kernels.random import ASKS, new_stream, python_generator
+from fastduel.kernels.vote import VOTE
 from fastduel.policies.policy import (
     Policy,
     ask_of,
@@ -31,7 +32,6 @@ from fastduel.support.arrays import Flags, buffer, record
 from fastduel.support.checks import MAX_SEED
 from fastduel.user_code.function import blaming
 from fastduel.world.casting import Trace
-from fastduel.world.delayed_votes import VOTE
 from fastduel.world.staging import build_world
 
 # Drawn instances and recorded metrics of one batch stay near this many numbers.
@@ -39,7 +39,7 @@ _BATCH_NUMBERS = 1 << 19
 
 
 class Batch:
-    """All the replicates must play the same member of the experiment's problem."""
+    """It holds the states of some replicates, which all play the same member of the problem."""
 
     def __init__(
         self, job: Job, replicates: range, stop: Flags, trace: Trace | None = None
@@ -57,25 +57,8 @@ class Batch:
             self.phases, sizes, indices, experiment.gap, self.calls, estimates.cost, self.trace
         )
         self.recording = new_recording(len(job.columns), sizes.arms, len(indices), len(checkpoints))
-        prepare_columns(experiment.metrics, self.world, estimates, self.recording, self.calls)
-        for name, recorder in rule_of(policy).records.items():
-            handle, owner = self.recording.calls[job.columns.index(name)], owner_of(policy)
-            self.calls.prepare(handle, recorder, self.rule, estimates, owner=owner)
-        if rule_of(policy).goal:
-            goal = goal_of(rule_of(policy), policy.options, sizes.arms)
-            handles = self.recording.calls[-len(STOPPING_COLUMNS) :]
-            prepare_stopping_columns(handles, self.world, self.rule.verdict, goal, self.calls)
         # Asking anyone is the same as uniform arrivals, and shares their random numbers.
         asks = problem.arrivals.kind == "chosen" and ask_of(policy) != "uniform"
-        ask, streams = new_handles(2), buffer((2, 4), np.uint64)
-        streams[1] = (
-            python_generator(experiment.seed, replicates[0], ASKS).integers(MAX_SEED, size=4)
-            if asks
-            else 0
-        )
-        for handle, stream in zip(ask, streams, strict=True) if asks else ():
-            asking = Asking(self.world.now, np.arange(sizes.evaluators), stream)
-            prepare_ask(policy, self.estimator, self.rule, asking, self.calls, handle)
         self.rounds = Rounds(
             seed=experiment.seed,
             replicates=indices,
@@ -85,16 +68,41 @@ class Batch:
             menu=new_menu(sizes.arms),
             choices=new_stream(),
             asks=asks,
-            ask=ask,
-            ask_streams=streams,
+            ask=new_handles(2),
+            ask_streams=buffer((2, 4), np.uint64),
+            judge=new_handles(),
             # A user's own `ask` may keep count of the rounds.
             skips=may_skip(policy) and not (asks and ask_of(policy) == "own"),
             visits_idle=bool(self.trace.rows.size) and not self.trace.duels_only,
         )
+        self._prepare_columns()
+        if asks:
+            self._prepare_asking()
+
+    def _prepare_columns(self) -> None:
+        job, estimates, handles = self.job, self.estimator.estimates, self.recording.calls
+        rule = rule_of(job.policy)
+        prepare_columns(job.experiment.metrics, self.world, estimates, self.recording, self.calls)
+        for name, recorder in rule.records.items():
+            handle = handles[job.columns.index(name)]
+            self.calls.prepare(handle, recorder, self.rule, estimates, owner=owner_of(job.policy))
+        if rule.goal:
+            goal = goal_of(rule, job.policy.options, estimates.arms)
+            own, judge = handles[-len(STOPPING_COLUMNS) :], self.rounds.judge
+            prepare_stopping(own, judge, self.world, self.rule.verdict, goal, self.calls)
+
+    def _prepare_asking(self) -> None:
+        """Idle rounds, which only a trace visits, ask from a stream of their own."""
+        rounds, everyone = self.rounds, np.arange(self.estimator.estimates.evaluators)
+        generator = python_generator(rounds.seed, int(rounds.replicates[0]), ASKS)
+        rounds.ask_streams[1] = generator.integers(MAX_SEED, size=4)
+        for handle, stream in zip(rounds.ask, rounds.ask_streams, strict=True):
+            asking = Asking(self.world.now, everyone, stream)
+            prepare_ask(self.job.policy, self.estimator, self.rule, asking, self.calls, handle)
 
     @property
     def work_done(self) -> float:
-        """In the units of `Job.seconds`."""
+        """The work that is done so far is measured in the units of `Job.seconds`."""
         now = self.world.now[0]
         return self.job.seconds * float(now["slot"] + now["t"] / self.job.experiment.horizon)
 
@@ -113,7 +121,7 @@ class Batch:
 
 
 def batches(job: Job, replicates: range, stop: Flags) -> Iterator[tuple[range, Batch]]:
-    """Groups that fit in memory, each on one member of the problem."""
+    """Yield batches that fit in memory, each on one member of the problem."""
     experiment, turn = job.experiment, len(members(job.experiment.problem))
     for offset in range(min(turn, len(replicates))):
         left = replicates[offset::turn]
@@ -136,5 +144,5 @@ def batches(job: Job, replicates: range, stop: Flags) -> Iterator[tuple[range, B
 
 def _starts_at_random(policy: Policy, *problems: Problem) -> bool:
     voters = [part.voter for problem in problems for part in parts_of(problem) if part.voter]
-    is_policys = rule_of(policy).starts_at_random or estimator_of(policy).starts_at_random
-    return is_policys or any("rng" in voter.code.begin.wants for voter in voters)
+    has_random_policy = rule_of(policy).starts_at_random or estimator_of(policy).starts_at_random
+    return has_random_policy or any("rng" in voter.code.begin.wants for voter in voters)

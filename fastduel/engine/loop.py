@@ -3,15 +3,15 @@
 from typing import Any, NamedTuple
 
 from fastduel.engine.metrics import Recording
-from fastduel.estimators.estimates import count_vote, refit, reset_estimator
+from fastduel.estimators.estimates import Estimates, count_vote, refit, reset_estimator
 from fastduel.kernels.calls import call
 from fastduel.kernels.jit import Kernel, inlined
 from fastduel.kernels.lanes import is_raised, known_index, rarely
 from fastduel.kernels.random import ASKS, POLICY, Stream, seed_stream
+from fastduel.kernels.vote import Vote, read_vote
 from fastduel.policies.rule import (
     IdleStretch,
     Menu,
-    Vote,
     can_idle,
     choose,
     count_raw,
@@ -20,8 +20,9 @@ from fastduel.policies.rule import (
     rate_arms,
     reset_rule,
 )
+from fastduel.policies.stopping import awaits_judgement
 from fastduel.support.arrays import Flags, Ints, Record
-from fastduel.world.state import World, add_plays, begin_round, end_round, reset_world
+from fastduel.world.state import World, add_plays, begin_round, cast_vote, reset_world
 
 
 class Rounds(NamedTuple):
@@ -37,62 +38,95 @@ class Rounds(NamedTuple):
     asks: bool  # the policy names the evaluator
     ask: Ints  # prepared calls: for a round that it plays, and for an idle one in a trace
     ask_streams: Stream
+    judge: Ints  # a prepared call, for the moment at which a policy stops
     skips: bool  # the rule is asked how long it will idle
     visits_idle: bool  # a trace wants every round
 
 
 @inlined
-def take_vote(
-    estimator: Any, rule: Any, evaluator: int, first: int, second: int, outcome: float
-) -> None:
-    vote = Vote(evaluator, first, second, outcome)
+def take_vote(estimator: Any, rule: Any, vote: Vote) -> None:
+    """Update the estimates with a vote, and tell the rule what changed."""
     count_raw(rule, estimator.estimates, vote)
-    count_vote(estimator, evaluator, first, second, outcome)
+    count_vote(estimator, vote)
     notice(rule, estimator.estimates, vote, refit(estimator))
 
 
 @inlined
+def _skip_idle_rounds(world: World, rounds: Rounds, t: int, stop: int) -> int:
+    """Count the idle rounds from t on as played, up to any change of phase. Return the last."""
+    done, now = rounds.done[0], world.now[0]
+    last = min(done["idle_until"], stop, now["next_change"] - 1)
+    add_plays(world, done["idle_arm"], done["idle_arm"], last - t + 1)
+    now["t"] = last
+    return last
+
+
+@inlined
+def _plan_idle_rounds(
+    world: World, estimates: Estimates, rule: Any, rounds: Rounds, duel: Vote, heard: int
+) -> None:
+    """Ask the rule how long it will play one arm against itself, if it has lately done so."""
+    done, t, is_self_duel = rounds.done[0], duel.round, duel.first == duel.second
+    if is_self_duel:
+        done["idle_arm"] = duel.first
+    if done["idle_arm"] < 0:
+        return
+    most = world.now[0]["next_due"] - 1 - t  # a delayed vote may change the rule's mind
+    stretch = IdleStretch(known_index(done["idle_arm"]), t, most, is_self_duel and heard == 0)
+    idle = idle_rounds(rule, estimates, rounds.menu, stretch, rounds.choices)
+    done["idle_until"] = t + idle
+    if idle < 0:
+        done["idle_arm"] = -1
+
+
+@inlined
+def _choose_duel(
+    estimates: Estimates, rule: Any, rounds: Rounds, evaluator: int, t: int, is_idle: bool
+) -> tuple[int, int, int]:
+    """Return the evaluator, who is the one that arrived unless the policy asks, and two arms."""
+    if rarely(rounds.asks):
+        evaluator = known_index(int(call(rounds.ask[int(is_idle)])))
+    first = second = rounds.done[0]["idle_arm"]
+    if not is_idle:
+        first, second = choose(rule, estimates, rounds.menu, evaluator, t, rounds.choices)
+    return evaluator, known_index(first), known_index(second)
+
+
+@inlined
+def _update(world: World, estimator: Any, rule: Any, vote: Vote, heard: int) -> None:
+    """Take in the round's votes: a basic world's own `vote`, or those in `world.heard`."""
+    index = 0
+    while index < heard:
+        if rarely(not world.is_basic):
+            vote = read_vote(world.heard[index])
+        take_vote(estimator, rule, vote)
+        if world.is_basic:  # this tells the compiler that the usual path is no loop
+            break
+        index += 1
+
+
+@inlined
 def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: int) -> None:
-    """Up to round `stop`, unless told to stop before. An idle stretch may reach past it."""
-    done, now, estimates = rounds.done[0], world.now[0], estimator.estimates
-    t, skips = now["t"], can_idle(rule) and rounds.skips
+    """Play up to round `stop`, unless told to stop before."""
+    estimates, t = estimator.estimates, world.now[0]["t"]
+    skips = can_idle(rule) and rounds.skips
     while t < stop and not rarely(is_raised(rounds.stop) != 0):
         t += 1
-        evaluator, is_idle = begin_round(world, t), skips and t <= done["idle_until"]
+        evaluator = begin_round(world, t)
+        is_idle = skips and t <= rounds.done[0]["idle_until"]
         if is_idle and not rounds.visits_idle:
-            last = min(done["idle_until"], stop, now["next_change"] - 1)
-            add_plays(world, done["idle_arm"], done["idle_arm"], last - t + 1)
-            now["t"] = t = last
+            t = _skip_idle_rounds(world, rounds, t, stop)
             continue
-        if rarely(rounds.asks):
-            evaluator = known_index(int(call(rounds.ask[int(is_idle)])))
-        first = second = done["idle_arm"]
-        if not is_idle:
-            first, second = choose(rule, estimates, rounds.menu, evaluator, t, rounds.choices)
-        first, second = known_index(first), known_index(second)
-        played = first, second
-        count, outcome = end_round(world, evaluator, first, second, t)
-        if skips and first == second:
-            done["idle_arm"] = first
-        repeats = first == second and count == 0
-        index = 0
-        while index < count:
-            if rarely(not world.is_basic):
-                vote = world.heard[index]
-                evaluator, outcome = known_index(vote["evaluator"]), vote["outcome"]
-                first, second = known_index(vote["first"]), known_index(vote["second"])
-            take_vote(estimator, rule, evaluator, first, second, outcome)
-            if world.is_basic:
-                break
-            index += 1
-        add_plays(world, played[0], played[1], 1)  # here, where no load waits on its addresses
-        if skips and not is_idle and done["idle_arm"] >= 0:
-            # A delayed vote may change the rule's mind, so its round is played.
-            stretch = IdleStretch(
-                known_index(done["idle_arm"]), t, now["next_due"] - 1 - t, repeats
-            )
-            idle = idle_rounds(rule, estimates, rounds.menu, stretch, rounds.choices)
-            done["idle_until"], done["idle_arm"] = t + idle, stretch.arm if idle >= 0 else -1
+
+        evaluator, first, second = _choose_duel(estimates, rule, rounds, evaluator, t, is_idle)
+        heard, vote = cast_vote(world, evaluator, first, second, t)
+        _update(world, estimator, rule, vote, heard)
+        add_plays(world, first, second, 1)
+
+        if rarely(awaits_judgement(rule)):
+            call(rounds.judge)
+        if skips and not is_idle:
+            _plan_idle_rounds(world, estimates, rule, rounds, vote, heard)
 
 
 @Kernel

@@ -14,6 +14,8 @@ from fastduel.world.state import World, regret_so_far
 
 
 class Recording(NamedTuple):
+    """It holds what a batch has measured so far, and the means to measure more."""
+
     merit: Floats  # the rule's rating of each arm
     calls: Ints  # a prepared call for each column
     values: Floats  # [column, slot, checkpoint]
@@ -27,7 +29,8 @@ DEFAULT_METRICS: list[str] = []
 def metric(*, default: bool) -> Callable[[Measure], Measure]:
     def register(measure: Measure) -> Measure:
         METRICS[measure.__name__] = inlined(measure)
-        DEFAULT_METRICS.extend([measure.__name__] * default)
+        if default:
+            DEFAULT_METRICS.append(measure.__name__)
         return measure
 
     return register
@@ -40,25 +43,25 @@ def new_recording(columns: int, arms: int, slots: int, checkpoints: int) -> Reco
 
 @metric(default=True)
 def cumulative_average_regret(world: World, estimates: Estimates, recording: Recording) -> float:
-    """The sum over rounds of the mean of the two gaps."""
+    """Return the sum over rounds of the mean of the two gaps."""
     return regret_so_far(world)[0]
 
 
 @metric(default=True)
 def cumulative_weak_regret(world: World, estimates: Estimates, recording: Recording) -> float:
-    """The sum over rounds of the smaller gap."""
+    """Return the sum over rounds of the smaller gap."""
     return regret_so_far(world)[1]
 
 
 @metric(default=True)
 def recommended_is_best(world: World, estimates: Estimates, recording: Recording) -> float:
-    """The share of the arms with most merit that are best arms."""
+    """Return the share of the arms with most merit that are best arms."""
     return _mean_over_recommended(recording.merit, world.gaps)[0]
 
 
 @metric(default=True)
 def preference_error(world: World, estimates: Estimates, recording: Recording) -> float:
-    """The root mean square of p̂ − p over pairs."""
+    """Return the root mean square of p̂ − p over pairs."""
     squares = splat(0.0)
     for start in range(0, estimates.margin.size, LANES):
         miss = multiply_add(load(world.margins, start), splat(-1.0), load(estimates.margin, start))
@@ -68,7 +71,7 @@ def preference_error(world: World, estimates: Estimates, recording: Recording) -
 
 @metric(default=True)
 def reliability_error(world: World, estimates: Estimates, recording: Recording) -> float:
-    """The root mean square of η̂ − η over evaluators."""
+    """Return the root mean square of η̂ − η over evaluators."""
     squares = 0.0
     for evaluator in range(world.reliability.size):
         miss = estimates.weight[evaluator] - (2.0 * world.reliability[evaluator] - 1.0)
@@ -78,37 +81,40 @@ def reliability_error(world: World, estimates: Estimates, recording: Recording) 
 
 @metric(default=True)
 def mean_reliability(world: World, estimates: Estimates, recording: Recording) -> float:
-    """The mean η of the crowd, before any change."""
+    """Return the mean η of the crowd, before any change."""
     return world.now[0]["mean_reliability"]
 
 
 @metric(default=False)
 def cumulative_strong_regret(world: World, estimates: Estimates, recording: Recording) -> float:
-    """The sum over rounds of the larger gap."""
+    """Return the sum over rounds of the larger gap."""
     average, weak = regret_so_far(world)
     return 2.0 * average - weak
 
 
 @metric(default=False)
 def recommended_gap(world: World, estimates: Estimates, recording: Recording) -> float:
-    """The mean gap of the arms with most merit."""
+    """Return the mean gap of the arms with most merit."""
     return _mean_over_recommended(recording.merit, world.gaps)[1]
 
 
 @metric(default=False)
 def rank_error(world: World, estimates: Estimates, recording: Recording) -> float:
-    """The share of pairs whose worse arm has more merit. Equal merit counts half."""
+    """Return the share of pairs whose worse arm has more merit. Equal merit counts half."""
     merit, wrong = recording.merit, 0.0
     for i in range(estimates.arms):
         for j in range(estimates.arms):
             if world.gaps[i] > world.gaps[j] + 1e-12:
-                wrong += 0.5 * (merit[i] > merit[j] + TIE) + 0.5 * (merit[i] >= merit[j] - TIE)
+                if merit[i] > merit[j] + TIE:
+                    wrong += 1.0
+                elif merit[i] >= merit[j] - TIE:
+                    wrong += 0.5
     return 2.0 * wrong / (estimates.arms * (estimates.arms - 1))
 
 
 @metric(default=False)
 def votes(world: World, estimates: Estimates, recording: Recording) -> float:
-    """The votes that the policy has heard."""
+    """Return the votes that the policy has heard."""
     count = 0.0
     for on_pair in estimates.votes:
         count += on_pair
@@ -117,13 +123,13 @@ def votes(world: World, estimates: Estimates, recording: Recording) -> float:
 
 @metric(default=False)
 def cumulative_cost(world: World, estimates: Estimates, recording: Recording) -> float:
-    """The cost of the duels of two different arms, answered or not."""
+    """Return the cost of the duels of two different arms, answered or not."""
     return votes(world, estimates, recording) if world.is_basic else world.now[0]["cost"]
 
 
 @inlined
 def top_recall(world: World, estimates: Estimates, recording: Recording, k: int) -> float:
-    """`top_K_recall`: the share of the k arms with most merit that are among the k best."""
+    """Return `top_K_recall`: the share of the k arms with most merit that are among the k best."""
     k = min(k, estimates.arms)
     worst_gap = -_kth_largest(world.gaps, -1.0, estimates.arms, k)
     return _among_recommended(world, recording.merit, k, worst_gap + 1e-12)
@@ -131,42 +137,46 @@ def top_recall(world: World, estimates: Estimates, recording: Recording, k: int)
 
 @inlined
 def _mean_over_recommended(merit: Floats, gaps: Floats) -> tuple[float, float]:
-    """Of the arms with most merit: the share that are best arms, and their mean gap."""
+    """Return the share of the arms with most merit that are best arms, and their mean gap."""
     most, tied, best, sum_of_gaps = -math.inf, 0, 0, 0.0
     for arm in range(gaps.size):
         most = larger(merit[arm], most)
     for arm in range(gaps.size):
-        is_top = merit[arm] >= most - TIE
-        tied, best = tied + is_top, best + (is_top & (gaps[arm] == 0.0))
-        sum_of_gaps += is_top * gaps[arm]
+        if merit[arm] >= most - TIE:
+            tied += 1
+            sum_of_gaps += gaps[arm]
+            if gaps[arm] == 0.0:
+                best += 1
     return best / tied, sum_of_gaps / tied
 
 
 @inlined
 def _kth_largest(values: Floats, sign: float, arms: int, k: int) -> float:
-    """Of sign·values."""
+    """Return the k-th largest of sign·values, stepping down one distinct value at a time."""
     found, left = math.inf, k
     while left > 0 and found > -math.inf:
         ceiling, found, count = found, -math.inf, 0
         for arm in range(arms):
             value = sign * values[arm]
-            if left == k or value < ceiling:
-                found, count = (
-                    larger(value, found),
-                    1 if value > found else count + (value == found),
-                )
+            if left < k and value >= ceiling:
+                continue
+            if value > found:
+                found, count = value, 1
+            elif value == found:
+                count += 1
         left -= max(count, 1)
     return found
 
 
 @inlined
 def _among_recommended(world: World, merit: Floats, k: int, worst_gap: float) -> float:
-    """The share of the k arms with most merit whose gap is no worse. Tied arms share places."""
+    """Return the share of the k arms with most merit whose gap is no worse. Ties share places."""
     edge = _kth_largest(merit, 1.0, world.gaps.size, k)
     above, good_above, tied, good_tied = 0, 0, 0, 0
     for arm in range(world.gaps.size):
-        is_above, is_good = merit[arm] > edge + TIE, world.gaps[arm] <= worst_gap
-        is_tied = (merit[arm] >= edge - TIE) & (not is_above)
-        above, good_above = above + is_above, good_above + (is_above & is_good)
-        tied, good_tied = tied + is_tied, good_tied + (is_tied & is_good)
+        good = int(world.gaps[arm] <= worst_gap)
+        if merit[arm] > edge + TIE:
+            above, good_above = above + 1, good_above + good
+        elif merit[arm] >= edge - TIE:
+            tied, good_tied = tied + 1, good_tied + good
     return (good_above + (k - above) * good_tied / tied) / k

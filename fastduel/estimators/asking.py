@@ -24,13 +24,16 @@ def anyone(asking: Asking) -> int:
 
 
 @inlined
-def best_value(estimates: Estimates, asking: Asking, squares: Floats, doubt: float) -> int:
-    """The largest w²/cost, ties at random. Each w is drawn with sd doubt·sqrt(squares − w²)."""
+def best_value(estimates: Estimates, asking: Asking, squares: Floats, spread: float) -> int:
+    """Return the offered evaluator with the largest w²/cost, breaking ties at random.
+
+    Each w is first drawn from a Normal, with standard deviation spread·sqrt(squares − w²).
+    """
     best, most, tied = 0, -1.0, 0
     for evaluator in asking.offered:
         w = estimates.weight[evaluator]
-        if doubt > 0.0:
-            w += doubt * math.sqrt(larger(squares[evaluator] - w * w, 0.0)) * normal(asking.stream)
+        if spread > 0.0:
+            w += spread * math.sqrt(larger(squares[evaluator] - w * w, 0.0)) * normal(asking.stream)
         value = smaller(w * w, 1.0) / (estimates.cost[evaluator] + 1e-100)
         if value >= most * (1.0 - 1e-12):
             tied = 1 if value > most * (1.0 + 1e-12) else tied + 1
@@ -46,7 +49,7 @@ def ask_best_known(estimator: Any, asking: Asking) -> float:
 
 @inlined
 def ask_best_estimated(estimator: Any, asking: Asking) -> float:
-    """With chance 10·M/t it asks anyone, since only comparing evaluators reveals who is good."""
+    """Ask the best, or with chance 10·M/t anyone, since only comparing shows who is good."""
     if uniform(asking.stream) * asking.now[0]["t"] < _EXPLORING_VISITS * asking.offered.size:
         return anyone(asking)
     return ask_best_known(estimator, asking)

@@ -72,7 +72,7 @@ def sparse_cells(sizes: Sizes) -> SparseCells:
 
 
 def is_sparse(sizes: Sizes) -> bool:
-    """Cells are dense, unless most must stay empty."""
+    """Say whether most cells must stay empty, or their number may grow."""
     return sizes.growing or sizes.evaluators * sizes.pairs > max(4096, 3 * sizes.votes)
 
 
@@ -87,7 +87,7 @@ def clear_cells(cells: Any) -> None:
 
 @method
 def locate(cells: Any, group: int, pair: int) -> int:
-    """A cell's place in the planes, making the cell if it is new."""
+    """Return a cell's place in the planes, making the cell if it is new."""
     raise NotImplementedError
 
 
@@ -95,14 +95,14 @@ def locate(cells: Any, group: int, pair: int) -> int:
 def sum_by_pair(
     cells: Any, plane_a: int, x: Floats, out_a: Floats, plane_b: int, y: Floats, out_b: Floats
 ) -> None:
-    """out_a[p] = Σ x[g]·a[g,p] and out_b[p] = Σ y[g]·b[g,p], over groups g."""
+    """Set out_a[p] = Σ x[g]·a[g,p] and out_b[p] = Σ y[g]·b[g,p], over groups g."""
 
 
 @method
 def sum_by_group(
     cells: Any, plane_a: int, plane_b: int, q: Floats, out_a: Floats, out_b: Floats
 ) -> None:
-    """out_a[g] = Σ q[p]·a[g,p] and out_b[g] = Σ q[p]²·b[g,p], over pairs p."""
+    """Set out_a[g] = Σ q[p]·a[g,p] and out_b[g] = Σ q[p]²·b[g,p], over pairs p."""
 
 
 @method
@@ -115,7 +115,7 @@ def add_pair_terms(
 
 @inlined
 def add_votes(planes: Floats, cell: int, votes: float, lead: float) -> tuple[float, float]:
-    """Gives the changes in the cell's margin and width."""
+    """Add votes to a cell, and return the changes in its margin and width."""
     votes += planes[VOTES, cell]
     lead += planes[LEAD, cell]
     inverse = 1.0 / votes  # the one division need not wait for the outcome, nor for the root
@@ -140,6 +140,7 @@ def _locate_dense(cells: DenseCells, group: int, pair: int) -> int:
 def sum_block(
     a: Floats, x: Floats, b: Floats, y: Floats, start: int, groups: int
 ) -> tuple[Floats, Floats]:
+    """Return `sum_by_pair` for the block of pairs that begins at `start`."""
     sum_a = sum_b = splat(0.0)
     for group in range(groups):
         offset = start * groups + group * LANES
@@ -150,6 +151,7 @@ def sum_block(
 
 @inlined
 def spread_block(a: Floats, b: Floats, q: Floats, start: int, groups: int, partial: Floats) -> None:
+    """Add one block's terms of `sum_by_group` to `partial`, which `collect_groups` totals."""
     squares = multiply(q, q)
     for group in range(groups):
         offset = start * groups + group * LANES

@@ -11,6 +11,7 @@ from fastduel.kernels.filling import fill_lanes
 from fastduel.kernels.jit import Kernel, inlined, method
 from fastduel.kernels.lanes import LANES, add, if_greater, load, padded, splat, store, total
 from fastduel.kernels.pairs import as_matrix, pair_index
+from fastduel.kernels.vote import Vote
 from fastduel.support.arrays import Floats, buffer
 from fastduel.support.settings import Setting
 from fastduel.support.sizes import Sizes
@@ -40,7 +41,7 @@ class Estimates(NamedTuple):
     scales: Floats  # `radius_scale` of early rounds, to spare a call to the logarithm
     cost: Floats  # of asking each evaluator
     raw_wins: Floats  # [evaluator, i, j], with everyone's total last; as many planes as are wanted
-    whole_counts: bool  # p̂·evidence is the plain count of wins
+    whole_counts: bool  # p̂·evidence is the raw count of wins
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,12 @@ class Estimator:
     starts_at_random: bool = False  # so that each replicate needs a state of its own
 
     def state_bytes(self, sizes: Sizes) -> int:
-        """An upper bound, with a rule's state."""
+        """Return an upper bound on the bytes of its state, together with a rule's."""
         cells = min(40 * sizes.evaluators * (sizes.pairs + 16), 128 * sizes.votes)
         raw = 8 * sizes.raw_planes * sizes.arms**2
-        return cells * self.has_cells + raw + 256 * sizes.pairs + 256 * sizes.evaluators
+        if not self.has_cells:
+            cells = 0
+        return cells + raw + 256 * sizes.pairs + 256 * sizes.evaluators
 
 
 def new_estimates(sizes: Sizes, whole_counts: bool = False) -> Estimates:
@@ -104,7 +107,7 @@ def reset_estimator(estimator: Any, reliability: Floats) -> None:
 
 
 @method
-def count_vote(estimator: Any, evaluator: int, first: int, second: int, outcome: float) -> None:
+def count_vote(estimator: Any, vote: Vote) -> None:
     """Take in one vote on two different arms."""
 
 
@@ -124,14 +127,8 @@ def clear_estimates(estimates: Estimates) -> None:
 
 
 @inlined
-def lead_of(first: int, second: int, outcome: float) -> float:
-    """A vote as +1, 0 or −1 for the arm with the lower index."""
-    return (2.0 * outcome - 1.0) * (1.0 if first < second else -1.0)
-
-
-@inlined
 def radius_scale(t: float) -> float:
-    """sqrt(ln t), kept above 0 so that an infinite width gives an infinite radius at t = 1."""
+    """Return sqrt(ln t), kept above 0 so that an infinite width is an infinite radius at t = 1."""
     return math.sqrt(math.log(t)) + 1e-300
 
 
@@ -142,19 +139,19 @@ def scale_at(estimates: Estimates, t: int) -> float:
 
 @inlined
 def preference(estimates: Estimates, i: int, j: int) -> float:
-    """p̂[i,j], for i ≠ j."""
+    """Return p̂[i,j], for i ≠ j."""
     return 0.5 + (0.5 if i < j else -0.5) * estimates.margin[pair_index(i, j)]
 
 
 @inlined
 def width(estimates: Estimates, i: int, j: int) -> float:
-    """The radius of p̂[i,j] over sqrt(ln t), for i ≠ j."""
+    """Return the radius of p̂[i,j] over sqrt(ln t), for i ≠ j."""
     return estimates.width[pair_index(i, j)]
 
 
 @inlined
 def evidence(estimates: Estimates, i: int, j: int) -> float:
-    """Σ n·w², for i ≠ j. For the pooled estimator it is the number of votes."""
+    """Return Σ n·w², for i ≠ j. For the pooled estimator it is the number of votes."""
     return estimates.evidence[pair_index(i, j)]
 
 
@@ -170,7 +167,7 @@ def reliability_of(estimates: Estimates, evaluator: int) -> float:
 
 @inlined
 def sum_by_arm(estimates: Estimates, out: Floats) -> None:
-    """Add up each arm's `shares` of its pairs. Pad `out`."""
+    """Add up each arm's `shares` of its pairs. `out` must be padded."""
     for_low, for_high = estimates.shares[FOR_LOW], estimates.shares[FOR_HIGH]
     zero, lanes = splat(0.0), load(_LANE_NUMBERS, 0)
     fill_lanes(out, 0.0)
@@ -188,7 +185,7 @@ def preference_matrix(estimates: Estimates) -> Floats:
 
 
 def reliability_vector(estimates: Estimates, evaluators: int) -> Floats:
-    """η̂ of the first `evaluators`; a live agent's state has spare places after them."""
+    """Return η̂ of the first `evaluators`; a live agent's state has spare places after them."""
     return 0.5 + 0.5 * estimates.weight[:evaluators]
 
 

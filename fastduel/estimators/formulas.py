@@ -36,11 +36,11 @@ from fastduel.support.sizes import Sizes
 def estimate_preferences(
     wins: ArrayLike, reliability: ArrayLike = 1.0, *, weighting: str = WEIGHTING.default
 ) -> Floats:
-    """The K×K weighted least-squares estimate for known reliabilities η:
+    """Estimate the K×K preferences by weighted least squares, for known reliabilities η:
 
         p̂ = Σ w·(p̄ − (1 − η)) / Σ w²,    w = 2η − 1
 
-    Evaluators with equal η are pooled first, so the default gives the plain shares. A pair with
+    Evaluators with equal η are pooled first, so the default gives the pooled shares. A pair with
     no votes, or only spammers' votes, gets ½.
 
     Parameters
@@ -74,7 +74,7 @@ def estimate_reliability(
     gamma: float = GAMMA.default,
     weighting: str = WEIGHTING.default,
 ) -> Floats:
-    """Each evaluator's ridge estimate, summed over the ordered pairs that they voted on:
+    """Estimate each evaluator's η with a ridge, over the ordered pairs that they voted on:
 
     η̂ = (Σ (2p̂ − 1)·(p̄ + p̂ − 1) + γ·prior) / (Σ (2p̂ − 1)² + γ)
 
@@ -121,7 +121,7 @@ def estimate_jointly(
     weighting: str = WEIGHTING.default,
     clip: bool = False,
 ) -> tuple[Floats, Floats]:
-    """(p̂, η̂) by block coordinate descent: η̂ from the plain shares, then `sweeps` × (p̂, η̂).
+    """Estimate p̂ and η̂ by descent: η̂ from the pooled shares, then `sweeps` × (p̂, η̂).
 
     A policy runs this after every vote, with `clip=True` and its last η̂ as the `prior`.
 
@@ -164,7 +164,7 @@ def confidence_radius(
     radius: str = RADIUS.default,
     pool_equal: bool = True,
 ) -> Floats:
-    """The K×K radius at round t, infinite where a pair has no informative vote:
+    """Return the K×K radius at round t, which is infinite where a pair has no informative vote:
 
         r = Σ |w|·sqrt(α·ln t / n) / Σ w²,    w = 2η − 1
 
@@ -244,7 +244,7 @@ def estimator_of_cells(
     clip: bool,
     **options: Any,
 ) -> Unknown:
-    """A state that holds these (group, pair, votes, lead), and starts from these weights."""
+    """Build a state that holds these (group, pair, votes, lead) and starts from these weights."""
     estimator = new_unknown(sizes, with_defaults(options, by_name(*ESTIMATOR.options)), clip)
     weight = estimator.estimates.weight
     weight[: len(weights)] = weights
@@ -254,7 +254,7 @@ def estimator_of_cells(
 
 
 def converge(estimator: Unknown, iterations: int, learn: bool) -> bool:
-    """Go on with the descent until no weight moves by 10⁻⁶ in a sweep. Says if that happened."""
+    """Go on with the descent until no weight moves by 10⁻⁶ in a sweep. Say whether that happened."""
     if not learn:
         _fit_margins(estimator)
         return True
@@ -277,7 +277,7 @@ def _load_cells(estimator: Unknown, group: Ints, pair: Ints, votes: Floats, lead
         add_votes(estimator.cells.planes, cell, votes[index], lead[index])
         estimator.estimates.votes[at] += votes[index]
         estimator.lead[at] += lead[index]
-        estimator.plain[at] = estimator.lead[at] / estimator.estimates.votes[at]
+        estimator.pooled[at] = estimator.lead[at] / estimator.estimates.votes[at]
 
 
 @Kernel

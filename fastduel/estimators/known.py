@@ -13,7 +13,6 @@ from fastduel.estimators.estimates import (
     Estimator,
     clear_estimates,
     count_vote,
-    lead_of,
     new_estimates,
     refit,
     reset_estimator,
@@ -24,6 +23,7 @@ from fastduel.kernels.filling import fill, fill_lanes
 from fastduel.kernels.jit import implements
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import scramble
+from fastduel.kernels.vote import Vote, lead_of
 from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.sizes import Sizes
 
@@ -66,11 +66,15 @@ def _reset(estimator: Known, reliability: Floats) -> None:
 
 
 @implements(count_vote, Known)
-def _count(estimator: Known, evaluator: int, first: int, second: int, outcome: float) -> None:
-    estimates, cells, pair = estimator.estimates, estimator.cells, pair_index(first, second)
-    cell = locate(cells, estimator.group[evaluator], pair)
+def _count(estimator: Known, vote: Vote) -> None:
+    estimates, cells, pair = (
+        estimator.estimates,
+        estimator.cells,
+        pair_index(vote.first, vote.second),
+    )
+    cell = locate(cells, estimator.group[vote.evaluator], pair)
     estimates.votes[pair] += 1.0
-    weight, lead = estimates.weight[evaluator], lead_of(first, second, outcome)
+    weight, lead = estimates.weight[vote.evaluator], lead_of(vote)
     update_one_pair(estimator.fit, estimates, cells.planes, cell, pair, weight, lead)
 
 

@@ -154,7 +154,7 @@ def _sweep_in_turn(
 def _sweep_fused(
     cells: DenseCells, fit: LeastSquares, weight: Floats, margin: Floats, sums: Floats
 ) -> None:
-    """A block is read again while it is still in the cache, one step late to hide the division."""
+    """Read each block again while it is in the cache, one step late to hide the division."""
     a, b, squares = cells.planes[fit.signal], cells.planes[fit.mass], fit.powers[SQUARE]
     for start in range(0, cells.pairs + LANES, LANES):
         if start < cells.pairs:
@@ -168,7 +168,7 @@ def _sweep_fused(
 
 @inlined
 def fit_widths(fit: LeastSquares, cells: Any, estimates: Estimates, with_evidence: bool) -> None:
-    """Every pair's radius over sqrt(ln t), and Σ n·w² if it is wanted."""
+    """Set every pair's radius over sqrt(ln t), and Σ n·w² if it is wanted."""
     squares, sizes = fit.powers[SQUARE], fit.powers[SIZE]
     top, bottom = fit.sums[_RADIUS_TOP], fit.sums[_RADIUS_BOTTOM]
     if with_evidence or fit.pooled_radius:

@@ -10,7 +10,6 @@ from fastduel.estimators.estimates import (
     Estimator,
     clear_estimates,
     count_vote,
-    lead_of,
     new_estimates,
     refit,
     reset_estimator,
@@ -19,6 +18,7 @@ from fastduel.estimators.options import LEAST_SQUARES
 from fastduel.kernels.filling import fill
 from fastduel.kernels.jit import implements
 from fastduel.kernels.pairs import pair_index
+from fastduel.kernels.vote import Vote, lead_of
 from fastduel.support.arrays import Floats, buffer
 from fastduel.support.sizes import Sizes
 
@@ -42,10 +42,10 @@ def _reset(estimator: Pooled, reliability: Floats) -> None:
 
 
 @implements(count_vote, Pooled)
-def _count(estimator: Pooled, evaluator: int, first: int, second: int, outcome: float) -> None:
-    estimates, pair = estimator.estimates, pair_index(first, second)
+def _count(estimator: Pooled, vote: Vote) -> None:
+    estimates, pair = estimator.estimates, pair_index(vote.first, vote.second)
     votes = estimates.votes[pair] + 1.0
-    estimator.lead[pair] += lead_of(first, second, outcome)
+    estimator.lead[pair] += lead_of(vote)
     estimates.votes[pair] = estimates.evidence[pair] = votes
     estimates.margin[pair] = estimator.lead[pair] / votes
     # In this form the root and the division overlap.

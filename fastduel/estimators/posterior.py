@@ -6,7 +6,7 @@ import numpy as np
 
 from fastduel.kernels.gaussian import normal_cdf
 from fastduel.kernels.pairs import as_matrix
-from fastduel.support.arrays import Flags, Floats
+from fastduel.support.arrays import Flags, Floats, Record, record
 
 TAU = 0.5
 _MOST_DRAWS, _LEAST_DRAWS, _MOST_CELLS = 4000, 100, 20_000_000
@@ -14,9 +14,7 @@ _MOST_DRAWS, _LEAST_DRAWS, _MOST_CELLS = 4000, 100, 20_000_000
 # Rows of Posterior.pairs: x, its variance V, the shrinkage λ, and the pair's own pull τ²·b.
 LOG_ODDS, VARIANCE, SHRINKAGE, PULL = range(4)
 # Rows of Posterior.evaluators: u = E[w²], and w's uncut variance (0 if it has no say in z).
-POWER, DOUBT = range(2)
-# Places in Posterior.crowd: z, the mean doubt, the size of a sure x/√V, and the next refit's votes.
-SIGN_EVIDENCE, MEAN_DOUBT, SURE, NEXT_REFIT = range(4)
+POWER, WEIGHT_VARIANCE = range(2)
 
 
 class Posterior(NamedTuple):
@@ -24,13 +22,22 @@ class Posterior(NamedTuple):
     root: Floats  # rootᵀ·root is the scores' covariance
     pairs: Floats
     evaluators: Floats
-    crowd: Floats
+    crowd: Record  # see `new_crowd`
     merit: Floats
     cyclic: Flags  # every arm surely loses to some other
 
 
+def new_crowd() -> Record:
+    return record(
+        sign_evidence=float,  # z: that the crowd beats chance
+        mean_weight_variance=float,
+        sure_lead=float,  # the x/√V beyond which a pair counts as settled
+        next_refit=float,  # the number of votes at which that is due
+    )
+
+
 def arm_intervals(posterior: Posterior, arms: int) -> dict[str, Floats]:
-    """From draws of the whole matrix. The best arm beats most others, then has the most score."""
+    """Draw whole matrices. The best arm in one beats most others, then has the most score."""
     rng = np.random.default_rng(0)  # not the agent's stream: looking changes nothing
     shrinkage = as_matrix(posterior.pairs[SHRINKAGE], arms)
     pull = as_matrix(posterior.pairs[PULL], arms, -1.0)
@@ -42,7 +49,7 @@ def arm_intervals(posterior: Posterior, arms: int) -> dict[str, Floats]:
         noise = np.triu(rng.normal(0, TAU, (count, arms, arms)), 1)
         log_odds = shrinkage * (drawn[:, :, None] - drawn[:, None, :] + pull)
         log_odds += np.sqrt(shrinkage) * (noise - noise.transpose(0, 2, 1))
-        flipped = rng.random(count) < normal_cdf(-posterior.crowd[SIGN_EVIDENCE])
+        flipped = rng.random(count) < normal_cdf(-posterior.crowd[0]["sign_evidence"])
         log_odds[flipped] *= -1
         borda.append(0.5 + 0.5 * np.tanh(log_odds / 2).sum(axis=2) / (arms - 1))
         wins.append((log_odds > 0).sum(axis=2))

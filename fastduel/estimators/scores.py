@@ -32,28 +32,24 @@ from fastduel.estimators.estimates import (
     Estimator,
     clear_estimates,
     count_vote,
-    lead_of,
     new_estimates,
     refit,
     reset_estimator,
 )
 from fastduel.estimators.options import ALPHA, TRUSTED
 from fastduel.estimators.posterior import (
-    DOUBT,
     LOG_ODDS,
-    MEAN_DOUBT,
-    NEXT_REFIT,
     POWER,
     PULL,
     SHRINKAGE,
-    SIGN_EVIDENCE,
-    SURE,
     TAU,
     VARIANCE,
+    WEIGHT_VARIANCE,
     Posterior,
     arm_intervals,
+    new_crowd,
 )
-from fastduel.kernels.filling import fill, fill_lanes, negate
+from fastduel.kernels.filling import fill_lanes, negate
 from fastduel.kernels.gaussian import add_multiple, half_tanh, invert, normal_cdf, truncated_moments
 from fastduel.kernels.jit import Kernel, implements, inlined
 from fastduel.kernels.lanes import (
@@ -72,6 +68,7 @@ from fastduel.kernels.lanes import (
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import uniform
 from fastduel.kernels.scalars import larger, smaller
+from fastduel.kernels.vote import Vote, lead_of
 from fastduel.support.arrays import Flags, Floats, Ints, buffer
 from fastduel.support.sizes import Sizes
 
@@ -107,7 +104,7 @@ def new_scores(sizes: Sizes, options: Mapping[str, Any], is_told: bool = False) 
         root=buffer((sizes.arms, arms)),
         pairs=buffer((4, pairs)),
         evaluators=buffer((2, evaluators)),
-        crowd=buffer(4),
+        crowd=new_crowd(),
         merit=buffer(arms),
         cyclic=buffer(1, bool),
     )
@@ -123,19 +120,19 @@ def new_scores(sizes: Sizes, options: Mapping[str, Any], is_told: bool = False) 
         precision=buffer((sizes.arms, arms)),
         covariance=buffer((sizes.arms, arms)),
         alpha=options["alpha"],
-        told=buffer(sizes.evaluators * is_told),
+        told=buffer(sizes.evaluators if is_told else 0),
     )
 
 
 @inlined
 def vote_precision(mean: float) -> float:
-    """c: one over the variance of a ±1 vote with this mean, kept from growing without limit."""
+    """Return c, which is one over the variance of a ±1 vote with this mean, and at most 10."""
     return 1.0 / (1.0 - smaller(mean * mean, 0.9))
 
 
 @inlined
 def _fit_scores(estimator: Scores) -> None:
-    """One Gauss-Newton step for each pair, joined through the scores.
+    """Take one Gauss-Newton step for each pair, joined through the scores.
 
     h = g²·Σ c·n·u,   b = h·x + g·Σ c·(y·w − n·u·q),   λ = 1/(1 + τ²h),   g = (1 − q²)/2
     """
@@ -179,7 +176,7 @@ def _fit_scores(estimator: Scores) -> None:
 
 @inlined
 def _fit_pairs(estimator: Scores) -> None:
-    """x = λ·(ŝ[i] − ŝ[j] + τ²b) and V = λ²·Var(s[i] − s[j]) + τ²λ.
+    """Set x = λ·(ŝ[i] − ŝ[j] + τ²b) and V = λ²·Var(s[i] − s[j]) + τ²λ.
 
     q and Q are the mean and the mean square of tanh((x ± √V)/2).
     """
@@ -208,9 +205,10 @@ def _fit_pairs(estimator: Scores) -> None:
 
 @inlined
 def _fit_evaluators(estimator: Scores) -> bool:
-    """With A = Σ c·n·Q, B = Σ c·y·q and P = A + 1/0.49, w is N((B + prior/0.49)/P, 1/P), cut.
+    """Update each w, and say whether the fit is upside down.
 
-    z = Σ(B/P) / sqrt(Σ A/P²) is the evidence that the crowd beats chance. Says if it is negative.
+    With A = Σ c·n·Q, B = Σ c·y·q and P = A + 1/0.49, w is N((B + prior/0.49)/P, 1/P), cut.
+    z = Σ(B/P) / sqrt(Σ A/P²) is the evidence that the crowd beats chance.
     """
     estimates, cells, trusted = estimator.estimates, estimator.cells, estimator.trusted
     evaluators, crowd = estimator.posterior.evaluators, estimator.posterior.crowd
@@ -223,37 +221,40 @@ def _fit_evaluators(estimator: Scores) -> bool:
         a[group] += c * cells.planes[VOTES, cell] * estimator.by_pair[_MEAN_SQUARE, pair]
         b[group] += c * cells.planes[LEAD, cell] * estimates.margin[pair]
         anchored |= trusted[group]
-    lead, spread, doubts, voters = 0.0, 1e-300, 0.0, 1e-300
+    lead, spread, variances, voters = 0.0, 1e-300, 0.0, 1e-300
     for m in range(a.size):
-        doubt = (trusted[m] or not anchored) / (a[m] + 1.0 / PRIOR_VARIANCE)
-        evaluators[DOUBT, m] = doubt
-        lead += b[m] * doubt
-        spread += a[m] * doubt * doubt
-        doubts += doubt * (a[m] > 0.0)
-        voters += (a[m] > 0.0) & (doubt > 0.0)
-    crowd[SIGN_EVIDENCE], crowd[MEAN_DOUBT] = abs(lead) / math.sqrt(spread), doubts / voters
+        has_say = trusted[m] or not anchored
+        variance = 1.0 / (a[m] + 1.0 / PRIOR_VARIANCE) if has_say else 0.0
+        evaluators[WEIGHT_VARIANCE, m] = variance
+        lead += b[m] * variance
+        spread += a[m] * variance * variance
+        if has_say and a[m] > 0.0:
+            variances += variance
+            voters += 1.0
+    crowd[0]["sign_evidence"] = abs(lead) / math.sqrt(spread)
+    crowd[0]["mean_weight_variance"] = variances / voters
     for m in range(estimates.evaluators):
         if a[m] > 0.0 or anchored:
             prior = PRIOR_MEAN if trusted[m] or not anchored else 0.0
             variance = 1.0 / (a[m] + 1.0 / PRIOR_VARIANCE)
             mean = ((-b[m] if lead < 0.0 else b[m]) + prior / PRIOR_VARIANCE) * variance
-            moments = truncated_moments(mean, math.sqrt(variance), trusted[m] - 1.0, 1.0)
+            moments = truncated_moments(mean, math.sqrt(variance), 0.0 if trusted[m] else -1.0, 1.0)
             estimates.weight[m], evaluators[POWER, m] = moments
     return lead < 0.0
 
 
 @inlined
 def _hold_to_told(estimator: Scores) -> None:
-    """u = w², and the crowd's sign is certain."""
+    """Set w to what was told and u to w², which makes the crowd's sign certain."""
     for m in range(estimator.told.size):
         estimator.estimates.weight[m] = estimator.told[m]
         estimator.posterior.evaluators[POWER, m] = estimator.told[m] * estimator.told[m]
-        estimator.posterior.crowd[SIGN_EVIDENCE] = _CERTAIN
+        estimator.posterior.crowd[0]["sign_evidence"] = _CERTAIN
 
 
 @inlined
 def _add_logarithm(sums: Floats, product: Floats, arm: int, factor: float) -> None:
-    """Factors wait in a product, so that most need no logarithm."""
+    """Add ln(factor) to an arm's sum. Factors wait in a product, so most need no logarithm."""
     product[arm] *= factor
     if product[arm] < 1e-100:
         sums[arm] += math.log(product[arm])
@@ -262,7 +263,7 @@ def _add_logarithm(sums: Floats, product: Floats, arm: int, factor: float) -> No
 
 @inlined
 def _rank(estimator: Scores) -> None:
-    """The merit is Σ ln Φ(x/√V), or the expected number of wins if the leader surely loses one."""
+    """Set each merit to Σ ln Φ(x/√V), or to the expected wins if every arm surely loses one."""
     posterior, arms = estimator.posterior, estimator.estimates.arms
     merit, wins, worst = posterior.merit, estimator.by_arm[_WINS], estimator.by_arm[_WORST_LOSS]
     fill_lanes(merit, 0.0)
@@ -280,11 +281,11 @@ def _rank(estimator: Scores) -> None:
             wins[behind] += upset
             worst[behind] = larger(abs(z), worst[behind])
             pair += 1
-    posterior.crowd[SURE] = math.sqrt(math.log(estimator.votes[0] + 3.0))
+    posterior.crowd[0]["sure_lead"] = math.sqrt(math.log(estimator.votes[0] + 3.0))
     posterior.cyclic[0] = True
     for arm in range(arms):
         merit[arm] += math.log(product[arm])
-        posterior.cyclic[0] &= worst[arm] > posterior.crowd[SURE]
+        posterior.cyclic[0] &= worst[arm] > posterior.crowd[0]["sure_lead"]
     if posterior.cyclic[0]:
         for arm in range(arms):
             merit[arm] = wins[arm]
@@ -302,7 +303,7 @@ def _refit_all(estimator: Scores) -> None:
         negate(estimator.estimates.margin)
     _rank(estimator)
     votes, least = estimator.votes[0], estimator.estimates.arms // ARMS_PER_VOTE
-    posterior.crowd[NEXT_REFIT] = larger(votes * GROWTH, 1.0 * (votes + least))
+    posterior.crowd[0]["next_refit"] = larger(votes * GROWTH, 1.0 * (votes + least))
 
 
 @Kernel
@@ -317,7 +318,9 @@ def _reset(estimator: Scores, reliability: Floats) -> None:
     clear_estimates(estimates)
     clear_cells(estimator.cells)
     estimator.votes[0], posterior.cyclic[0] = 0, False
-    fill(posterior.crowd, 0.0)
+    crowd = posterior.crowd[0]
+    crowd["sign_evidence"] = crowd["mean_weight_variance"] = 0.0
+    crowd["sure_lead"] = crowd["next_refit"] = 0.0
     fill_lanes(posterior.scores, 0.0)
     fill_lanes(posterior.merit, 0.0)
     fill_lanes(posterior.root, 0.0)
@@ -331,24 +334,24 @@ def _reset(estimator: Scores, reliability: Floats) -> None:
     for m in range(estimates.weight.size):
         moments = honest if estimator.trusted[m] else anyone
         estimates.weight[m], posterior.evaluators[POWER, m] = moments
-    fill_lanes(posterior.evaluators[DOUBT], PRIOR_VARIANCE)
+    fill_lanes(posterior.evaluators[WEIGHT_VARIANCE], PRIOR_VARIANCE)
     for m in range(estimator.told.size):
         estimator.told[m] = 2.0 * reliability[m] - 1.0
     _hold_to_told(estimator)
 
 
 @implements(count_vote, Scores)
-def _count(estimator: Scores, evaluator: int, first: int, second: int, outcome: float) -> None:
-    pair = pair_index(first, second)
-    cell = locate(estimator.cells, evaluator, pair)
-    add_votes(estimator.cells.planes, cell, 1.0, lead_of(first, second, outcome))
+def _count(estimator: Scores, vote: Vote) -> None:
+    pair = pair_index(vote.first, vote.second)
+    cell = locate(estimator.cells, vote.evaluator, pair)
+    add_votes(estimator.cells.planes, cell, 1.0, lead_of(vote))
     estimator.estimates.votes[pair] += 1.0
     estimator.votes[0] += 1
 
 
 @implements(refit, Scores)
 def _refit(estimator: Scores) -> int:
-    if estimator.votes[0] < estimator.posterior.crowd[NEXT_REFIT]:
+    if estimator.votes[0] < estimator.posterior.crowd[0]["next_refit"]:
         return ONE_PAIR
     _refit_all(estimator)
     return ALL_PAIRS
@@ -356,9 +359,9 @@ def _refit(estimator: Scores) -> int:
 
 @inlined
 def ask_by_draw(estimator: Scores, asking: Asking) -> float:
-    """Anyone in the first 20 rounds, and later with chance 2Φ(−|z|). Else the best in a draw."""
+    """Ask the best in a draw; but anyone in the first 20 rounds, and with chance 2Φ(−|z|)."""
     posterior = estimator.posterior
-    risk = 2.0 * normal_cdf(-posterior.crowd[SIGN_EVIDENCE])
+    risk = 2.0 * normal_cdf(-posterior.crowd[0]["sign_evidence"])
     if asking.now[0]["t"] <= 20 or uniform(asking.stream) < risk:
         return anyone(asking)
     return best_value(estimator.estimates, asking, posterior.evaluators[POWER], 1.0)
@@ -372,12 +375,11 @@ def _nanoseconds(sizes: Sizes, options: Mapping[str, Any], votes: float) -> floa
 
 
 def _uncertainty(estimator: Scores) -> tuple[Callable[[], dict[str, Floats]], Floats]:
-    """The arms' columns are slow to draw, so they are drawn later, from a copy."""
+    """Return a function for the arms' columns, which are slow to draw, and the sd of each w."""
     posterior, estimates = estimator.posterior, estimator.estimates
     variance = posterior.evaluators[POWER] - estimates.weight**2
-    return partial(arm_intervals, copy.deepcopy(posterior), estimates.arms), np.sqrt(
-        variance.clip(0)
-    )
+    columns = partial(arm_intervals, copy.deepcopy(posterior), estimates.arms)
+    return columns, np.sqrt(variance.clip(0))
 
 
 ESTIMATOR = Estimator(

@@ -5,8 +5,8 @@ With q = 2p̂ − 1, d = 2p̄ − 1 and w = 2η̂ − 1, the ridge step over an 
     w = (2·Σ q·d + γ·w̄) / (2·Σ q² + γ)
 
 where w̄ is the latest w, or a fixed `prior`, and the 2 counts each pair in both orders. After each
-vote the descent takes that step from the plain shares, then alternates q and w `sweeps` times. If
-trusted evaluators then disagree with q, every sign flips, and so do the plain shares from then on.
+vote the descent takes that step from the pooled shares, then alternates q and w `sweeps` times. If
+trusted evaluators then disagree with q, every sign flips, and the pooled shares do from then on.
 """
 
 import math
@@ -35,7 +35,6 @@ from fastduel.estimators.estimates import (
     Estimator,
     clear_estimates,
     count_vote,
-    lead_of,
     new_estimates,
     refit,
     reset_estimator,
@@ -66,6 +65,7 @@ from fastduel.kernels.lanes import (
     splat,
 )
 from fastduel.kernels.pairs import pair_index
+from fastduel.kernels.vote import Vote, lead_of
 from fastduel.support.arrays import Flags, Floats, Ints, Record, buffer, record
 from fastduel.support.settings import Setting, real_number, whole_number
 from fastduel.support.sizes import Sizes
@@ -107,12 +107,12 @@ class Unknown(NamedTuple):
     cells: Any
     fit: LeastSquares
     lead: Floats  # by pair: wins − losses over all evaluators
-    plain: Floats  # by pair: the q of the plain share
-    plain_sums: Floats  # by evaluator: Σ q·d and Σ q² for that q
+    pooled: Floats  # by pair: the q of the pooled share
+    pooled_sums: Floats  # by evaluator: Σ q·d and Σ q² for that q
     ridge_sums: Floats  # the same for the fitted q
     status: Record
     trusted: Ints
-    mirrored: Flags  # the trusted evaluators disagree with the plain shares
+    mirrored: Flags  # the trusted evaluators disagree with the pooled shares
     gamma: float
     centre: Floats  # the ridge's: the weights themselves, unless there is a prior
     sweeps: int
@@ -129,10 +129,10 @@ def new_unknown(sizes: Sizes, options: Mapping[str, Any], clip: bool = True) -> 
         cells=fastest_cells(sizes),
         fit=new_least_squares(sizes, options, clip),
         lead=buffer(padded(sizes.pairs)),
-        plain=buffer(padded(sizes.pairs)),
-        plain_sums=buffer((2, padded(sizes.evaluators))),
+        pooled=buffer(padded(sizes.pairs)),
+        pooled_sums=buffer((2, padded(sizes.evaluators))),
         ridge_sums=buffer((2, padded(sizes.evaluators))),
-        status=record(votes=int, fitted_at=int, plain_sums_hold=bool),
+        status=record(votes=int, fitted_at=int, pooled_sums_hold=bool),
         trusted=np.array(options["trusted"], np.int64),
         mirrored=buffer(1, bool),
         gamma=options["gamma"],
@@ -147,14 +147,12 @@ def new_unknown(sizes: Sizes, options: Mapping[str, Any], clip: bool = True) -> 
 
 @inlined
 def ridge_step(estimator: Unknown, sums: Floats, sign: float) -> None:
-    """Every evaluator's w from Σ q·d and Σ q². A trace of γ keeps w where there is no evidence."""
+    """Set each w from Σ q·d and Σ q². A trace of γ keeps a w for which there is no evidence."""
     fit, weight = estimator.fit, estimator.estimates.weight
     half, zero, floor = splat(0.5 * estimator.gamma + 1e-60), splat(0.0), splat(NEGLIGIBLE)
     for start in range(0, weight.size, LANES):
-        top, bottom = (
-            multiply(splat(sign), load(sums[AGREEMENT], start)),
-            load(sums[INFORMATION], start),
-        )
+        top = multiply(splat(sign), load(sums[AGREEMENT], start))
+        bottom = load(sums[INFORMATION], start)
         top, bottom = if_greater(bottom, floor, top, zero), if_greater(bottom, floor, bottom, zero)
         ratio = divide(multiply_add(half, load(estimator.centre, start), top), add(bottom, half))
         set_weights(fit, weight, start, clipped(ratio, fit.limit))
@@ -162,15 +160,16 @@ def ridge_step(estimator: Unknown, sums: Floats, sign: float) -> None:
 
 @inlined
 def descend(estimator: Unknown) -> None:
-    if not estimator.status[0]["plain_sums_hold"]:
-        _sum_plain(estimator)
-    sign = 1.0 - 2.0 * estimator.mirrored[0]
-    ridge_step(estimator, estimator.plain_sums, sign)
+    if not estimator.status[0]["pooled_sums_hold"]:
+        _sum_pooled(estimator)
+    sign = -1.0 if estimator.mirrored[0] else 1.0
+    ridge_step(estimator, estimator.pooled_sums, sign)
     alternate(estimator, estimator.sweeps)
 
 
 @inlined
 def alternate(estimator: Unknown, sweeps: int) -> None:
+    """Fit q and w in turn, and flip their signs if the trusted evaluators then disagree."""
     fit, sums = estimator.fit, estimator.ridge_sums
     margin, weight = estimator.estimates.margin, estimator.estimates.weight
     for _ in range(sweeps):
@@ -188,10 +187,10 @@ def alternate(estimator: Unknown, sweeps: int) -> None:
 
 
 @inlined
-def _sum_plain(estimator: Unknown) -> None:
-    fit, sums = estimator.fit, estimator.plain_sums
+def _sum_pooled(estimator: Unknown) -> None:
+    fit, sums = estimator.fit, estimator.pooled_sums
     sum_by_group(
-        estimator.cells, fit.signal, fit.mass, estimator.plain, sums[AGREEMENT], sums[INFORMATION]
+        estimator.cells, fit.signal, fit.mass, estimator.pooled, sums[AGREEMENT], sums[INFORMATION]
     )
 
 
@@ -201,29 +200,31 @@ def _reset(estimator: Unknown, reliability: Floats) -> None:
     clear_cells(estimator.cells)
     fill_lanes(estimator.fit.sums, 0.0)
     fill_lanes(estimator.lead, 0.0)
-    fill_lanes(estimator.plain, 0.0)
-    fill_lanes(estimator.plain_sums, 0.0)
+    fill_lanes(estimator.pooled, 0.0)
+    fill_lanes(estimator.pooled_sums, 0.0)
     estimator.status[0]["votes"] = estimator.status[0]["fitted_at"] = 0
     estimator.mirrored[0] = False
 
 
 @implements(count_vote, Unknown)
-def _count(estimator: Unknown, evaluator: int, first: int, second: int, outcome: float) -> None:
+def _count(estimator: Unknown, vote: Vote) -> None:
     estimates, cells, fit = estimator.estimates, estimator.cells, estimator.fit
-    status, sums = estimator.status[0], estimator.plain_sums
-    pair, lead = pair_index(first, second), lead_of(first, second, outcome)
-    cell = locate(cells, evaluator, pair)
+    status, sums = estimator.status[0], estimator.pooled_sums
+    pair, lead = pair_index(vote.first, vote.second), lead_of(vote)
+    cell = locate(cells, vote.evaluator, pair)
     status["votes"] += 1
     estimates.votes[pair] += 1.0
     estimator.lead[pair] += lead
-    before, after = estimator.plain[pair], estimator.lead[pair] / estimates.votes[pair]
-    estimator.plain[pair] = after
-    status["plain_sums_hold"] = False
+    before, after = estimator.pooled[pair], estimator.lead[pair] / estimates.votes[pair]
+    estimator.pooled[pair] = after
+    status["pooled_sums_hold"] = False
     if estimator.is_lazy:
         new = status["votes"] - status["fitted_at"]
         if new >= estimator.refit_every and new >= estimator.refit_growth * status["fitted_at"]:
             status["fitted_at"] = status["votes"]
-        update_one_pair(fit, estimates, cells.planes, cell, pair, estimates.weight[evaluator], lead)
+        update_one_pair(
+            fit, estimates, cells.planes, cell, pair, estimates.weight[vote.evaluator], lead
+        )
         return
     # Only a ridge keeps the rounding error of a difference from being divided by zero.
     moved = estimator.gamma >= 1.0 and add_pair_terms(
@@ -233,8 +234,8 @@ def _count(estimator: Unknown, evaluator: int, first: int, second: int, outcome:
     if moved:
         add_pair_terms(cells, fit.signal, fit.mass, pair, after, 1.0, sums)
         if status["votes"] % _RESUM_EVERY == 0:
-            _sum_plain(estimator)
-        status["plain_sums_hold"] = True
+            _sum_pooled(estimator)
+        status["pooled_sums_hold"] = True
 
 
 @implements(refit, Unknown)

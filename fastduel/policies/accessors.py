@@ -1,4 +1,4 @@
-"""The estimates as a plain rule, ours or a user's, reads and writes them: behind index checks."""
+"""How function rules, ours or a user's, read and write the estimates, behind index checks."""
 
 import math
 
@@ -13,6 +13,7 @@ from fastduel.policies.rules.parts.coins import draw_preference
 
 @inlined
 def _same_arm(estimates: Estimates, i: int, j: int) -> bool:
+    """Check both indices, and say whether they are equal."""
     if not (0 <= i < estimates.arms and 0 <= j < estimates.arms):
         raise IndexError("an arm's index is out of range")
     return i == j
@@ -26,7 +27,7 @@ def _check_evaluator(estimates: Estimates, evaluator: int) -> None:
 
 @inlined
 def preference(estimates: Estimates, i: int, j: int) -> float:
-    """p̂[i,j], the estimated chance that i beats j. It is ½ for equal arms and unvoted pairs.
+    """Return p̂[i,j], the estimated chance that i beats j. It is ½ until they have a vote.
 
     Parameters
     ----------
@@ -50,7 +51,7 @@ def preference(estimates: Estimates, i: int, j: int) -> float:
 
 @inlined
 def radius(estimates: Estimates, i: int, j: int, t: int) -> float:
-    """The confidence radius of p̂[i,j] in round t: 0 for equal arms, infinite without votes.
+    """Return the radius of p̂[i,j] in round t: 0 for equal arms, and infinite without votes.
 
     Parameters
     ----------
@@ -71,16 +72,12 @@ def radius(estimates: Estimates, i: int, j: int, t: int) -> float:
     ...     return 0, 1 if plugin.radius(estimates, 0, 1, t) > 0.3 else 2
     >>> play(select)
     """
-    return (
-        0.0
-        if _same_arm(estimates, i, j)
-        else raw.width(estimates, i, j) * raw.scale_at(estimates, t)
-    )
+    return width(estimates, i, j) * raw.scale_at(estimates, t)
 
 
 @inlined
 def width(estimates: Estimates, i: int, j: int) -> float:
-    """The radius over sqrt(ln t), for a rule with a logarithm of its own.
+    """Return the radius over sqrt(ln t), for a rule with a logarithm of its own.
 
     Parameters
     ----------
@@ -104,7 +101,7 @@ def width(estimates: Estimates, i: int, j: int) -> float:
 
 @inlined
 def evidence(estimates: Estimates, i: int, j: int) -> float:
-    """Σ n·w²: what the pair's votes are worth in perfect ones. If pooled, it is their number.
+    """Return Σ n·w²: the pair's votes, counted in perfect ones. If pooled, it is their number.
 
     Parameters
     ----------
@@ -128,7 +125,7 @@ def evidence(estimates: Estimates, i: int, j: int) -> float:
 
 @inlined
 def votes(estimates: Estimates, i: int, j: int) -> float:
-    """The number of votes on the pair.
+    """Return the number of votes on the pair.
 
     Parameters
     ----------
@@ -152,7 +149,7 @@ def votes(estimates: Estimates, i: int, j: int) -> float:
 
 @inlined
 def wins(estimates: Estimates, i: int, j: int) -> float:
-    """p̂[i,j]·Σ n·w²: i's wins over j, counted in perfect votes.
+    """Return p̂[i,j]·Σ n·w²: i's wins over j, counted in perfect votes.
 
     Parameters
     ----------
@@ -178,7 +175,7 @@ def wins(estimates: Estimates, i: int, j: int) -> float:
 
 @inlined
 def draw(estimates: Estimates, i: int, j: int, rng: Stream) -> float:
-    """A draw of p[i,j] from Beta(wins[i,j] + 1, wins[j,i] + 1). It is ½ for equal arms.
+    """Draw p[i,j] from Beta(wins[i,j] + 1, wins[j,i] + 1). It is ½ for equal arms.
 
     Parameters
     ----------
@@ -204,7 +201,7 @@ def draw(estimates: Estimates, i: int, j: int, rng: Stream) -> float:
 
 @inlined
 def divergence(p: float) -> float:
-    """d(p) = p·ln 2p + (1 − p)·ln 2(1 − p), the divergence of a coin from a fair one.
+    """Return d(p) = p·ln 2p + (1 − p)·ln 2(1 − p), the divergence of a coin from a fair one.
 
     Parameters
     ----------
@@ -227,8 +224,7 @@ def divergence(p: float) -> float:
 
 @inlined
 def reliability(estimates: Estimates, evaluator: int) -> float:
-    """An evaluator's estimated η. It is 1 for the pooled estimator, and the truth for the known-
-    bias one.
+    """Return an evaluator's estimated η: 1 if votes are pooled, and the truth if it is known.
 
     Parameters
     ----------
@@ -317,7 +313,7 @@ def set_reliability(estimates: Estimates, evaluator: int, reliability: float) ->
 
 @inlined
 def cost(estimates: Estimates, evaluator: int) -> float:
-    """The price of asking this evaluator.
+    """Return the price of asking this evaluator.
 
     Parameters
     ----------
@@ -342,7 +338,7 @@ def cost(estimates: Estimates, evaluator: int) -> float:
 
 @inlined
 def raw_wins(estimates: Estimates, i: int, j: int) -> float:
-    """The votes for i over j as they were cast, whatever the estimator. A tie counts half.
+    """Return the votes for i over j as they were cast, whatever the estimator. A tie counts half.
 
     Parameters
     ----------
@@ -368,7 +364,7 @@ def raw_wins(estimates: Estimates, i: int, j: int) -> float:
 
 @inlined
 def wins_by(estimates: Estimates, evaluator: int, i: int, j: int) -> float:
-    """One evaluator's votes for i over j.
+    """Return one evaluator's votes for i over j.
 
     Parameters
     ----------
@@ -397,7 +393,7 @@ def wins_by(estimates: Estimates, evaluator: int, i: int, j: int) -> float:
 
 @inlined
 def votes_by(estimates: Estimates, evaluator: int, i: int, j: int) -> float:
-    """One evaluator's votes on the pair.
+    """Return one evaluator's votes on the pair.
 
     Parameters
     ----------

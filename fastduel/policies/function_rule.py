@@ -1,10 +1,10 @@
-"""A plain rule: a state, and the functions that `plugin.rule` describes, as a rule of the loop.
+"""A function rule is a state, and the functions that `plugin.rule` describes.
 
-Users' rules are plain, and so are most of ours. A plain rule knows no menus, and hears no more of a
-vote than its arms and outcome.
+Users' rules are written so, and so are most of ours. Such a rule knows no menus.
 """
 
 import collections
+import dataclasses
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -30,7 +30,7 @@ from fastduel.policies.rule import (
 from fastduel.policies.rules.parts.ledger import as_asked, clear_ledger, new_ledger, note_duel
 from fastduel.policies.stopping import has_enough, with_stopping
 from fastduel.support.arrays import Floats
-from fastduel.support.settings import Setting
+from fastduel.support.settings import Setting, by_name
 from fastduel.support.sizes import PLANNED_HORIZON, Sizes, horizon_for
 from fastduel.user_code.state import packed, parameters_of, restore
 
@@ -54,9 +54,15 @@ def reset_function_rule(rule: Any, estimates: Estimates, stream: Stream) -> None
     clear_ledger(rule.ledger)
 
 
+def vote_fields_of(function: Callable[..., Any]) -> int:
+    """Return how many of a vote's fields a function takes, after `estimates` and `state`."""
+    return len(parameters_of(function)) - 2
+
+
 def implement_steps(rule_class: type, steps: Steps) -> None:
-    """For a NamedTuple of `FUNCTION_RULE_FIELDS`."""
+    """Make a NamedTuple of `FUNCTION_RULE_FIELDS` a rule of the loop."""
     select, observe, recommend, idle, stop, keeps_ledger = steps
+    fields = vote_fields_of(observe) if observe else 0
 
     @implements(choose, rule_class)
     def choose_arms(
@@ -68,11 +74,11 @@ def implement_steps(rule_class: type, steps: Steps) -> None:
         return nearest_on_menu(menu, first, second, stream)
 
     def hear(rule: Any, estimates: Estimates, vote: Vote, changed: int) -> None:
-        evaluator, first, second, outcome = vote
+        first, second, outcome = vote.first, vote.second, vote.outcome
         if keeps_ledger:
             first, second, outcome = as_asked(rule.ledger, first, second, outcome)
         if first >= 0:
-            observe(estimates, rule.state, evaluator, first, second, outcome)
+            observe(estimates, rule.state, vote.evaluator, first, second, outcome, *vote[4:fields])
 
     def rate(rule: Any, estimates: Estimates, merit: Floats) -> None:
         fill(merit, 0.0)
@@ -81,11 +87,9 @@ def implement_steps(rule_class: type, steps: Steps) -> None:
     def wait(
         rule: Any, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream
     ) -> int:
-        rounds = (
-            1.0 * idle(estimates, rule.state, stretch.arm, stretch.t, stream)
-            if stretch.repeats
-            else -1.0
-        )
+        if not stretch.repeats:
+            return -1
+        rounds = 1.0 * idle(estimates, rule.state, stretch.arm, stretch.t, stream)
         return int(smaller(rounds, 1.0 * stretch.most)) if rounds >= 0.0 else -1
 
     def decide(rule: Any, estimates: Estimates, t: int, changed: int) -> bool:
@@ -102,6 +106,15 @@ def implement_steps(rule_class: type, steps: Steps) -> None:
             implements(operation, rule_class)(code)
 
 
+def with_steps(rule: Rule, steps: Steps) -> Rule:
+    """Add the option and the saved array that these steps bring."""
+    if steps.idle and SKIP.name not in by_name(*rule.options):
+        rule = dataclasses.replace(rule, options=(*rule.options, SKIP))
+    if steps.as_asked:
+        rule = dataclasses.replace(rule, saved=(*rule.saved, "ledger"))
+    return rule
+
+
 def function_rule(
     state: Any,
     start: Callable[..., Any],
@@ -112,7 +125,7 @@ def function_rule(
     goal: str | None = None,
     **declared: Any,
 ) -> Rule:
-    """One of ours. `start(arms, ...)` gives a `state`, from the options and the horizon it names.
+    """Declare a built-in rule. `start(arms, ...)` builds a `state` from the options it names.
 
     An agent saves all the state's arrays but the `scratch`. Integers in them must be arms, or −1.
     """
@@ -131,14 +144,12 @@ def function_rule(
         return start(sizes.arms, **given)
 
     def build(sizes: Sizes, settings: Mapping[str, Any], estimator: Any) -> Any:
-        ledger = new_ledger(sizes.arms * steps.as_asked)
+        ledger = new_ledger(sizes.arms if steps.as_asked else 0)
         return rule_class._make((*packed(name, begin(sizes, settings)), ledger))
 
     arrays = [key for key, kind in state.__annotations__.items() if kind not in (int, float, bool)]
-    rule = Rule(
-        build,
-        (*options, *[PLANNED_HORIZON] * ("horizon" in wanted), *[SKIP] * bool(steps.idle)),
-        (*(f"state.{key}" for key in arrays if key not in scratch), *["ledger"] * steps.as_asked),
-        **declared,
-    )
+    saved = tuple(f"state.{key}" for key in arrays if key not in scratch)
+    if "horizon" in wanted:
+        options += (PLANNED_HORIZON,)
+    rule = with_steps(Rule(build, options, saved, **declared), steps)
     return with_stopping(rule, goal) if goal else rule

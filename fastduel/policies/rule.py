@@ -17,6 +17,7 @@ from fastduel.kernels.jit import inlined, is_implemented, method
 from fastduel.kernels.lanes import LANES, add, if_greater, load, multiply, padded, splat, store
 from fastduel.kernels.random import Stream, below
 from fastduel.kernels.scalars import smaller
+from fastduel.kernels.vote import Vote
 from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.checks import flag
 from fastduel.support.settings import Setting, real_number
@@ -71,13 +72,6 @@ class Menu(NamedTuple):
     distinct: bool  # no arm against itself
 
 
-class Vote(NamedTuple):
-    evaluator: int
-    first: int
-    second: int
-    outcome: float
-
-
 class IdleStretch(NamedTuple):
     """A moment at which a rule may be about to idle."""
 
@@ -104,7 +98,7 @@ def reset_rule(rule: Any, estimates: Estimates, stream: Stream) -> None:
 def choose(
     rule: Any, estimates: Estimates, menu: Menu, evaluator: int, t: int, stream: Stream
 ) -> tuple[int, int]:
-    """The two arms of round t."""
+    """Return the two arms of round t."""
     raise NotImplementedError
 
 
@@ -122,7 +116,7 @@ def notice(rule: Any, estimates: Estimates, vote: Vote, changed: int) -> None:
 def idle_rounds(
     rule: Any, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream
 ) -> int:
-    """How many of the next rounds it plays `stretch.arm` against itself. It is not asked in those.
+    """Return for how many more rounds it plays `stretch.arm` against itself, without being asked.
 
     The menu is the whole one. After −1, it is not asked again until an arm has met itself. Only a
     rule with the option `SKIP` is asked at all.
@@ -135,19 +129,19 @@ can_idle = is_implemented(idle_rounds)
 
 @inlined
 def last_round_below(log_round: float) -> int:
-    """The last round whose logarithm is surely below this."""
+    """Return the last round whose logarithm is surely below this."""
     return int(math.exp(smaller(log_round, 30.0)) * (1.0 - 1e-13))
 
 
 @inlined
 def rounds_before(stretch: IdleStretch, log_round: float) -> int:
-    """Those rounds after t, up to the most allowed."""
+    """Count the rounds after t whose logarithm is below this, up to the most allowed."""
     return min(last_round_below(log_round) - stretch.t, stretch.most)
 
 
 @method
 def rate_arms(rule: Any, estimates: Estimates, merit: Floats) -> None:
-    """Fill `merit`, which is padded: the recommended arm has the most. Changes no state.
+    """Fill `merit`, which is padded: the recommended arm has the most. It changes no state.
 
     By default that is the arm that beats most others under p̂, then has the best Borda score.
     """
@@ -161,7 +155,7 @@ def on_menu(menu: Menu, arm: int) -> bool:
 
 @inlined
 def nearest_on_menu(menu: Menu, first: int, second: int, stream: Stream) -> tuple[int, int]:
-    """For rules that know no menus: each arm that it bars gives way to a random one."""
+    """Replace each arm that the menu bars with a random one, for a rule that knows no menus."""
     if not on_menu(menu, first):
         first, second = second, first
     if not on_menu(menu, first):
@@ -173,14 +167,14 @@ def nearest_on_menu(menu: Menu, first: int, second: int, stream: Stream) -> tupl
 
 @inlined
 def is_match(vote: Vote, match: Ints) -> bool:
-    """Whether the vote is on these two arms, in either order."""
+    """Say whether the vote is on these two arms, in either order. It avoids branches."""
     straight = (vote.first == match[0]) & (vote.second == match[1])
     return straight | ((vote.first == match[1]) & (vote.second == match[0]))
 
 
 @inlined
 def rate_by_estimates(estimates: Estimates, win_bonus: float, merit: Floats) -> None:
-    """Σ (2p̂ − 1), which orders arms as the Borda score does, plus a bonus for each arm beaten."""
+    """Rate each arm by Σ (2p̂ − 1), as the Borda score does, plus a bonus for each arm beaten."""
     zero, bonus, level = splat(0.0), splat(win_bonus), splat(1e-12)
     for start in range(0, estimates.margin.size, LANES):
         lead = load(estimates.margin, start)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import Estimates
-from fastduel.kernels.filling import fill
 from fastduel.kernels.jit import implements, inlined, method
 from fastduel.kernels.lanes import known_index, padded
 from fastduel.kernels.random import Stream, bits_at
@@ -27,7 +26,7 @@ from fastduel.policies.rule import (
     rate_arms,
     reset_rule,
 )
-from fastduel.support.arrays import Floats, Ints, buffer
+from fastduel.support.arrays import Floats, Ints, Record, buffer, record
 from fastduel.support.settings import Setting, by_name, real_number
 from fastduel.support.sizes import Sizes
 
@@ -36,8 +35,6 @@ DELTA = Setting(
     "delta", 0.05, real_number(0, 1, above=True), "the chance of failure that it allows"
 )
 GOALS = ("best", "unbeaten", "borda")
-# Places in `Verdict.counts`. The first is 0 until it stops, and then the others stand still.
-STOPPED_AT, VOTES_HEARD, _ROUND = range(3)
 
 
 class Goal(NamedTuple):
@@ -50,7 +47,8 @@ class Goal(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    counts: Floats
+    counts: Record  # "stopped_at" is 0 until it stops, and then the others stand still
+    is_wrong: Floats  # NaN until the world has judged the answer
     order: Ints  # the arms, best first, once it has stopped
     merit: Floats
     key: Any  # breaks ties in merit
@@ -63,12 +61,18 @@ class Stopping(NamedTuple):
 
 @method
 def has_enough(rule: Any, estimates: Estimates, t: int, changed: int) -> bool:
-    """Whether to stop, after a vote in round t."""
+    """Say whether to stop, after a vote in round t."""
     raise NotImplementedError
 
 
+@method
+def awaits_judgement(rule: Any) -> bool:
+    """Say whether it has just stopped, so that its answer must be judged by the arms of now."""
+    return False
+
+
 def goal_of(rule: Rule, options: Mapping[str, Any], arms: int) -> Goal:
-    """From its options `epsilon` and `k`, where it has them."""
+    """Read the goal from the rule's options `epsilon` and `k`, where it has them."""
     own = {option.name: options[option.name] for option in rule.options}
     top = own.get("k", 1) if rule.goal == "borda" else 1
     epsilon = 0.0 if rule.goal == "best" else float(own.get("epsilon", 0))
@@ -77,17 +81,17 @@ def goal_of(rule: Rule, options: Mapping[str, Any], arms: int) -> Goal:
 
 
 def with_stopping(rule: Rule, goal: str) -> Rule:
-    """The same rule, whose state must implement `has_enough`."""
+    """Wrap a rule so that it stops. Its state must implement `has_enough`."""
 
     def build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Stopping:
         order, merit = buffer(sizes.arms, np.int64), buffer(padded(sizes.arms))
-        verdict = Verdict(buffer(3), order, merit, buffer(1, np.uint64))
+        counts = record(stopped_at=float, votes_heard=float, round=float)
+        verdict = Verdict(counts, buffer(1), order, merit, buffer(1, np.uint64))
         return Stopping(rule.build(sizes, options, estimator), verdict)
 
     def of_inner(function: Callable[..., float]) -> Callable[..., float]:
-        return inlined(lambda outer, estimates: function(outer.inner, estimates))
+        return inlined(lambda outer, *arguments: function(outer.inner, *arguments))
 
-    ask: Any = rule.ask
     return dataclasses.replace(
         rule,
         build=build,
@@ -95,18 +99,18 @@ def with_stopping(rule: Rule, goal: str) -> Rule:
         saved=("verdict.counts", "verdict.order", *(f"inner.{name}" for name in rule.saved)),
         goal=goal,
         records={name: of_inner(recorder) for name, recorder in rule.records.items()},
-        ask=ask and inlined(lambda outer, estimates, asking: ask(outer.inner, estimates, asking)),
+        ask=of_inner(rule.ask) if rule.ask else None,
     )
 
 
 @inlined
 def has_stopped(verdict: Verdict) -> bool:
-    return verdict.counts[STOPPED_AT] > 0.0
+    return verdict.counts[0]["stopped_at"] > 0.0
 
 
 @inlined
 def _put_in_order(verdict: Verdict) -> None:
-    """By merit. Ties go by a hash, so that a rule draws the same numbers with or without a stop."""
+    """Sort the arms by merit. Ties go by a hash, so that stopping draws no random number."""
     order, merit, key = verdict.order, verdict.merit, verdict.key[0]
     for arm in range(order.size):
         merit[arm], place = larger(merit[arm], -math.inf), arm
@@ -121,7 +125,9 @@ def _put_in_order(verdict: Verdict) -> None:
 
 @implements(reset_rule, Stopping)
 def _reset(rule: Stopping, estimates: Estimates, stream: Stream) -> None:
-    fill(rule.verdict.counts, 0.0)
+    counts = rule.verdict.counts[0]
+    counts["stopped_at"] = counts["votes_heard"] = counts["round"] = 0.0
+    rule.verdict.is_wrong[0] = math.nan
     rule.verdict.key[0] = stream[0]
     reset_rule(rule.inner, estimates, stream)
 
@@ -133,8 +139,13 @@ def _choose(
     if has_stopped(rule.verdict):
         answer = known_index(max(rule.verdict.order[0], 0))
         return nearest_on_menu(menu, answer, answer, stream)
-    rule.verdict.counts[_ROUND] = t
+    rule.verdict.counts[0]["round"] = t
     return choose(rule.inner, estimates, menu, evaluator, t, stream)
+
+
+@implements(awaits_judgement, Stopping)
+def _awaits_judgement(rule: Stopping) -> bool:
+    return has_stopped(rule.verdict) and math.isnan(rule.verdict.is_wrong[0])
 
 
 @implements(count_raw, Stopping)
@@ -144,14 +155,14 @@ def _count_raw(rule: Stopping, estimates: Estimates, vote: Vote) -> None:
 
 @implements(notice, Stopping)
 def _notice(rule: Stopping, estimates: Estimates, vote: Vote, changed: int) -> None:
-    verdict, counts = rule.verdict, rule.verdict.counts
+    verdict, counts = rule.verdict, rule.verdict.counts[0]
     if has_stopped(verdict):
         return
     notice(rule.inner, estimates, vote, changed)
-    counts[VOTES_HEARD] += 1.0
-    t = larger(counts[_ROUND], counts[VOTES_HEARD])  # an agent may hear votes it did not ask for
+    counts["votes_heard"] += 1.0
+    t = larger(counts["round"], counts["votes_heard"])  # an agent may hear unasked votes
     if has_enough(rule.inner, estimates, int(t), changed):
-        counts[STOPPED_AT] = t
+        counts["stopped_at"] = t
         rate_arms(rule.inner, estimates, verdict.merit)
         _put_in_order(verdict)
 

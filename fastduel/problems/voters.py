@@ -40,6 +40,7 @@ class BuiltInVoter(NamedTuple):
 
 @method
 def has_own_model(voter: Any) -> bool:
+    """Say whether the voter is a user's. That is known while compiling."""
     return False
 
 

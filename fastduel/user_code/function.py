@@ -18,16 +18,25 @@ from fastduel.support.checks import InputError, shown
 class UserFunction:
     """A user's function. `compiled` is what kernels call."""
 
-    def __init__(self, function: Any, owner: str, parameters: tuple[str, ...]) -> None:
+    def __init__(
+        self, function: Any, owner: str, parameters: tuple[str, ...], optional: tuple[str, ...] = ()
+    ) -> None:
+        """`parameters` may have any names. After them it may name the first of `optional`."""
         self.function, self.owner = getattr(function, "py_func", function), owner
-        valid = isinstance(self.function, types.FunctionType)
-        if not valid or self.function.__code__.co_argcount != len(parameters):
+        names: tuple[str, ...] = ()
+        if isinstance(self.function, types.FunctionType):
+            names = self.function.__code__.co_varnames[: self.function.__code__.co_argcount]
+        extra = names[len(parameters) :]
+        if len(names) < len(parameters) or extra != optional[: len(extra)]:
             name = getattr(self.function, "__name__", shown(function))
-            raise InputError(f"{owner}: {name} must be a function of ({', '.join(parameters)})")
+            more = f", and may then name {', '.join(optional)}" if optional else ""
+            raise InputError(
+                f"{owner}: {name} must be a function of ({', '.join(parameters)}){more}"
+            )
         self.compiled: Callable[..., Any] = user_jit(self.function)
 
     def compile(self, *examples: Any) -> Any:
-        """Compile for arguments like these and give the return type, or None with the JIT off."""
+        """Compile for such arguments, and return the result's type, or None with the JIT off."""
         if not JIT_ENABLED:
             return None
         dispatcher: Any = self.compiled
@@ -45,10 +54,11 @@ class UserFunction:
         return InputError(
             f"{self.owner} does not compile, at line {line} of {code.co_filename}:\n"
             f"    {source}\n{reason}\n"
-            f"Keep to what Numba supports, mark helpers with @numba.njit, or use a plain class."
+            f"Keep to what Numba supports, mark helpers with @numba.njit, or use a Python class."
         )
 
     def _explain(self, error: Exception) -> tuple[str, int | None]:
+        """Return the gist of Numba's error, and the line of the user's code that it is about."""
         text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
         file = re.escape(self.function.__code__.co_filename.replace("\\", "/").rpartition("/")[2])
         place = re.search(rf'{file}(?:", line | \()(\d+)', text)
@@ -67,18 +77,16 @@ class UserFunction:
         return re.sub(r"Estimates\(int64.*?, bool\)", "estimates", first)[:200], line
 
     def compile_to_number(self, *examples: Any, whole: bool = False) -> None:
-        wanted = (
-            numba.types.Integer
-            if whole
-            else numba.types.Integer | numba.types.Float | numba.types.Boolean
-        )
+        wanted, noun = numba.types.Integer | numba.types.Float | numba.types.Boolean, "number"
+        if whole:
+            wanted, noun = numba.types.Integer, "whole number"
         if (kind := self.compile(*examples)) is not None and not isinstance(kind, wanted):
-            raise self.refusal(f"It must always return a {'whole ' * whole}number, not {kind}.")
+            raise self.refusal(f"It must always return a {noun}, not {kind}.")
 
 
 @contextlib.contextmanager
 def blaming(culprit: Callable[[], str | None]) -> Iterator[None]:
-    """Compiled code leaves no traceback, so say whose it was and how to get one."""
+    """Say whose compiled code raised an error, and how to get the traceback that it lacks."""
     try:
         yield
     except (ArithmeticError, AssertionError, LookupError, ValueError) as error:

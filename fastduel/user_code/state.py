@@ -34,6 +34,7 @@ def restore(backup: Backup) -> None:
 
 
 def packed(owner: str, state: Any) -> tuple[Any, Backup]:
+    """Copy a user's state into one block of memory, and return it with a backup of that block."""
     items = state if isinstance(state, tuple) else (state,)
     for item in items:
         if np.asarray(item).dtype.kind not in "biuf" or isinstance(item, list | tuple):
@@ -67,7 +68,7 @@ _CHECKS: dict[type, Check] = {
 
 
 def own_options(owner: str, parameters: Iterable[inspect.Parameter]) -> tuple[Setting, ...]:
-    """Each takes values of its default's kind."""
+    """Turn a user's keywords into settings. Each takes values of its default's kind."""
     options = []
     for parameter in parameters:
         name, default = parameter.name, parameter.default
@@ -84,7 +85,7 @@ def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
 
 
 def state_class(*fields: str) -> Any:
-    # Numba tells NamedTuples apart by name, so a redefinition needs a new one.
+    """Make a NamedTuple with a fresh name, since Numba tells such classes apart by name."""
     state = collections.namedtuple(f"UserState{next(_serial)}", fields)  # type: ignore[misc]
     state.holds_user_code = True  # type: ignore[attr-defined]
     return state

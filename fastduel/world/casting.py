@@ -1,4 +1,4 @@
-"""How a vote comes about, where the world is not plain."""
+"""How a vote comes about, where the world is not basic."""
 
 import math
 from typing import Any, NamedTuple
@@ -31,7 +31,7 @@ _ABSTAIN, _TIE, _FAVOURITE, _POSITION, _COST = range(len(RATES))
 
 
 class Habits(NamedTuple):
-    """Of one phase's evaluators."""
+    """How one phase's evaluators depart from the basic model."""
 
     rates: Floats  # [rate, evaluator], or with one column for all
     has_habits: bool  # some evaluator may abstain, tie or pick a favourite
@@ -67,25 +67,27 @@ def habits_of(phase: Phase) -> Habits:
 
 
 def special_features(problem: Problem) -> set[str]:
-    """What keeps its world from being plain."""
-    logged = {"logged"} if cells_of(problem).size else set()
-    return conditions_of(problem).keys() & {*RATES, "delay", "voter"} | logged
+    """Name what keeps the problem's world from being basic."""
+    found = conditions_of(problem).keys() & {*RATES, "delay", "voter"}
+    if cells_of(problem).size:
+        found.add("logged")
+    return found
 
 
 @inlined
-def _strikes(world: World, habits: Habits, rate: int, who: int) -> bool:
+def _habit_applies(world: World, habits: Habits, rate: int, who: int) -> bool:
     return luck_of_round(world, world.now[0]["t"], FIRST_RATE + rate) < abs(habits.rates[rate, who])
 
 
 @inlined
 def _judge(world: World, habits: Habits, voter: Any, vote: Any) -> float:
-    """Put the arms into `vote` as they are shown, and give the outcome before any habit."""
+    """Put the arms into `vote` as they are shown, and return the outcome before any habit."""
     now, t = world.now[0], world.now[0]["t"]
     bits, evaluator = bits_of_round(world, t, LUCK), known_index(now["evaluator"])
     swapped = habits.shuffles & (np.int64(bits) & 1)
     shift = swapped * (now["second"] - now["first"])  # a branch would often be mispredicted
     vote["first"], vote["second"] = first, second = now["first"] + shift, now["second"] - shift
-    vote["evaluator"] = evaluator
+    vote["evaluator"], vote["round"] = evaluator, t
     if has_own_model(voter):
         spread_into(habits.voter_stream, bits)
         p, eta = 0.5 + 0.5 * margin_of(world, first, second), world.reliability[evaluator]
@@ -100,21 +102,24 @@ def _judge(world: World, habits: Habits, voter: Any, vote: Any) -> float:
 
 @inlined
 def _answer(world: World, habits: Habits, voter: Any, vote: Any) -> float:
-    """A duel of two different arms: its price, and its outcome."""
+    """Pay for a duel of two different arms, and return its outcome."""
     now = world.now[0]
     who = known_index(now["evaluator"] if habits.rates.shape[1] > 1 else 0)
     now["cost"] += habits.rates[_COST, who]
     outcome = _judge(world, habits, voter, vote)
     if habits.has_position_bias and outcome != NO_VOTE:
-        seat, strikes = habits.rates[_POSITION, who] > 0.0, _strikes(world, habits, _POSITION, who)
-        outcome = outcome * (1.0 - strikes) + 1.0 * (seat & strikes)
+        prefers_first, applies = (
+            habits.rates[_POSITION, who] > 0.0,
+            _habit_applies(world, habits, _POSITION, who),
+        )
+        outcome = outcome * (1.0 - applies) + 1.0 * (prefers_first & applies)  # with no branch
     if not habits.has_habits or outcome == NO_VOTE:
         return outcome
-    if _strikes(world, habits, _ABSTAIN, who):
+    if _habit_applies(world, habits, _ABSTAIN, who):
         return NO_VOTE
-    if _strikes(world, habits, _TIE, who):
+    if _habit_applies(world, habits, _TIE, who):
         return 0.5
-    if _strikes(world, habits, _FAVOURITE, who):
+    if _habit_applies(world, habits, _FAVOURITE, who):
         favourite = habits.favourites[now["slot"] % len(habits.favourites), vote["evaluator"]]
         if favourite == vote["first"] or favourite == vote["second"]:
             return 1.0 * (favourite == vote["first"])
@@ -123,9 +128,9 @@ def _answer(world: World, habits: Habits, voter: Any, vote: Any) -> float:
 
 @inlined
 def cast_at_once(
-    world: World, habits: Habits, voter: Any, post: DelayedVotes, trace: Trace
+    world: World, habits: Habits, voter: Any, delayed: DelayedVotes, trace: Trace
 ) -> float:
-    """`cast`, where no vote is delayed or traced."""
+    """Do as `cast` does, where no vote is delayed or traced."""
     now, vote = world.now[0], world.heard[0]
     if now["first"] == now["second"]:
         return 0
@@ -134,8 +139,8 @@ def cast_at_once(
 
 
 @inlined
-def cast(world: World, habits: Habits, voter: Any, post: DelayedVotes, trace: Trace) -> float:
-    """Put this round's question, and give the number of votes that are now in `world.heard`."""
+def cast(world: World, habits: Habits, voter: Any, delayed: DelayedVotes, trace: Trace) -> float:
+    """Put this round's question, and return the number of votes that are now in `world.heard`."""
     now, vote, t = world.now[0], world.heard[0], world.now[0]["t"]
     vote["evaluator"], vote["first"], vote["second"] = now["evaluator"], now["first"], now["second"]
     is_duel = now["first"] != now["second"]
@@ -149,7 +154,7 @@ def cast(world: World, habits: Habits, voter: Any, post: DelayedVotes, trace: Tr
             trace.rows[now["traced"]] = vote
         now["traced"] += 1
     if vote["outcome"] != NO_VOTE:
-        send(post, vote)
-    count = deliver(post, t, world.heard)
-    now["next_due"] = post.heap[0]["heard_at"] if post.waiting[0] else NEVER
+        send(delayed, vote)
+    count = deliver(delayed, t, world.heard)
+    now["next_due"] = delayed.heap[0]["heard_at"] if delayed.waiting[0] else NEVER
     return count

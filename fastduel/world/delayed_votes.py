@@ -1,4 +1,4 @@
-"""Votes on their way: a binary heap, by the round in which each is due and then by its own."""
+"""Delayed votes wait in a binary heap, by the round in which each is due and then by its own."""
 
 import math
 from collections.abc import Iterable
@@ -7,17 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.kernels.jit import inlined
+from fastduel.kernels.vote import VOTE
 from fastduel.problems.notation import parse_call
 from fastduel.support.arrays import Ints, Record, buffer
-
-VOTE = np.dtype(
-    [
-        *((name, np.int64) for name in ("round", "evaluator", "first", "second")),
-        ("outcome", np.float64),
-        ("heard_at", np.int64),
-    ],
-    align=True,
-)
 
 
 class DelayedVotes(NamedTuple):
@@ -30,7 +22,7 @@ def mean_delay(delay: int | str) -> float:
 
 
 def new_post(delays: Iterable[int | str], horizon: int) -> DelayedVotes:
-    """The votes on their way are a sum of independent coins: 12 deviations of room are enough."""
+    """Make room for the waiting votes. Their number is a sum of coins: 12 deviations are enough."""
     mean = sum(map(mean_delay, set(delays)))
     size = min(horizon, int(mean + 12 * math.sqrt(mean) + 60)) + 1
     return DelayedVotes(buffer(size, VOTE), buffer(1, np.int64))
@@ -44,11 +36,11 @@ def _is_earlier(one: Any, other: Any) -> bool:
 
 
 @inlined
-def send(post: DelayedVotes, vote: Any) -> None:
-    heap, place = post.heap, post.waiting[0]
+def send(delayed: DelayedVotes, vote: Any) -> None:
+    heap, place = delayed.heap, delayed.waiting[0]
     if place == heap.size:
         raise IndexError("too many votes are on their way")
-    post.waiting[0] += 1
+    delayed.waiting[0] += 1
     while place and _is_earlier(vote, heap[(place - 1) >> 1]):
         heap[place] = heap[(place - 1) >> 1]
         place = (place - 1) >> 1
@@ -56,14 +48,14 @@ def send(post: DelayedVotes, vote: Any) -> None:
 
 
 @inlined
-def deliver(post: DelayedVotes, t: int, heard: Record) -> int:
+def deliver(delayed: DelayedVotes, t: int, heard: Record) -> int:
     """Move the votes that are due into `heard`, and count them."""
-    heap, found = post.heap, 0
-    while post.waiting[0] and heap[0]["heard_at"] <= t:
+    heap, found = delayed.heap, 0
+    while delayed.waiting[0] and heap[0]["heard_at"] <= t:
         heard[found] = heap[0]
         found += 1
-        post.waiting[0] -= 1
-        last, place = post.waiting[0], 0
+        delayed.waiting[0] -= 1
+        last, place = delayed.waiting[0], 0
         while 2 * place + 1 < last:
             child = 2 * place + 1
             if child + 1 < last and _is_earlier(heap[child + 1], heap[child]):

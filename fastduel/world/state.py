@@ -9,6 +9,7 @@ from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import known_index, rarely
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import as_share, bits_at
+from fastduel.kernels.vote import Vote
 from fastduel.support.arrays import Floats, Ints, Record
 from fastduel.support.checks import MAX_HORIZON
 from fastduel.world.arrival_table import ArrivalTable, arrive
@@ -56,7 +57,7 @@ def reset_world(world: World, slot: int) -> None:
 
 @inlined
 def begin_round(world: World, t: int) -> int:
-    """Gives the evaluator who arrives."""
+    """Enter any phase that is due, and return the evaluator who arrives."""
     now = world.now[0]
     now["t"] = t
     while rarely(t >= now["next_change"]):
@@ -68,6 +69,7 @@ def begin_round(world: World, t: int) -> int:
 
 @inlined
 def add_plays(world: World, first: int, second: int, rounds: int) -> None:
+    # This puts the better arm first, with no branch to mispredict.
     shift = (second - first) * (world.gaps[second] < world.gaps[first])
     world.plays[BETTER, known_index(first + shift)] += rounds
     world.plays[WORSE, known_index(second - shift)] += rounds
@@ -75,7 +77,7 @@ def add_plays(world: World, first: int, second: int, rounds: int) -> None:
 
 @inlined
 def regret_so_far(world: World) -> tuple[float, float]:
-    """The average and the weak."""
+    """Return the average regret and the weak regret."""
     average, weak = world.now[0]["earlier_average"], world.now[0]["earlier_weak"]
     for arm in range(world.gaps.size):
         average += 0.5 * (world.plays[BETTER, arm] + world.plays[WORSE, arm]) * world.gaps[arm]
@@ -85,22 +87,28 @@ def regret_so_far(world: World) -> tuple[float, float]:
 
 @inlined
 def margin_of(world: World, first: int, second: int) -> float:
+    """Return 2p − 1, where p is the true chance that `first` beats `second`."""
     return world.margins[pair_index(first, second)] * (1.0 if first < second else -1.0)
 
 
 @inlined
 def model_vote(world: World, evaluator: int, first: int, second: int, luck: float) -> float:
-    """1 with chance η·p + (1 − η)·(1 − p), and otherwise 0."""
+    """Return 1 with chance η·p + (1 − η)·(1 − p), and otherwise 0."""
     lead = (world.reliability[evaluator] - 0.5) * margin_of(world, first, second)
     return 1.0 * (luck < 0.5 + lead)
 
 
 @inlined
-def end_round(world: World, evaluator: int, first: int, second: int, t: int) -> tuple[int, float]:
-    """The number of votes to hear, and the outcome if the world is plain."""
-    if not rarely(not world.is_basic):
-        luck = luck_of_round(world, t, LUCK)
-        return int(first != second), model_vote(world, evaluator, first, second, luck)
-    now = world.now[0]
-    now["evaluator"], now["first"], now["second"] = evaluator, first, second
-    return int(call(world.calls[now["phase"], CAST])), 0.0
+def cast_vote(world: World, evaluator: int, first: int, second: int, t: int) -> tuple[int, Vote]:
+    """Put the duel to the evaluator, and return how many votes are heard in this round.
+
+    A basic world also returns its vote, which saves a trip through memory. Others fill `heard`.
+    """
+    if rarely(not world.is_basic):
+        now = world.now[0]
+        now["evaluator"], now["first"], now["second"] = evaluator, first, second
+        count, outcome = int(call(world.calls[now["phase"], CAST])), 0.0
+    else:
+        count = int(first != second)
+        outcome = model_vote(world, evaluator, first, second, luck_of_round(world, t, LUCK))
+    return count, Vote(evaluator, first, second, outcome, t)

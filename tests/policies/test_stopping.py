@@ -6,7 +6,7 @@ from scipy import special, stats
 
 import fastduel as fd
 from fastduel import plugin
-from fastduel.estimators.posterior import LOG_ODDS, SIGN_EVIDENCE, VARIANCE
+from fastduel.estimators.posterior import LOG_ODDS, VARIANCE
 from fastduel.kernels.pairs import as_matrix
 from tests.helpers.problems import LADDER
 
@@ -133,7 +133,7 @@ def test_bs_find_stops_at_the_first_refit_where_its_formula_holds():
             evaluator, first, second, int(rng.random() < LADDER.preferences[first, second])
         )
         posterior = agent._state.estimator.posterior
-        leader, z = posterior.merit[:5].argmax(), posterior.crowd[SIGN_EVIDENCE]
+        leader, z = posterior.merit[:5].argmax(), posterior.crowd[0]["sign_evidence"]
         x = np.delete(as_matrix(posterior.pairs[LOG_ODDS], 5, -1)[leader], leader)
         variance = np.delete(as_matrix(posterior.pairs[VARIANCE], 5)[leader], leader)
         risks.append(stats.norm.sf((x + 0.2) / np.sqrt(variance)).sum() + stats.norm.sf(z))

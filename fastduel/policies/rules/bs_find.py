@@ -16,7 +16,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from fastduel.estimators.estimates import ALL_PAIRS, Estimates
-from fastduel.estimators.posterior import SIGN_EVIDENCE, VARIANCE
+from fastduel.estimators.posterior import VARIANCE
 from fastduel.kernels.gaussian import normal_cdf
 from fastduel.kernels.jit import implements
 from fastduel.kernels.pairs import pair_index
@@ -49,9 +49,8 @@ def _reset(rule: Finder, estimates: Estimates, stream: Stream) -> None:
 def _choose(
     rule: Finder, estimates: Estimates, menu: Menu, evaluator: int, t: int, stream: Stream
 ) -> tuple[int, int]:
-    return choose(
-        rule.sampler, estimates, Menu(menu.arms, menu.penalty, True), evaluator, t, stream
-    )
+    distinct = Menu(menu.arms, menu.penalty, True)
+    return choose(rule.sampler, estimates, distinct, evaluator, t, stream)
 
 
 @implements(notice, Finder)
@@ -70,7 +69,7 @@ def _has_enough(rule: Finder, estimates: Estimates, t: int, changed: int) -> boo
         return False
     posterior = rule.sampler.posterior
     leader = int(posterior.merit[: estimates.arms].argmax())
-    risk = normal_cdf(-posterior.crowd[SIGN_EVIDENCE])
+    risk = normal_cdf(-posterior.crowd[0]["sign_evidence"])
     for arm in range(estimates.arms):
         if arm != leader:
             lead = thompson.lead_over(posterior.pairs, leader, arm) + 4.0 * rule.epsilon

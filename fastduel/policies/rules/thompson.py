@@ -18,16 +18,13 @@ import numpy as np
 
 from fastduel.estimators.estimates import ALL_PAIRS, Estimates
 from fastduel.estimators.posterior import (
-    DOUBT,
     LOG_ODDS,
-    MEAN_DOUBT,
     POWER,
     PULL,
     SHRINKAGE,
-    SIGN_EVIDENCE,
-    SURE,
     TAU,
     VARIANCE,
+    WEIGHT_VARIANCE,
     Posterior,
 )
 from fastduel.kernels.choice import SHUT, pick_best
@@ -88,7 +85,7 @@ def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Thompson
 
 @inlined
 def _next_counted(t: int) -> tuple[int, int]:
-    """The first round from t on whose arrival is counted, and how many rounds it stands for."""
+    """Return the first round from t on whose arrival is counted, and the rounds it stands for."""
     while True:
         stride = 1 << max(0, math.frexp(float(t))[1] - 8)
         start = t & -stride
@@ -100,23 +97,24 @@ def _next_counted(t: int) -> tuple[int, int]:
 
 @inlined
 def _refresh(rule: Thompson) -> None:
+    """Work out Σ a·u, Σ a·u² and the sign's risk again, if there has been a refit."""
     status, power = rule.status[0], rule.posterior.evaluators[POWER]
     if not status["fresh"]:
         status["power"] = status["square"] = 0.0
         for m in range(power.size):
             status["power"] += rule.arrivals[m] * power[m]
             status["square"] += rule.arrivals[m] * power[m] * power[m]
-        status["sign_risk"] = normal_cdf(-rule.posterior.crowd[SIGN_EVIDENCE])
+        status["sign_risk"] = normal_cdf(-rule.posterior.crowd[0]["sign_evidence"])
         status["fresh"], status["leader"] = True, -1
 
 
 @inlined
 def _narrowing(rule: Thompson, evaluator: int, t: int) -> float:
-    """Count the arrival, if it is in the sample, and give κ."""
+    """Count the arrival, if it is in the sample, and return κ."""
     status, power = rule.status[0], rule.posterior.evaluators[POWER, evaluator]
     if t >= status["counted_round"] or status["square"] == 0.0:
         counted, stride = _next_counted(t)
-        weight = stride * (counted == t or status["square"] == 0.0)
+        weight = stride if counted == t or status["square"] == 0.0 else 0
         status["counted_round"] = counted
         rule.arrivals[evaluator] += weight
         status["power"] += weight * power
@@ -136,7 +134,7 @@ def _draw_scores(posterior: Posterior, narrowing: float, drawn: Floats, stream: 
 def _draw_lead(
     pairs: Floats, drawn: Floats, i: int, j: int, narrowing: float, stream: Stream
 ) -> float:
-    """x[i,j] given the drawn scores: λ·(s̃[i] − s̃[j] + τ²b) + κτ√λ·N(0, 1)."""
+    """Draw x[i,j], given the drawn scores, as λ·(s̃[i] − s̃[j] + τ²b) + κτ√λ·N(0, 1)."""
     pair = pair_index(i, j)
     shrinkage, pull = pairs[SHRINKAGE, pair], pairs[PULL, pair] * (1.0 if i < j else -1.0)
     noise = narrowing * TAU * math.sqrt(shrinkage) * normal(stream)
@@ -150,16 +148,15 @@ def lead_over(pairs: Floats, i: int, j: int) -> float:
 
 @inlined
 def _upset_chance(pairs: Floats, i: int, j: int, narrowing: float) -> float:
-    """That i's drawn lead over j is positive."""
-    return normal_cdf(
-        lead_over(pairs, i, j) / (narrowing * math.sqrt(pairs[VARIANCE, pair_index(i, j)]))
-    )
+    """Return the chance that i's drawn lead over j is positive."""
+    spread = narrowing * math.sqrt(pairs[VARIANCE, pair_index(i, j)])
+    return normal_cdf(lead_over(pairs, i, j) / spread)
 
 
 @inlined
 def _is_settled(posterior: Posterior, i: int, j: int) -> bool:
     spread = math.sqrt(posterior.pairs[VARIANCE, pair_index(i, j)])
-    return lead_over(posterior.pairs, i, j) > posterior.crowd[SURE] * spread
+    return lead_over(posterior.pairs, i, j) > posterior.crowd[0]["sure_lead"] * spread
 
 
 @inlined
@@ -180,7 +177,9 @@ def _covariance(rule: Thompson, i: int, j: int) -> float:
 
 
 @inlined
-def _lift(rule: Thompson, leader: int, rival: int, narrowing: float, stream: Stream) -> int:
+def _condition_on_upset(
+    rule: Thompson, leader: int, rival: int, narrowing: float, stream: Stream
+) -> int:
     """Turn the drawn leads into a draw given that the rival's is positive, and count such leads."""
     pairs, values, pair = rule.posterior.pairs, rule.values, pair_index(rival, leader)
     mean, sd = lead_over(pairs, rival, leader), narrowing * math.sqrt(pairs[VARIANCE, pair])
@@ -192,7 +191,8 @@ def _lift(rule: Thompson, leader: int, rival: int, narrowing: float, stream: Str
         if arm != leader and arm != rival:
             shared = common + _covariance(rule, arm, rival) - _covariance(rule, arm, leader)
             values[arm] += slope * shared * pairs[SHRINKAGE, pair_index(arm, leader)]
-            positive += values[arm] > 0.0
+            if values[arm] > 0.0:
+                positive += 1
     return positive
 
 
@@ -207,12 +207,8 @@ def _reset(rule: Thompson, estimates: Estimates, stream: Stream) -> None:
 def _choose(
     rule: Thompson, estimates: Estimates, menu: Menu, evaluator: int, t: int, stream: Stream
 ) -> tuple[int, int]:
-    posterior, pairs, values, status = (
-        rule.posterior,
-        rule.posterior.pairs,
-        rule.values,
-        rule.status[0],
-    )
+    posterior, status = rule.posterior, rule.status[0]
+    pairs, values = posterior.pairs, rule.values
     _refresh(rule)
     narrowing, risk, forced = _narrowing(rule, evaluator, t), status["sign_risk"], -1
     if posterior.cyclic[0]:
@@ -220,8 +216,9 @@ def _choose(
     else:
         leader = pick_best(posterior.merit, menu.penalty, stream)
     # An evaluator whom we already know well can say little more about the crowd's sign.
-    doubt = posterior.evaluators[DOUBT, evaluator] / (posterior.crowd[MEAN_DOUBT] + 1e-300)
-    sign_chance, point = risk * smaller(doubt, 1.0), uniform(stream)
+    usual = posterior.crowd[0]["mean_weight_variance"] + 1e-300
+    sign_chance = risk * smaller(posterior.evaluators[WEIGHT_VARIANCE, evaluator] / usual, 1.0)
+    point = uniform(stream)
     if status["proposed"]:
         status["proposed"], point = False, point * status["bound"]
         if sign_chance <= point < risk:
@@ -244,7 +241,10 @@ def _choose(
             if posterior.cyclic[0] and _is_settled(posterior, arm, leader):
                 values[arm] -= 1e6  # a settled loss teaches nothing
     # A draw with n positive leads could have been proposed in n ways.
-    if forced >= 0 and uniform(stream) * _lift(rule, leader, forced, narrowing, stream) >= 1.0:
+    if (
+        forced >= 0
+        and uniform(stream) * _condition_on_upset(rule, leader, forced, narrowing, stream) >= 1.0
+    ):
         return leader, leader
     return leader, pick_best(values, menu.penalty, stream)
 
@@ -256,22 +256,20 @@ def _idle(
     posterior, status, leader = rule.posterior, rule.status[0], stretch.arm
     _refresh(rule)
     if status["leader"] != leader:
-        bound = status["sign_risk"] + posterior.cyclic[0]
+        bound = 1.0 if posterior.cyclic[0] else status["sign_risk"]
         rule.upsets[leader] = 0.0
         for arm in range(estimates.arms):
             if arm != leader:
                 rule.upsets[arm] = _upset_chance(posterior.pairs, arm, leader, 1.0)
                 may_lead = posterior.merit[arm] > posterior.merit[leader] - 1e-6
-                bound += rule.upsets[arm] + (may_lead or rule.upsets[arm] >= 0.5)
+                bound += 1.0 if may_lead or rule.upsets[arm] >= 0.5 else rule.upsets[arm]
         status["leader"], status["bound"] = leader, bound
     if status["bound"] >= 1.0:
         return -1
     if status["counted_round"] <= stretch.t:
         status["counted_round"] = _next_counted(stretch.t + 1)[0]
-    rounds, wait = (
-        min(stretch.most, status["counted_round"] - stretch.t - 1),
-        failures(stream, status["bound"]),
-    )
+    rounds = min(stretch.most, status["counted_round"] - stretch.t - 1)
+    wait = failures(stream, status["bound"])
     status["proposed"] = wait < rounds
     return int(wait) if wait < rounds else rounds
 

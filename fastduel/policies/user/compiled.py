@@ -28,9 +28,10 @@ from fastduel.policies.function_rule import (
     Steps,
     implement_steps,
     reset_function_rule,
+    vote_fields_of,
+    with_steps,
 )
 from fastduel.policies.rule import (
-    SKIP,
     Rule,
     Vote,
     count_raw,
@@ -40,13 +41,13 @@ from fastduel.policies.rules.parts.ledger import new_ledger
 from fastduel.policies.stopping import with_stopping
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError, shown
-from fastduel.support.settings import Setting, by_name
+from fastduel.support.settings import Setting
 from fastduel.support.sizes import PLANNED_HORIZON, Sizes
 from fastduel.user_code.function import UserFunction
 from fastduel.user_code.source import SourceHash
 from fastduel.user_code.state import Starter, restore, state_class
 
-_VOTE_PARAMETERS = ("estimates", "state", "evaluator", "first", "second", "outcome")
+_EXAMPLE_VOTE = Vote(0, 0, 1, 1.0)
 
 
 class ArmError(InputError):
@@ -83,7 +84,13 @@ class RuleCode(NamedTuple):
 
 
 def _options_of(begin: Starter) -> tuple[Setting, ...]:
-    return begin.options + (PLANNED_HORIZON,) * ("horizon" in begin.wants)
+    return (*begin.options, PLANNED_HORIZON) if "horizon" in begin.wants else begin.options
+
+
+def _hearing(function: Any, owner: str) -> UserFunction:
+    """Wrap a function that takes a vote's first four fields, and may go on to name the others."""
+    required = ("estimates", "state", *Vote._fields[:4])
+    return UserFunction(function, owner, required, optional=Vote._fields[4:])
 
 
 def _recorder(function: UserFunction) -> Callable[..., float]:
@@ -136,7 +143,7 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
     owner = f"rule {name!r}"
     begin = Starter(owner, code.start, RULE_START)
     selector = UserFunction(code.select, owner, ("estimates", "state", "evaluator", "t", "rng"))
-    observer = code.observe and UserFunction(code.observe, owner, _VOTE_PARAMETERS)
+    observer = code.observe and _hearing(code.observe, owner)
     rater = code.recommend and UserFunction(code.recommend, owner, ("estimates", "state", "merit"))
     asker = code.ask and UserFunction(code.ask, owner, ("estimates", "state", "t", "rng"))
     recorders = {
@@ -160,7 +167,7 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
     def build(sizes: Sizes, settings: Mapping[str, Any], estimator: Any) -> Any:
         (state, backup), estimates = begin(sizes, settings), estimator.estimates
         if observer:
-            observer.compile(estimates, state, 0, 0, 1, 1.0)
+            observer.compile(estimates, state, *_EXAMPLE_VOTE[: vote_fields_of(observer.function)])
         if rater:
             rater.compile(estimates, state, np.zeros(2))
         if asker:
@@ -174,18 +181,19 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
         kind = selector.compile(estimates, state, 0, 1, new_stream())
         if kind is not None and not _is_two_integers(kind):
             raise selector.refusal(f"It must return two integers, not {kind}.")
-        return rule_class(state, backup, new_ledger(sizes.arms * code.as_asked))
+        return rule_class(state, backup, new_ledger(sizes.arms if code.as_asked else 0))
 
     rule = Rule(
         build,
-        tuple(by_name(*[SKIP] * bool(idler), *_options_of(begin)).values()),
-        saved=("state", *["ledger"] * code.as_asked),
+        _options_of(begin),
+        saved=("state",),
         reads_evidence=True,
         source=source,
         starts_at_random="rng" in begin.wants,
         records={key: _recorder(recorder) for key, recorder in recorders.items()},
         ask=_asker(asker) if asker else None,
     )
+    rule = with_steps(rule, steps)
     return with_stopping(rule, code.goal) if stopper else rule
 
 
@@ -195,12 +203,18 @@ def _reset_with_counts(rule: Any, estimates: Estimates, stream: Stream) -> None:
         estimates.raw_wins[place] = 0.0
 
 
+@inlined
+def _add_wins(wins: Floats, vote: Vote) -> None:
+    wins[vote.first, vote.second] += vote.outcome
+    wins[vote.second, vote.first] += 1.0 - vote.outcome
+
+
 def _count_raw(rule: Any, estimates: Estimates, vote: Vote) -> None:
-    raw = estimates.raw_wins
-    for step in range(min(2, len(raw))):
-        plane = vote.evaluator if step else len(raw) - 1
-        raw[plane, vote.first, vote.second] += vote.outcome
-        raw[plane, vote.second, vote.first] += 1.0 - vote.outcome
+    planes = len(estimates.raw_wins)
+    if planes > 0:
+        _add_wins(estimates.raw_wins[planes - 1], vote)
+    if planes > 1:
+        _add_wins(estimates.raw_wins[vote.evaluator], vote)
 
 
 def user_estimator(
@@ -208,7 +222,8 @@ def user_estimator(
 ) -> Estimator:
     owner = f"estimator {name!r}"
     begin = Starter(owner, start, ESTIMATOR_START)
-    updater = UserFunction(update, owner, _VOTE_PARAMETERS)
+    updater = _hearing(update, owner)
+    fields = vote_fields_of(updater.function)
     estimator_class = state_class("estimates", "state", "backup")
     call_update, changed = updater.compiled, ONE_PAIR if one_pair else ALL_PAIRS
 
@@ -218,15 +233,15 @@ def user_estimator(
         restore(estimator.backup)
 
     @implements(count_vote, estimator_class)
-    def count(estimator: Any, evaluator: int, first: int, second: int, outcome: float) -> None:
-        estimator.estimates.votes[pair_index(first, second)] += 1.0
-        call_update(estimator.estimates, estimator.state, evaluator, first, second, outcome)
+    def count(estimator: Any, vote: Vote) -> None:
+        estimator.estimates.votes[pair_index(vote.first, vote.second)] += 1.0
+        call_update(estimator.estimates, estimator.state, *vote[:fields])
 
     implements(refit, estimator_class)(lambda estimator: changed)
 
     def build(sizes: Sizes, settings: Mapping[str, Any]) -> Any:
         estimator = estimator_class(new_estimates(sizes), *begin(sizes, settings))
-        updater.compile(estimator.estimates, estimator.state, 0, 0, 1, 1.0)
+        updater.compile(estimator.estimates, estimator.state, *_EXAMPLE_VOTE[:fields])
         return estimator
 
     return Estimator(

@@ -1,4 +1,4 @@
-"""A plain Python class as a rule. The loop then runs as Python, slowly, on the same streams."""
+"""A user's Python class as a rule. The loop then runs as Python, slowly, on the same streams."""
 
 import inspect
 import numbers
@@ -32,9 +32,10 @@ from fastduel.user_code.state import own_options, parameters_of
 class PythonRule(NamedTuple):
     make: Callable[[np.random.Generator], Any]
     player: PythonObject
+    later_fields: Any  # those of a vote that `observe` names, after the first four
 
 
-def python_rule(name: str, cls: type) -> Callable[[], Rule]:
+def python_rule(name: str, cls: Any) -> Callable[[], Rule]:
     owner = f"policy {name!r}"
     for method in ("select", "observe"):
         if not callable(getattr(cls, method, None)):
@@ -42,10 +43,13 @@ def python_rule(name: str, cls: type) -> Callable[[], Rule]:
     if len(inspect.signature(cls).parameters) < 3:
         raise InputError(f"{owner}: {cls.__name__}.__init__ must take (arms, evaluators, rng)")
     options = own_options(owner, parameters_of(cls)[3:])
+    later_fields = {one.name for one in parameters_of(cls.observe)} & {*Vote._fields[4:]}
 
     def build(sizes: Sizes, settings: Mapping[str, Any], estimator: Any) -> PythonRule:
         own = {option.name: settings[option.name] for option in options}
-        return PythonRule(lambda rng: cls(sizes.arms, sizes.evaluators, rng, **own), PythonObject())
+        return PythonRule(
+            lambda rng: cls(sizes.arms, sizes.evaluators, rng, **own), PythonObject(), later_fields
+        )
 
     def declare(source: SourceHash) -> Rule:
         return Rule(build, options, nanoseconds=(40_000, 0), in_python=True, source=source)
@@ -73,8 +77,9 @@ def _choose(
 
 @implements(notice, PythonRule)
 def _notice(rule: PythonRule, estimates: Estimates, vote: Vote, changed: int) -> None:
-    arms = int(vote.first), int(vote.second)
-    rule.player.value.observe(int(vote.evaluator), *arms, float(vote.outcome))
+    values = [kind(value) for kind, value in zip(Vote.__annotations__.values(), vote, strict=True)]
+    named = {name: values[Vote._fields.index(name)] for name in rule.later_fields}
+    rule.player.value.observe(*values[:4], **named)
 
 
 @implements(rate_arms, PythonRule)

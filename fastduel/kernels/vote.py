@@ -1,0 +1,35 @@
+"""One vote, as the world casts it and as estimators and rules hear it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastduel.kernels.jit import inlined
+from fastduel.kernels.lanes import known_index
+
+
+class Vote(NamedTuple):
+    """A new field goes last, with a default, so that only the code that uses it need change."""
+
+    evaluator: int
+    first: int
+    second: int
+    outcome: float  # the first arm's share
+    round: int = 0  # in which it was cast; a delayed vote is heard later
+
+
+# A vote in an array, where it waits to be heard.
+VOTE = np.dtype([*Vote.__annotations__.items(), ("heard_at", int)], align=True)
+
+
+@inlined
+def read_vote(row: Any) -> Vote:
+    """Return the vote that a row of type `VOTE` holds."""
+    first, second = known_index(row["first"]), known_index(row["second"])
+    return Vote(known_index(row["evaluator"]), first, second, row["outcome"], row["round"])
+
+
+@inlined
+def lead_of(vote: Vote) -> float:
+    """Return the vote as +1, 0 or −1 for the arm with the lower index."""
+    return (2.0 * vote.outcome - 1.0) * (1.0 if vote.first < vote.second else -1.0)
