@@ -244,7 +244,7 @@ def estimator_of_cells(
     clip: bool,
     **options: Any,
 ) -> Unknown:
-    """Build a state that holds these (group, pair, votes, lead) and starts from these weights."""
+    """Build a state that holds (group, pair, votes, lead), and starts from these weights."""
     estimator = new_unknown(sizes, with_defaults(options, by_name(*ESTIMATOR.options)), clip)
     weight = estimator.estimates.weight
     weight[: len(weights)] = weights
@@ -254,7 +254,7 @@ def estimator_of_cells(
 
 
 def converge(estimator: Unknown, iterations: int, learn: bool) -> bool:
-    """Go on with the descent until no weight moves by 10⁻⁶ in a sweep. Say whether that happened."""
+    """Go on with the descent until no weight moves by 10⁻⁶ in a sweep. Say if that happened."""
     if not learn:
         _fit_margins(estimator)
         return True

@@ -35,7 +35,7 @@ def _descend(
 
 
 def _is_noisy(design: Design, fitted: Floats) -> bool:
-    """A rank-one fit to pure noise cuts the squared error by about (√evaluators + √pairs)²."""
+    """Compare it with a fit to noise, which cuts the squared error by (√evaluators + √pairs)²."""
     chance_level = (np.count_nonzero(design.counts) ** 0.5 + len(design.low) ** 0.5) ** 2
     return bool((design.weight * fitted) @ (2 * design.lead - fitted) < 2 * chance_level)
 

@@ -31,7 +31,9 @@ def plot_arms(canvas: Canvas, arms: pa.Table, metric: str) -> Figure:
     rows, grouped = arms[:_MOST_ARMS].to_pylist(), arms["group"][-1].as_py() > 1
     if canvas.log and (metric, canvas.log) != ("rank", "x"):
         raise InputError("scores are logarithms already; leave out log, or use 'x' with ranks")
-    names = [canvas.naming.of(row["arm"]) + f" (group {row['group']})" * grouped for row in rows]
+    names = [canvas.naming.of(row["arm"]) for row in rows]
+    if grouped:
+        names = [f"{name} (group {row['group']})" for name, row in zip(names, rows, strict=True)]
     texts = canvas.texts(names, 26 if canvas.is_paper else 44)
     height = 0.22 * sum(1 + text.count("\n") for text in texts)
     (panel,) = canvas.panels(1, 7, 1.5 + height)
@@ -40,9 +42,10 @@ def plot_arms(canvas: Canvas, arms: pa.Table, metric: str) -> Figure:
         panel.plot([row[end] for end in ARM_VIEWS[metric]], [place, place], color=colour)
         panel.plot(row[metric], place, "o", color=colour, markersize=4)
     panel.set_yticks(range(len(rows)), texts)
-    label = f"{canvas.naming.metric(metric)}, with its 95% interval"
-    shown = f"\n(the first {len(rows)} of {len(arms):,} arms)" * (len(arms) > len(rows))
-    panel.set(xlabel=canvas.text(label) + shown, ylim=(len(rows) - 0.4, -0.6))
+    label = canvas.text(f"{canvas.naming.metric(metric)}, with its 95% interval")
+    if len(arms) > len(rows):
+        label += f"\n(the first {len(rows)} of {len(arms):,} arms)"
+    panel.set(xlabel=label, ylim=(len(rows) - 0.4, -0.6))
     if canvas.log:
         panel.set_xscale("log")
         plain_log_ticks(panel.xaxis)
@@ -50,7 +53,7 @@ def plot_arms(canvas: Canvas, arms: pa.Table, metric: str) -> Figure:
 
 
 def plot_evaluators(canvas: Canvas, evaluators: pa.Table, metric: str | None) -> Figure:
-    """Votes go on the x axis, unless the evaluators are few enough to name."""
+    """Plot each evaluator. Votes go on the x axis, unless they are few enough to name."""
     columns = {name: evaluators[name].to_numpy() for name in evaluators.column_names}
     known = [name for name in EVALUATOR_VIEWS if evaluators[name].null_count < len(evaluators)]
     if metric not in (None, *known):

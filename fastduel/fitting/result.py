@@ -64,7 +64,7 @@ class Fit:
     _answer: tuple[str, ...]  # the leader and its lead, then the warnings
 
     def difference(self, arm: str | int, other: str | int) -> tuple[float, float, float]:
-        """One arm's score less another's.
+        """Return one arm's score less another's.
 
         Parameters
         ----------
@@ -90,7 +90,7 @@ class Fit:
         return self._model.difference(i, j)
 
     def predict(self, votes: Votes | Any) -> Floats:
-        """For each vote of any log, the chance that its evaluator picks the first arm.
+        """Return, for each vote of any log, the chance that its evaluator picks the first arm.
 
         A new evaluator has the mean reliability. A pair that the fit does not know gives NaN.
 
@@ -112,7 +112,7 @@ class Fit:
 
     @taking(PLOT)
     def plot(self, metric: str = "score", **keywords: Any) -> "Figure":
-        """The best 60 arms, with their 95% intervals.
+        """Plot the best 60 arms, with their 95% intervals.
 
         Parameters
         ----------
@@ -137,7 +137,7 @@ class Fit:
 
     @taking(PLOT)
     def plot_evaluators(self, metric: str | None = None, **keywords: Any) -> "Figure":
-        """Each evaluator's reliability and position bias, by name or against their votes.
+        """Plot each evaluator's reliability and position bias, by name or against their votes.
 
         Parameters
         ----------
