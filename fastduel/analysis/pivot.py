@@ -129,4 +129,4 @@ class Pivot:
             f"(paired t-tests at {100 * (1 - self.level):.3g}%, with Holm's correction)."
         )
         table = pa.Table.from_arrays(arrays, schema=pa.schema(fields))
-        return finished_table(table, format, Finish(naming.math, bold, rules, True, note))
+        return finished_table(table, format, Finish(naming.math, bold, rules, note))

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import functools
+import warnings
 from typing import Any
 
 import numpy as np
@@ -319,12 +320,11 @@ class Results(Plotting):
         higher_is_better: bool | list[str] | None = None,
         **keywords: Any,
     ) -> str:
-        """The summary as text or, given any keyword, a comparison for a paper.
+        """Return the summary as text or, given any keyword but `level`, a comparison for a paper.
 
         The comparison has policies down and `columns` across. In each column the best mean is bold,
         and a † marks those that are not significantly worse, by paired t-tests with Holm's
-        correction within the column. Axes that are left over make further rows. Its LaTeX needs
-        the package booktabs.
+        correction within the column. Axes that are left over make further rows.
 
         Parameters
         ----------
@@ -347,7 +347,7 @@ class Results(Plotting):
 
         Returns
         -------
-        The table. In LaTeX it is a `tabular`, for you to caption.
+        The table. In LaTeX it is a `tabular` that needs the package booktabs, for you to caption.
 
         Examples
         --------
@@ -359,7 +359,10 @@ class Results(Plotting):
         """
         naming = Naming(**with_defaults(keywords, NAMING))
         asked = columns, metric, at, digits, higher_is_better
-        if all(one is None for one in asked) and level == 0.95 and errors and not keywords:
+        if all(one is None for one in asked) and errors and not keywords:
+            if _level(level) != 0.95:
+                message = f"the summary has no tests for level={level}; add metric= or columns="
+                warnings.warn(message, stacklevel=2)
             return self._data.formatted(format)
         check_table_format(format)
         listed = metric if isinstance(metric, list | tuple) else [metric or _AVERAGE]

@@ -118,7 +118,6 @@ def _add_policies(parser: argparse.ArgumentParser) -> None:
 
 def _add_compile(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="POLICY", help="by default, all built-in ones")
-    parser.add_argument("--policy", action="append", default=[], metavar="P", help="the same")
     _add_settings(parser, JOBS)
 
 

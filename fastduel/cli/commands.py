@@ -177,7 +177,7 @@ def policies(arguments: Namespace) -> None:
 
 
 def compile(arguments: Namespace) -> None:
-    chosen = as_policies(dict.fromkeys(arguments.names + arguments.policy) or BUILT_IN)
+    chosen = as_policies(dict.fromkeys(arguments.names) or BUILT_IN)
     compile_policies(
         chosen, worker_count(JOBS.default if arguments.n_jobs is None else arguments.n_jobs)
     )

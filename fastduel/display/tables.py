@@ -25,7 +25,7 @@ from fastduel.support.checks import InputError, flag, one_of, shown
 # A field with this metadata holds numbers that were formatted for reading.
 NUMERIC = {b"align": b"right"}
 FOR_PROGRAMS = ("csv", "json")
-_WIDEST_HEADER = 18  # in a table for a paper
+_WIDEST_HEADER = 18  # in LaTeX, where a longer one is broken into lines
 
 
 class Finish(NamedTuple):
@@ -34,7 +34,6 @@ class Finish(NamedTuple):
     math: bool = False
     bold: Collection[tuple[int, int]] = ()  # by row and column
     rules: Collection[int] = ()  # above these rows
-    booktabs: bool = False
     note: str = ""
 
 
@@ -46,7 +45,7 @@ def format_table(table: pa.Table, format: str = "text", *, math: bool = False) -
     table
         Such as `summary`, `compare` or `tune` return.
     format
-        "text", "markdown", "latex", "html", "csv" or "json".
+        "text", "markdown", "latex", "html", "csv" or "json". LaTeX needs the package booktabs.
     math
         Leave what stands between dollar signs for LaTeX, Markdown or a notebook to typeset.
 
@@ -156,20 +155,17 @@ def _markdown(table: pa.Table, finish: Finish) -> str:
 
 def _latex(table: pa.Table, finish: Finish) -> str:
     rows = _rows(table, finish, for_latex, r"\textbf{{{}}}")
-    for column, name in enumerate(table.column_names if finish.booktabs else ()):
+    for column, name in enumerate(table.column_names):
         if len(name) > _WIDEST_HEADER and not (finish.math and "$" in name):
             stack = map(for_latex, wrapped(name, _WIDEST_HEADER, len(name)))
             rows[0][column] = r"\shortstack[r]{" + r"\\".join(stack) + "}"
     header, *body = (" & ".join(row) + r" \\" for row in rows)
-    top, middle, bottom = (r"\toprule", r"\midrule", r"\bottomrule")
-    if not finish.booktabs:
-        top = middle = bottom = r"\hline"
     for row in finish.rules:
-        body[row] = f"{middle}\n{body[row]}"
+        body[row] = f"\\midrule\n{body[row]}"
     columns = "".join("r" if right else "l" for right in _numeric(table))
-    lines = [rf"\begin{{tabular}}{{{columns}}}", top, header, middle, *body, bottom]
-    note = f"% Needs the package booktabs. {for_latex(finish.note)}"
-    return "\n".join([*lines[:1], *[note] * finish.booktabs, *lines[1:], r"\end{tabular}"])
+    comment = f"% Needs the package booktabs. {for_latex(finish.note)}".rstrip()
+    lines = [comment, r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
+    return "\n".join([rf"\begin{{tabular}}{{{columns}}}", *lines, r"\end{tabular}"])
 
 
 def _html(table: pa.Table, finish: Finish) -> str:

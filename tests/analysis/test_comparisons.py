@@ -149,6 +149,24 @@ def test_a_table_marks_the_best_and_those_not_significantly_worse(results, final
     assert len(marks) == 3
 
 
+@pytest.mark.parametrize("format", ["text", "latex", "csv"])
+def test_a_level_does_not_change_the_kind_of_table(results, format):
+    with pytest.warns(UserWarning, match="no tests for level=0.9; add metric="):
+        assert results.table(format, level=0.9) == results.table(format)
+    with pytest.raises(fd.InputError, match="level must be"):
+        results.table(format, level=95)
+
+
+def test_every_latex_table_has_the_rules_of_booktabs(results):
+    for table in (
+        results.table("latex"),
+        results.table("latex", columns="arms"),
+        fd.format_table(results.tune(), "latex"),
+    ):
+        assert re.findall(r"\\(\w+rule|hline)", table) == ["toprule", "midrule", "bottomrule"]
+        assert "% Needs the package booktabs." in table
+
+
 def test_each_metric_of_a_table_has_its_own_direction(results):
     own, metrics = results.filter(arms=4, gamma=1), [AVERAGE, "preference_error"]
     rows = own.table("markdown", metric=metrics, higher_is_better=metrics[1:]).splitlines()[2:5]

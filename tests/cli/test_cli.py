@@ -120,3 +120,4 @@ def test_every_setting_has_a_flag_and_help(cli):
 def test_compile_takes_names(cli):
     assert cli("compile", "uniform")[:2] == (0, "Compiled: uniform\n")
     assert "Did you mean 'dts'" in cli("compile", "dst")[2]
+    assert "unknown argument '--policy'" in cli("compile", "--policy", "uniform")[2]
