@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from fastduel.analysis.loading import joined_results, load_results, run_results, sweep_results
 from fastduel.analysis.results import Results
+from fastduel.analysis.selection import as_list
 from fastduel.engine.checks import check_jobs
 from fastduel.engine.curves import provenance, task_table
 from fastduel.engine.executor import MemorySink, execute
@@ -111,7 +112,7 @@ def trace(
     estimates: bool = False,
     rounds: Iterable[float] | None = None,
 ) -> pa.Table:
-    """Every round of one of `simulate`'s runs: round, evaluator, first, second and outcome.
+    """Play one of `simulate`'s runs again, and list round, evaluator, first, second and outcome.
 
     The outcome is 1 if `first` won, 0 if `second` won, and null if there was no vote. A world
     with delays adds `heard_at`, and one with `Phases` adds `phase`.
@@ -141,20 +142,14 @@ def trace(
     experiment = checked_experiment(problem, horizon, seed, GAP.default, 1)
     job = Job(experiment, fitted_to(problem, as_policy(policy)))
     replicate = whole("replicate", replicate, 0, MAX_REPLICATES - 1)
-    kept: Any = (
-        None
-        if rounds is None
-        else CHECKPOINTS(rounds if isinstance(rounds, Iterable) else [rounds])
-    )
-    check_checkpoints(kept or 1, experiment.horizon)
+    kept = None
+    if rounds is not None:
+        listed = CHECKPOINTS(as_list(rounds))
+        check_checkpoints(listed, experiment.horizon)
+        kept = np.array(listed, np.int64)
     check_jobs([job])
-    return run_trace(
-        job,
-        replicate,
-        np.array(kept) if kept else None,
-        flag("estimates", estimates),
-        flag("duels_only", duels_only),
-    )
+    estimates, duels_only = flag("estimates", estimates), flag("duels_only", duels_only)
+    return run_trace(job, replicate, kept, estimates, duels_only)
 
 
 def sweep(
@@ -275,8 +270,8 @@ def join(
     >>> fd.join(results, later).summary()["policy"].to_pylist()
     ['ucb', 'bs-un', 'dts']
     >>> ties = fd.simulate(fd.BradleyTerry(4, 3, tie_rate=0.5), "dts", horizon=100, replicates=4)
-    >>> fd.join({"plain": later, "ties": ties}, axis="crowd").axes
-    {'crowd': ['plain', 'ties']}
+    >>> fd.join({"basic": later, "ties": ties}, axis="crowd").axes
+    {'crowd': ['basic', 'ties']}
     """
     is_collection = isinstance(results, Iterable) and not isinstance(results, str) and not more
     return joined_results(results if is_collection else [results, *more], axis)

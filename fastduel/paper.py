@@ -42,8 +42,17 @@ SETTINGS = {
 }
 
 
+def _published(metric: str) -> dict[tuple[Any, ...], int]:
+    """Return Table 1's figures for one regret, by score variance, a and policy."""
+    return {
+        (*column, policy): regrets[REGRETS.index(metric)]
+        for policy, row in PUBLISHED.items()
+        for column, regrets in zip(COLUMNS, row, strict=True)
+    }
+
+
 class Reproduction:
-    """What `reproduce` returns. It prints as tables.
+    """This holds what `reproduce` found, and prints it as tables.
 
     Examples
     --------
@@ -56,7 +65,7 @@ class Reproduction:
         self._scratch = scratch  # a temporary folder lives as long as this does
 
     def table(self) -> pa.Table:
-        """Our regrets and the published ones, unrounded.
+        """Return our regrets and the published ones, unrounded.
 
         Returns
         -------
@@ -70,20 +79,14 @@ class Reproduction:
         rows = []
         for setting, group in self._series.items():
             for series in group:
-                keys = series.keys
-                if (keys["score_variance"], keys["a"]) in COLUMNS:
-                    (found,) = summarise([[series]], REGRETS)
-                    column = COLUMNS.index((keys["score_variance"], keys["a"]))
-                    row = {"setting": setting, **keys, "replicates": found["replicates"]}
-                    for metric, figure in zip(
-                        REGRETS, PUBLISHED[keys["policy"]][column], strict=True
-                    ):
-                        row |= {
-                            name: found[name]
-                            for name in (metric, f"{metric}_se", f"{metric}_median")
-                        }
-                        row[f"{metric}_published"] = figure
-                    rows.append(row)
+                if (series.keys["score_variance"], series.keys["a"]) not in COLUMNS:
+                    continue
+                (found,) = summarise([[series]], REGRETS)
+                row = {"setting": setting, **series.keys, "replicates": found["replicates"]}
+                for metric in REGRETS:
+                    row |= {metric + end: found[metric + end] for end in ("", "_se", "_median")}
+                    row[f"{metric}_published"] = _published(metric)[tuple(series.keys.values())]
+                rows.append(row)
         return pa.Table.from_pylist(rows)
 
     @taking(POLICY_PLOT)
@@ -95,7 +98,7 @@ class Reproduction:
         metric: str | None = None,
         **keywords: Any,
     ) -> "Figure":
-        """Our mean regrets as lines, and the published figures as lone marks beside them.
+        """Draw our mean regrets as lines, and the published figures as lone marks beside them.
 
         Parameters
         ----------
@@ -123,18 +126,12 @@ class Reproduction:
         with drawing(keywords, POLICY_PLOT) as canvas:
             most = 1 if canvas.is_small else None
             views = [one_of("axis", against, VIEWS)] if against else list(VIEWS)[:most]
-            published = {
-                name: {
-                    (*column, policy): figures[REGRETS.index(name)]
-                    for policy, row in PUBLISHED.items()
-                    for column, figures in zip(COLUMNS, row, strict=True)
-                }
-                for name in ([one_of("metric", metric, REGRETS)] if metric else REGRETS[:most])
-            }
+            metrics = [one_of("metric", metric, REGRETS)] if metric else REGRETS[:most]
+            published = {name: _published(name) for name in metrics}
             return plot_paper(canvas, group, published, views, SETTINGS[setting])
 
     def plots(self) -> dict[str, "Figure"]:
-        """`plot` for both settings.
+        """Draw `plot` for both settings.
 
         Returns
         -------
@@ -177,7 +174,8 @@ class Reproduction:
 
 def _beside(row: dict[str, Any], metric: str) -> str:
     error = "" if row[f"{metric}_se"] is None else f" ± {row[f'{metric}_se']:3.0f}"
-    return f"{row[metric]:.0f}{error} {'(' + str(row[f'{metric}_published']) + ')':>6}"
+    published = f"({row[f'{metric}_published']})"
+    return f"{row[metric]:.0f}{error} {published:>6}"
 
 
 def reproduce(
@@ -213,6 +211,7 @@ def reproduce(
 
 
 def _by_column(series: Series) -> Series:
+    """Key a series as Table 1 does: by its score variance, its a and its policy."""
     keys = series.keys
     a = keys.get("table1") or int(parse_call(keys["reliability"]).numbers[0])
     named = {"score_variance": keys["score_variance"], "a": a, "policy": keys["policy"]}

@@ -20,8 +20,8 @@ def _in_fewer_colours(png):
     return base64.b64encode(image.getvalue()).decode()
 
 
-def _is_passing(output):
-    """Progress, and warnings, which name paths."""
+def _is_transient(output):
+    """Say whether it is progress or a warning, which would name this machine's paths."""
     return output.get("name") == "stderr" or output.get("text", "").startswith(("\r", "Compiling "))
 
 
@@ -31,11 +31,13 @@ def refresh(path):
         resources = {"metadata": {"path": folder}}
         nbclient.NotebookClient(notebook, resources=resources, record_timing=False).execute()
     notebook.metadata = {"kernelspec": notebook.metadata.kernelspec}
-    for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
-        cell.outputs = [output for output in cell.outputs if not _is_passing(output)]
-        for data in (output.get("data", {}) for output in cell.outputs):
-            if "image/png" in data:
-                data["image/png"] = _in_fewer_colours(data["image/png"])
+    for cell in notebook.cells:
+        if cell.cell_type != "code":
+            continue
+        cell.outputs = [output for output in cell.outputs if not _is_transient(output)]
+        for output in cell.outputs:
+            if "image/png" in output.get("data", {}):
+                output.data["image/png"] = _in_fewer_colours(output.data["image/png"])
     nbformat.write(notebook, path)
 
 

@@ -23,7 +23,7 @@ _LISTS = ("Parameters", "Other Parameters", "Attributes")
 
 
 def pages():
-    """For each title, the objects by the names that users write."""
+    """Return each page's title, with its objects by the names that users write."""
     found = {
         title: {
             name if name in _RETURNED else f"fd.{name}": _RETURNED.get(name) or getattr(fd, name)
@@ -38,10 +38,12 @@ def pages():
 
 
 def members(name, thing):
-    """Itself, and then a class's public methods and properties."""
+    """Yield the thing itself, and then a class's public methods and properties."""
     yield name, getattr(thing, "py_func", thing)
     for owner in getattr(thing, "__mro__", ()):
-        for key, value in vars(owner).items() if owner.__module__.startswith("fastduel") else ():
+        if not owner.__module__.startswith("fastduel"):
+            continue
+        for key, value in vars(owner).items():
             if not key.startswith("_") and hasattr(value, "__get__"):
                 yield f"{thing.__name__}.{key}", getattr(thing, key)
 
@@ -52,13 +54,13 @@ def sections(thing):
 
 
 def entries(text):
-    """Of a section that lists names."""
+    """Return the names that a section such as Parameters lists, each with its text."""
     found = re.findall(r"^(\S.*)\n((?:    .*\n?)+)", text, re.MULTILINE)
     return {names: " ".join(about.split()) for names, about in found}
 
 
 def parameters(thing):
-    """None for a property, and for a class that only the library builds."""
+    """Return the public parameters, or None for a property or a class that users never build."""
     is_built_for_us = inspect.isclass(thing) and "Parameters" not in sections(thing)
     if not callable(thing) or is_built_for_us:
         return None
@@ -67,13 +69,13 @@ def parameters(thing):
 
 
 def _call(name, thing):
-    def plain(one):
+    def without_type(one):
         is_ours = type(one.default).__module__.startswith("fastduel")
         return one.replace(
             annotation=one.empty, default=str(one.default) if is_ours else one.default
         )
 
-    text = name + str(inspect.Signature(list(map(plain, parameters(thing)))))
+    text = name + str(inspect.Signature(list(map(without_type, parameters(thing)))))
     lines = [""]
     for word in re.split(r"(?<=,) ", text):
         if len(lines[-1] + word) > 84:

@@ -71,8 +71,10 @@ def settings_page():
 def _owners(option):
     estimators = [name for name, declared in ESTIMATORS.items() if option in declared().options]
     rules = [n for n, recipe in BUILT_IN.items() if option in recipe.declaration().options]
-    owners = f"Estimator{'s' * (len(estimators) > 1)} " * bool(estimators)
-    return owners + ", ".join(f"`{name}`" for name in estimators or rules)
+    names = ", ".join(f"`{name}`" for name in estimators or rules)
+    if not estimators:
+        return names
+    return f"Estimators {names}" if len(estimators) > 1 else f"Estimator {names}"
 
 
 def policies_page():

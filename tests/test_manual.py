@@ -55,7 +55,7 @@ def test_the_citation_is_of_this_release():
 
 
 def run_examples():
-    """Those that call `reproduce` are too long for plain Python."""
+    """Run the docstrings' examples. Those that call `reproduce` are too long without the JIT."""
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS, verbose=False)
 
     def run(name, thing, names):
@@ -73,7 +73,7 @@ def run_examples():
 @pytest.mark.slow
 @pytest.mark.compiled
 def test_the_examples_run():
-    """As plain Python, which spares compiling each example's rule. CI also runs them compiled."""
+    """Turn the JIT off, to spare compiling each example's rule. CI also runs them compiled."""
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     command = [sys.executable, "-m", "tests.test_manual"]
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)

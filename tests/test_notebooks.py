@@ -9,6 +9,10 @@ import pytest
 NOTEBOOKS = sorted((Path(__file__).parent.parent / "notebooks").glob("*.ipynb"))
 
 
+def test_the_notebooks_are_found():
+    assert "0-tutorial" in [path.stem for path in NOTEBOOKS]
+
+
 @pytest.mark.slow
 @pytest.mark.compiled
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

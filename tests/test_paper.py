@@ -10,14 +10,18 @@ pytestmark = pytest.mark.compiled
 
 @pytest.mark.slow
 def test_table_1_is_matched_on_its_central_instance():
-    for row in references.table1_rows([(2.0, 2)], replicates=300):
-        assert abs(row["off by"]) < 0.15 or not row["checked"], row
+    rows = [row for row in references.table1_rows([(2.0, 2)], replicates=300) if row["checked"]]
+    assert rows
+    for row in rows:
+        assert abs(row["off by"]) < 0.15, row
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("policy", references.OTHERS_CODE)
 def test_baselines_match_others_code(public_data, policy):
-    for row in references.baseline_rows(public_data, 100, [policy]):
+    rows = list(references.baseline_rows(public_data, 100, [policy]))
+    assert rows
+    for row in rows:
         assert row["met"], row
 
 

@@ -8,32 +8,28 @@ import fastduel as fd
 
 ROOT = Path(fd.__file__).parent
 LAYERS = [
-    *(
-        "versions",
-        "support",
-        "display",
-        "kernels",
-        "user_code",
-        "readers",
-        "problems",
-        "world",
-        "estimators",
-        "policies",
-        "engine",
-    ),
-    *(
-        "storage",
-        "agent",
-        "sweeps",
-        "fitting",
-        "analysis",
-        "api",
-        "plugin",
-        "theory",
-        "paper",
-        "public",
-        "cli",
-    ),
+    "versions",
+    "support",
+    "display",
+    "kernels",
+    "user_code",
+    "readers",
+    "problems",
+    "world",
+    "estimators",
+    "policies",
+    "engine",
+    "storage",
+    "agent",
+    "sweeps",
+    "fitting",
+    "analysis",
+    "api",
+    "plugin",
+    "theory",
+    "paper",
+    "public",
+    "cli",
 ]
 TREES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): ast.parse(path.read_text())
@@ -43,7 +39,7 @@ TREES = {
 
 
 def imports_of(tree):
-    """Those inside functions count too."""
+    """Return the package's modules and names that a tree imports, inside functions too."""
     names = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom):

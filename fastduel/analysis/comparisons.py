@@ -9,46 +9,56 @@ import numpy as np
 import pyarrow as pa
 
 from fastduel.analysis.dataset import Dataset
-from fastduel.analysis.selection import Place, is_option, selected, values_of
+from fastduel.analysis.selection import Place, as_list, is_option, selected, values_of
 from fastduel.analysis.series import Sample, Series, samples_of, standard_error, student
-from fastduel.analysis.statistics import Mean, grouped, mean_of
+from fastduel.analysis.statistics import Group, Mean, grouped, mean_of
 from fastduel.support.checks import InputError, flag, one_of, shown
 from fastduel.support.option_text import parse_options
 
-_COLUMNS = ["difference", "se", "low", "high", "share_lower", "p_value"]
+_COLUMNS = ["difference", "se", "low", "high", "share_lower", "p_value", "p_adjusted"]
 _HIGHER_IS_BETTER = re.compile(r"recommended_is_best|stopped|top_\d+_recall")
 
 
+class Question(NamedTuple):
+    metric: str
+    level: float  # the confidence of the interval
+    at: int | None  # a checkpoint, in place of the horizon
+
+
 def paired_test(one: Sample, other: Sample, level: float) -> dict[str, Any]:
-    """Student's two-sided test and interval for one − other, over their common replicates."""
+    """Return Student's two-sided test and interval for one − other, on their common replicates."""
     from scipy.special import stdtr
 
     _, in_one, in_other = np.intersect1d(one.replicates, other.replicates, return_indices=True)
     differences = one.values[in_one] - other.values[in_other]
     differences = differences[~np.isnan(differences)]
-    row: dict[str, Any] = {"replicates": (count := len(differences)), "p_value": None}
+    count = len(differences)
+    row: dict[str, Any] = {"replicates": count, "p_value": None}
     if count:
         mean, error = float(differences.mean()), standard_error(differences)
         row |= {"difference": mean, "se": error, "share_lower": float(np.mean(differences < 0))}
         if error is not None:
             reach = error * student(count, level)
-            p = 2 * stdtr(count - 1, -abs(mean) / error) if error else mean == 0
+            p = 1 if mean == 0 else 0  # where every replicate has the same difference
+            if error:
+                p = 2 * stdtr(count - 1, -abs(mean) / error)
             row |= {"low": mean - reach, "high": mean + reach, "p_value": float(p)}
     return row
 
 
 def adjust(tests: Sequence[dict[str, Any]]) -> None:
-    """Holm: the i-th smallest of m p-values becomes max over j ≤ i of min(1, (m − j + 1)·p[j])."""
+    """Add Holm's `p_adjusted` to each test.
+
+    The i-th smallest of m p-values becomes the max over j ≤ i of min(1, (m − j + 1)·p[j]).
+    """
     made = sorted((t for t in tests if t["p_value"] is not None), key=lambda t: t["p_value"])
     largest = 0.0
     for place, test in enumerate(made):
         test["p_adjusted"] = largest = max(largest, min(1, (len(made) - place) * test["p_value"]))
 
 
-def _matched(
-    ones: Sequence[Series], others: Sequence[Series], axes: Sequence[str]
-) -> Iterator[tuple[Series, Series]]:
-    """Pairs at the same point. An option that only one policy takes matches anything."""
+def _matched(ones: Group, others: Group, axes: Sequence[str]) -> Iterator[tuple[Series, Series]]:
+    """Pair the series at each point. An option that only one policy takes matches anything."""
     shared = [a for a in axes if all(series.keys[a] is not None for series in (*ones, *others))]
     partners = grouped(others, shared)
     for place, own in grouped(ones, shared).items():
@@ -59,7 +69,7 @@ def _matched(
 
 
 def _place(data: Dataset, side: Any) -> Place:
-    """From a label, "label:option=value", or a dict of axes."""
+    """Read one side of a comparison: a label, "label:option=value", or a dict of axes."""
     if isinstance(side, Mapping):
         return dict(side)
     text, labels = getattr(side, "label", side), values_of(data.every, "policy")
@@ -78,14 +88,10 @@ def _side(data: Dataset, place: Place) -> list[Series]:
 
 
 def _table(
-    data: Dataset,
-    pairs: list[tuple[Series, Series]],
-    keys: list[str],
-    test: tuple[str, float, int | None],
-    more: Sequence[str] = (),
+    data: Dataset, pairs: list[tuple[Series, Series]], keys: list[str], question: Question
 ) -> pa.Table:
-    """A row has the second series' keys, where it has any."""
-    metric, level, at = test
+    """Test each pair. Its row has the second series' keys, or the first's where those are null."""
+    metric, level, at = question
     samples = samples_of(list(dict.fromkeys(s for pair in pairs for s in pair)), metric, at)
     rows = [
         {key: one.keys[key] if other.keys[key] is None else other.keys[key] for key in keys}
@@ -93,10 +99,10 @@ def _table(
         for one, other in pairs
     ]
     adjust(rows)
-    return data.table(rows, keys, ["replicates"], [*_COLUMNS, *more])
+    return data.table(rows, keys, ["replicates"], _COLUMNS)
 
 
-def compare(data: Dataset, one: Any, other: Any, *test: Any) -> pa.Table:
+def compare(data: Dataset, one: Any, other: Any, question: Question) -> pa.Table:
     first, second = _place(data, one), _place(data, other)
     for place, partner in ((first, second), (second, first)):
         if "policy" in partner:
@@ -105,14 +111,14 @@ def compare(data: Dataset, one: Any, other: Any, *test: Any) -> pa.Table:
     keys = [key for key in data.keys.names if not (key in first and key in second)]
     held = [key for key in keys if (key in first or key in second) and is_option(data.every, key)]
     pairs = list(_matched(*sides, [key for key in keys if key not in held]))
-    found = _table(data, pairs, keys, test)
+    found = _table(data, pairs, keys, question).drop_columns("p_adjusted")
     for key in set(held) & set(second):  # show the side on which it varies
         own = [b.keys[key] if a.keys[key] is None else a.keys[key] for a, b in pairs]
         found = found.set_column(keys.index(key), data.keys.field(key), [own])
     return found
 
 
-def compare_all(data: Dataset, reference: Any, *test: Any) -> pa.Table:
+def compare_all(data: Dataset, reference: Any, question: Question) -> pa.Table:
     place = _place(data, reference)
     if "policy" not in place:
         raise InputError(f"{shown(reference)} names no policy; add one, as in {{'policy': 'dts'}}")
@@ -125,14 +131,14 @@ def compare_all(data: Dataset, reference: Any, *test: Any) -> pa.Table:
     order = {series: number for number, series in enumerate(own)}
     pairs = [pair for others in rivals.values() for pair in _matched(own, others, axes)]
     pairs.sort(key=lambda pair: order[pair[0]])
-    return _table(data, pairs, [*data.keys.names[1:], "policy"], test, ["p_adjusted"])
+    return _table(data, pairs, [*data.keys.names[1:], "policy"], question)
 
 
 def signs_of(metrics: Sequence[str], higher_is_better: Any) -> dict[str, int]:
-    """What to multiply each by, so that less is better."""
+    """Return 1 or −1 for each metric: what to multiply it by, so that less is better."""
     higher = {metric for metric in metrics if _HIGHER_IS_BETTER.fullmatch(metric)}
     if isinstance(higher_is_better, list | tuple | str):
-        named = [higher_is_better] if isinstance(higher_is_better, str) else higher_is_better
+        named = as_list(higher_is_better)
         higher |= {one_of("metric for higher_is_better:", name, metrics) for name in named}
     elif higher_is_better is not None:
         if len(metrics) > 1:
@@ -147,11 +153,11 @@ def signs_of(metrics: Sequence[str], higher_is_better: Any) -> dict[str, int]:
 class Standing(NamedTuple):
     mean: Mean
     is_best: bool
-    test: dict[str, Any]  # of itself less the best; empty for that one, and where it has no mean
+    test: dict[str, Any]  # the paired test against the best; empty for the best, or with no mean
 
 
 def standings(samples: Sequence[Sample], metric: str, sign: int, level: float) -> list[Standing]:
-    """Each against the one with the best mean, corrected over these tests."""
+    """Test each sample against the one with the best mean, and correct over these tests."""
     means = [mean_of(sample, metric) for sample in samples]
     rated = [place for place, mean in enumerate(means) if not math.isnan(mean.value)]
     best = min(rated, key=lambda place: sign * means[place].value, default=0)

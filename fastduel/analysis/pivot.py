@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from fastduel.analysis.comparisons import Standing, signs_of, standings
-from fastduel.analysis.selection import Place, options_among, split, varying_axes
-from fastduel.analysis.series import Series, samples_of
-from fastduel.analysis.statistics import grouped
+from fastduel.analysis.selection import Place, options_and_points, split
+from fastduel.analysis.series import samples_of
+from fastduel.analysis.statistics import Group, grouped, nan_as_none
 from fastduel.display.naming import Naming
 from fastduel.display.tables import FOR_PROGRAMS, NUMERIC, Finish, finished_table
 from fastduel.support.checks import InputError
@@ -26,20 +26,18 @@ class Column(NamedTuple):
 
 
 class Pivot:
-    """Each point of the problem's other axes is a block of rows, with its own best."""
+    """Lay out that table. Each point of the other axes is a block of rows, with its own best."""
 
     def __init__(
         self,
-        group: Sequence[Series],
+        group: Group,
         across: Sequence[str],
         metrics: Sequence[str],
         at: int | None,
         level: float,
         higher_is_better: Any,
     ) -> None:
-        down = [axis for axis in varying_axes(group) if axis not in across]
-        options = options_among(group, down)
-        self.points = [axis for axis in down if axis not in options]
+        options, self.points = options_and_points(group, without=across)
         self.keys, self.level = [*self.points, "policy", *options], level
         blocks = grouped(group, self.points).values()
         self.rows = [row for block in blocks for row in grouped(block, self.keys)]
@@ -62,14 +60,16 @@ class Pivot:
                 self.columns.append(Column(metric, place, cells))
 
     def _headers(self, naming: Naming) -> list[str]:
-        """A number needs its axis beside it, but a name speaks for itself."""
+        """Name each column. A number is shown with its axis, and a name is shown alone."""
         several = len({column.metric for column in self.columns}) > 1
         headers = []
         for metric, place, _ in self.columns:
             parts = naming.place(place)
             if [type(value) for value in place.values()] == [str]:
                 parts = [naming.of(value, axis) for axis, value in place.items()]
-            headers.append(", ".join([naming.metric(metric)] * (several or not parts) + parts))
+            if several or not parts:
+                parts.insert(0, naming.metric(metric))
+            headers.append(", ".join(parts))
         return headers
 
     def _cell(self, found: Standing | None, digits: int, errors: bool) -> str:
@@ -82,38 +82,37 @@ class Pivot:
         return text if found.is_best or is_worse else f"†{text}"
 
     def _digits(self, metric: str) -> int:
-        """Enough for two figures of a typical standard error, or else three of a mean."""
+        """Return the decimals that show two figures of a typical error, or else three of a mean."""
         means = [c.mean for own in self.columns if own.metric == metric for c in own.cells.values()]
         sizes = [mean.error for mean in means if mean.error]
         sizes = sizes or [abs(mean.value) / 10 for mean in means if abs(mean.value) > 0] or [10]
         return min(8, max(0, 1 - math.floor(math.log10(statistics.median(sizes)))))
 
     def _for_programs(self) -> pa.Table:
-        columns = dict(zip(self.keys, zip(*self.rows, strict=True), strict=True))
+        columns = {key: [row[place] for row in self.rows] for place, key in enumerate(self.keys)}
         for metric, place, cells in self.columns:
             name = ",".join([metric, *(f"{axis}={value}" for axis, value in place.items())])
             means = [cells[row].mean if row in cells else (math.nan, None) for row in self.rows]
-            columns[name] = tuple(None if math.isnan(mean[0]) else mean[0] for mean in means)
-            columns[f"{name},se"] = tuple(mean[1] for mean in means)
-        return pa.table({name: list(values) for name, values in columns.items()})
+            columns[name] = [nan_as_none(mean[0]) for mean in means]
+            columns[f"{name},se"] = [mean[1] for mean in means]
+        return pa.table(columns)
 
-    def formatted(
-        self, format: str, naming: Naming, digits: int | None = None, errors: bool = True
-    ) -> str:
+    def _row_names(self, key: str, naming: Naming, block_starts: set[int]) -> list[str]:
+        """Name each row's value of this key. A point is named only in its block's first row."""
+        names = []
+        for number, row in enumerate(self.rows):
+            value = row[self.keys.index(key)]
+            is_repeat = key in self.points and number not in block_starts
+            names.append("" if value is None or is_repeat else naming.of(value, key))
+        return names
+
+    def formatted(self, format: str, naming: Naming, digits: int | None, errors: bool) -> str:
         if format in FOR_PROGRAMS:
             return finished_table(self._for_programs(), format, Finish())
         points = [row[: len(self.points)] for row in self.rows]
         rules = [n for n in range(1, len(points)) if points[n] != points[n - 1]]
         fields = [pa.field(naming.of(key), pa.string()) for key in self.keys]
-        arrays = [
-            [
-                ""
-                if row[place] is None or (key in self.points and number not in (0, *rules))
-                else naming.of(row[place], key)
-                for number, row in enumerate(self.rows)
-            ]
-            for place, key in enumerate(self.keys)
-        ]
+        arrays = [self._row_names(key, naming, {0, *rules}) for key in self.keys]
         bold = []
         shown = {metric: self._digits(metric) for metric in {one.metric for one in self.columns}}
         for header, (metric, _, cells) in zip(self._headers(naming), self.columns, strict=True):
@@ -123,9 +122,9 @@ class Pivot:
             decimals = shown[metric] if digits is None else digits
             arrays.append([self._cell(one, decimals, errors) for one in found])
         counts = " to ".join(f"{n:,}" for n in dict.fromkeys([self.counts[0], self.counts[-1]]))
+        cells_hold = "Means ± standard errors" if errors else "Means"
         note = (
-            f"Means{' ± standard errors' * errors} of {counts} replicates. Bold: the best. "
-            "†: not significantly worse "
+            f"{cells_hold} of {counts} replicates. Bold: the best. †: not significantly worse "
             f"(paired t-tests at {100 * (1 - self.level):.3g}%, with Holm's correction)."
         )
         table = pa.Table.from_arrays(arrays, schema=pa.schema(fields))

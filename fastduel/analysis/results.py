@@ -13,8 +13,9 @@ from fastduel.analysis import comparisons
 from fastduel.analysis.dataset import Dataset
 from fastduel.analysis.pivot import Pivot
 from fastduel.analysis.plots.methods import Axes, Plotting
-from fastduel.analysis.selection import is_uneven, options_among, selected, varying_axes
-from fastduel.analysis.series import REGRETS, Piece, pieces
+from fastduel.analysis.selection import as_list, is_uneven, options_and_points, selected
+from fastduel.analysis.series import Piece, pieces
+from fastduel.analysis.statistics import AVERAGE
 from fastduel.analysis.tuning import Tuning
 from fastduel.display.naming import NAMING, Naming
 from fastduel.display.tables import check_table_format, format_table
@@ -29,12 +30,11 @@ from fastduel.support.files import PathLike, as_path
 from fastduel.support.memory import BYTES_PER_ROW, check_memory
 from fastduel.support.settings import taking, with_defaults
 
-_AVERAGE = REGRETS[0]
 _MOST_PRINTED = 200
 
 
 class Results(Plotting):
-    """What `simulate`, `sweep`, `load` and `join` return. It prints as a table of final regrets.
+    """This holds what `simulate`, `sweep`, `load` or `join` gave, and prints the final regrets.
 
     A **point** is one combination of the values of a sweep's axes, and a **series** is one policy
     at one point. A sweep's rows are read from disk only when they are needed.
@@ -50,48 +50,49 @@ class Results(Plotting):
 
     @functools.cached_property
     def curves(self) -> pa.Table:
-        """An Arrow table with a row for each policy, point, replicate and checkpoint."""
+        """This Arrow table has a row for each policy, point, replicate and checkpoint."""
         data, axes = self._data, list(self._data.keys)[1:]
         if not data.is_sweep:
             return pa.concat_tables(series.chunks[0].source for series in data.series)
         rows = sum(series.done * len(series.rounds) for series in data.series)
         check_memory(rows * BYTES_PER_ROW, "use filter() first, or summary(), which streams")
-        nothing = Piece(data.every[0], range(0), dict.fromkeys(data.metrics, np.zeros(0)))
+        found = pieces(data.series, data.metrics)
+        if not rows:  # an empty piece gives the table its columns
+            found = iter([Piece(data.every[0], range(0), dict.fromkeys(data.metrics, np.zeros(0)))])
         tables = []
-        for series, replicates, grids in pieces(data.series, data.metrics) if rows else [nothing]:
+        for series, replicates, grids in found:
             table = curves_table(series.keys["policy"], replicates, series.rounds, grids)
             for axis in axes:
-                table = table.append_column(
-                    axis, constant_column(series.keys[axis.name], axis.type, len(table))
-                )
+                column = constant_column(series.keys[axis.name], axis.type, len(table))
+                table = table.append_column(axis, column)
             tables.append(table)
         return pa.concat_tables(tables)
 
     @property
     def settings(self) -> dict[str, Any]:
-        """What was simulated, and by which versions, as plain data."""
+        """This dict of JSON data says what was simulated, and by which versions."""
         return copy.deepcopy(self._data.settings)
 
     @property
     def axes(self) -> dict[str, list[Any]]:
-        """Each axis of a sweep, with its values."""
+        """This dict gives the values of each axis of a sweep."""
         return self._data.axes()
 
     @property
     def missing(self) -> pa.Table:
-        """A row for each series that an unfinished sweep has not completed."""
+        """This Arrow table has a row for each series that a sweep has not completed."""
         return self._data.missing()
 
     @property
     def problem(self) -> AnyProblem:
-        """The problem that was played. Filter a sweep down to one first."""
+        """This is the problem that was played. Filter a sweep down to one first."""
         problems = [series.settings["problem"] for series in self._data.every]
         if any(problem != problems[0] for problem in problems):
             raise InputError("this sweep has several problems; choose one with filter() first")
         return decode_problem(problems[0])
 
     def instance(self, replicate: int) -> Instance:
-        """The arms and the crowd that one replicate drew.
+        """Return the arms and the crowd that one replicate drew.
 
         Parameters
         ----------
@@ -136,7 +137,7 @@ class Results(Plotting):
         return Results(dataclasses.replace(self._data, every=kept, settings=settings))
 
     def summary(self, by: Axes = None, *, average: Axes = None) -> pa.Table:
-        """Each metric's mean at the horizon, with its standard error under the suffix `_se`.
+        """Return each metric's mean at the horizon, and its standard error with the suffix `_se`.
 
         Regrets and stopping times also have quantiles, from `_q05` to `_q95`. Points share their
         random numbers, so a mean over several counts each replicate once in its standard error.
@@ -158,10 +159,10 @@ class Results(Plotting):
         >>> grid.summary(by="arms", average="gamma").column_names[:5]
         ['policy', 'arms', 'round', 'replicates', 'cumulative_average_regret']
         """
-        names, group = self._data.keys.names, self._data.every
+        names = self._data.keys.names
         if by is not None:
-            chosen = [one_of("axis", name, names) for name in ([by] if isinstance(by, str) else by)]
-            options = options_among(group, varying_axes(group))
+            chosen = [one_of("axis", name, names) for name in as_list(by)]
+            options, _ = options_and_points(self._data.every)
             names = list(dict.fromkeys(["policy", *chosen, *options]))
         names = [name for name in names if name not in self._axes("average", average)]
         if self._data.series:
@@ -172,12 +173,12 @@ class Results(Plotting):
         self,
         one: str | dict[str, Any],
         other: str | dict[str, Any],
-        metric: str = _AVERAGE,
+        metric: str = AVERAGE,
         level: float = 0.95,
         *,
         at: int | None = None,
     ) -> pa.Table:
-        """At each point, a paired t-test of `one` − `other`.
+        """Run a paired t-test of `one` − `other` at each point.
 
         Parameters
         ----------
@@ -203,17 +204,18 @@ class Results(Plotting):
         >>> grid.compare("bs-un:gamma=1", "bs-un:gamma=50")["arms"].to_pylist()
         [3, 4]
         """
-        return comparisons.compare(self._data, one, other, self._metric(metric), _level(level), at)
+        question = comparisons.Question(self._metric(metric), _level(level), at)
+        return comparisons.compare(self._data, one, other, question)
 
     def compare_all(
         self,
         reference: str | dict[str, Any],
-        metric: str = _AVERAGE,
+        metric: str = AVERAGE,
         level: float = 0.95,
         *,
         at: int | None = None,
     ) -> pa.Table:
-        """At each point, paired t-tests of `reference` − each other policy, corrected by Holm.
+        """Run paired t-tests of `reference` − each other policy, with Holm's correction.
 
         Parameters
         ----------
@@ -232,13 +234,13 @@ class Results(Plotting):
         >>> grid.filter(gamma=1).compare_all("bs-un").select(["arms", "policy"]).to_pylist()
         [{'arms': 3, 'policy': 'ucb'}, {'arms': 4, 'policy': 'ucb'}]
         """
-        test = self._metric(metric), _level(level), at
-        return comparisons.compare_all(self._data, reference, *test)
+        question = comparisons.Question(self._metric(metric), _level(level), at)
+        return comparisons.compare_all(self._data, reference, question)
 
     def tune(
         self,
         option: Axes = None,
-        metric: str = _AVERAGE,
+        metric: str = AVERAGE,
         *,
         share: float = 0.5,
         at: int | None = None,
@@ -278,7 +280,7 @@ class Results(Plotting):
     def tuned(
         self,
         option: Axes = None,
-        metric: str = _AVERAGE,
+        metric: str = AVERAGE,
         *,
         share: float = 0.5,
         at: int | None = None,
@@ -365,8 +367,7 @@ class Results(Plotting):
                 warnings.warn(message, stacklevel=2)
             return self._data.formatted(format)
         check_table_format(format)
-        listed = metric if isinstance(metric, list | tuple) else [metric or _AVERAGE]
-        metrics = list(dict.fromkeys(map(self._metric, listed or [_AVERAGE])))
+        metrics = list(dict.fromkeys(map(self._metric, as_list(metric or AVERAGE))))
         across, group = self._axes("columns", columns), self._data.finished()
         digits = None if digits is None else whole("digits", digits, 0, 15)
         pivot = Pivot(group, across, metrics, at, _level(level), higher_is_better)
@@ -412,9 +413,10 @@ class Results(Plotting):
         return one_of("metric", name, self._data.metrics)
 
     def _shown_heading(self) -> list[str]:
-        count = len(self._data.series)
-        cut = f"The first {_MOST_PRINTED} of {count:,} rows follow."
-        return self._data.heading() + [cut] * (count > _MOST_PRINTED)
+        heading, count = self._data.heading(), len(self._data.series)
+        if count > _MOST_PRINTED:
+            heading.append(f"The first {_MOST_PRINTED} of {count:,} rows follow.")
+        return heading
 
     def __repr__(self) -> str:
         heading = map(for_terminal, self._shown_heading())

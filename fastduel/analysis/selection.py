@@ -8,11 +8,16 @@ from typing import Any
 import pyarrow as pa
 
 from fastduel.analysis.series import Series
-from fastduel.analysis.statistics import grouped
+from fastduel.analysis.statistics import Group, grouped
 from fastduel.storage.keys import PROBLEM_KEYS, plain_value
 from fastduel.support.checks import InputError, one_of, shown
 
 Place = dict[str, Any]  # a value for each of some axes
+
+
+def as_list(given: Any) -> list[Any]:
+    is_several = isinstance(given, Iterable) and not isinstance(given, str | pa.Scalar)
+    return list(given) if is_several else [given]
 
 
 def values_of(group: Iterable[Series], name: str) -> list[Any]:
@@ -20,17 +25,17 @@ def values_of(group: Iterable[Series], name: str) -> list[Any]:
 
 
 def in_order(values: Iterable[Any]) -> list[Any]:
-    """Numbers are sorted, and names stay as the spec gave them."""
+    """Sort numbers, but leave names in the order that the spec gave them."""
     listed = list(values)
     return listed if any(isinstance(value, str) for value in listed) else sorted(listed)
 
 
-def varying_axes(group: Sequence[Series]) -> list[str]:
+def varying_axes(group: Group) -> list[str]:
     return [a for a in group[0].keys if a != "policy" and len(values_of(group, a)) > 1]
 
 
-def is_option(group: Sequence[Series], axis: str) -> bool:
-    """Whether the axis changes a policy, and not the problem that it meets."""
+def is_option(group: Group, axis: str) -> bool:
+    """Say whether the axis changes a policy, and not the problem that it meets."""
     if axis.partition(".")[0] == "estimator":
         return True
     takers = [series for series in group if series.keys[axis] is not None]
@@ -38,7 +43,7 @@ def is_option(group: Sequence[Series], axis: str) -> bool:
 
 
 def option_of(series: Series, axis: str) -> Any:
-    """As that axis would hold it, if it were one."""
+    """Return a policy's value of an option, in the form that an axis would hold it."""
     if axis == "estimator":
         return series.policy["estimator"]
     options = series.policy["options"]
@@ -47,27 +52,32 @@ def option_of(series: Series, axis: str) -> Any:
     return "+".join(map(str, value)) if isinstance(value, list) else value
 
 
-def options_among(group: Sequence[Series], axes: Iterable[str]) -> list[str]:
+def options_among(group: Group, axes: Iterable[str]) -> list[str]:
     return [axis for axis in axes if is_option(group, axis)]
 
 
-def axes_named(name: str, given: Any, axes: Iterable[str]) -> list[str]:
-    """One axis, a list of them, or none."""
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    chosen, valid = list(given) if several else [given] * (given is not None), list(axes)
-    if chosen and not valid:
+def options_and_points(group: Group, without: Sequence[str] = ()) -> tuple[list[str], list[str]]:
+    """Sort the varying axes into those that change a policy and those that change the problem."""
+    axes = [axis for axis in varying_axes(group) if axis not in without]
+    options = options_among(group, axes)
+    return options, [axis for axis in axes if axis not in options]
+
+
+def axes_named(name: str, given: Any, axes: Sequence[str]) -> list[str]:
+    """Check the argument `name`, which is one axis, several or None, and return it as a list."""
+    chosen = [] if given is None else as_list(given)
+    if chosen and not axes:
         raise InputError(f"these results have no axis for {name}={shown(given)}; sweep one first")
     kind = name if name == "option" else f"axis for {name}:"
-    return list(dict.fromkeys(one_of(kind, axis, valid) for axis in chosen))
+    return list(dict.fromkeys(one_of(kind, axis, axes) for axis in chosen))
 
 
 def _among(name: str, value: Any, present: list[Any]) -> Any:
-    """The value as the axis holds it, so that Beta(2, 1) finds "beta(2,1)"."""
+    """Return the value as the axis holds it, so that Beta(2, 1) finds "beta(2,1)"."""
     value = value.as_py() if isinstance(value, pa.Scalar) else getattr(value, "label", value)
     standard = value
-    if name in PROBLEM_KEYS and not (
-        isinstance(value, str) and (value in present or name in ("problem", "voter"))
-    ):
+    is_as_held = isinstance(value, str) and (value in present or name in ("problem", "voter"))
+    if name in PROBLEM_KEYS and not is_as_held:
         standard = plain_value(name, PROBLEM_KEYS[name](value))
     for form in (standard, str(standard)):
         if form in present:
@@ -75,21 +85,20 @@ def _among(name: str, value: Any, present: list[Any]) -> Any:
     return one_of(name, str(value), map(str, present))
 
 
-def selected(group: Sequence[Series], wanted: Mapping[str, Any]) -> list[Series]:
-    """A series stays where the axis does not apply to it."""
+def selected(group: Group, wanted: Mapping[str, Any]) -> list[Series]:
+    """Keep the series with the wanted values, and those to which the axis does not apply."""
     kept = list(group)
     for name, choice in wanted.items():
         present = values_of(group, one_of("axis", name, group[0].keys))
-        several = isinstance(choice, Iterable) and not isinstance(choice, str | pa.Scalar)
-        chosen = [_among(name, value, present) for value in (choice if several else [choice])]
+        chosen = [_among(name, value, present) for value in as_list(choice)]
         kept = [series for series in kept if series.keys[name] in (*chosen, None)]
     if not kept:
         raise InputError(f"no series has {shown(wanted)}; loosen the filter")
     return kept
 
 
-def split(group: Sequence[Series], axes: Sequence[str]) -> list[tuple[Place, list[Series]]]:
-    """The series at each place. A policy that lacks an option stands at each of its values."""
+def split(group: Group, axes: Sequence[str]) -> list[tuple[Place, list[Series]]]:
+    """Return the series at each place. A policy that lacks an option stands at all its values."""
     options, parts = options_among(group, axes), []
     others = [axis for axis in axes if axis not in options]
     for point, own in grouped(group, others).items():
@@ -97,25 +106,26 @@ def split(group: Sequence[Series], axes: Sequence[str]) -> list[tuple[Place, lis
         order = {series: number for number, series in enumerate(own)}
         for values in itertools.product(*(values_of(own, axis) or [None] for axis in options)):
             fitting = dict.fromkeys(itertools.product(*((value, None) for value in values)))
-            here = sorted(
-                (s for key in fitting for s in by_options.get(key, ())), key=order.__getitem__
-            )
-            place = dict(zip([*others, *options], [*point, *values], strict=True))
-            parts += [({axis: place[axis] for axis in axes}, here)] * bool(here)
+            if here := [series for key in fitting for series in by_options.get(key, ())]:
+                place = dict(zip([*others, *options], [*point, *values], strict=True))
+                here.sort(key=order.__getitem__)
+                parts.append(({axis: place[axis] for axis in axes}, here))
     return parts
 
 
-def where_it_applies(group: Sequence[Series], axis: str) -> list[Series]:
-    """Those with a value on this axis, or all if none has one."""
+def where_it_applies(group: Group, axis: str) -> list[Series]:
+    """Keep the series that have a value on this axis, or all if none has one."""
     return [series for series in group if series.keys[axis] is not None] or list(group)
 
 
-def is_uneven(group: Sequence[Series], averaged: Sequence[str]) -> bool:
-    """Whether some means over these axes would cover fewer problems than others. It warns if so."""
+def is_uneven(group: Group, averaged: Sequence[str]) -> bool:
+    """Say whether some means over these axes cover fewer problems than others, and warn if so."""
     points = [axis for axis in averaged if not is_option(group, axis)]
-    kept = [key for key in group[0].keys if key not in averaged] if points else []
+    if not points:
+        return False
+    kept = [key for key in group[0].keys if key not in averaged]
     beside = [key for key in kept if key != "policy" and not is_option(group, key)]
-    for rivals in grouped(group, beside).values() if points else ():
+    for rivals in grouped(group, beside).values():
         for own in grouped(rivals, kept).values():
             if len(grouped(own, points)) < len(grouped(rivals, points)):
                 warnings.warn(

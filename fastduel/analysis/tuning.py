@@ -3,7 +3,6 @@
 import dataclasses
 import math
 import warnings
-from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -11,33 +10,29 @@ import pyarrow as pa
 from fastduel.analysis.dataset import Dataset
 from fastduel.analysis.selection import axes_named, options_among
 from fastduel.analysis.series import Sample, Series, samples_of
-from fastduel.analysis.statistics import grouped, mean_of
-from fastduel.support.checks import InputError, whole
-
-
-def _options(data: Dataset, given: Any) -> list[str]:
-    options = options_among(data.every, data.keys.names[1:])
-    if not options:
-        raise InputError(
-            "no option of a policy was swept; list its values in the spec, as in "
-            "'options': {'alpha': [0.5, 1, 2]}"
-        )
-    return axes_named("option", given, options) or options
+from fastduel.analysis.statistics import Group, Mean, grouped, mean_of, nan_as_none
+from fastduel.support.checks import MAX_REPLICATES, InputError, whole
 
 
 class Tuning:
-    """The first replicates choose, so the rest have had no say in what they score."""
+    """Choose on the first replicates, so that the rest give a fair score."""
 
     def __init__(
         self, data: Dataset, option: Any, metric: str, sign: int, share: float, at: int | None
     ) -> None:
-        self.data, self.options, self.metric = data, _options(data, option), metric
+        swept = options_among(data.every, data.keys.names[1:])
+        if not swept:
+            raise InputError(
+                "no option of a policy was swept; list its values in the spec, as in "
+                "'options': {'alpha': [0.5, 1, 2]}"
+            )
+        self.data, self.metric = data, metric
+        self.options = axes_named("option", option, swept) or swept
         if data.unfinished_note():
             raise InputError("tuning needs every run; finish the sweep, or filter() what is whole")
         self.first = max(series.skipped for series in data.series)
-        count = whole(
-            "the replicates to tune on", min(s.wanted for s in data.series) - self.first, 2, 10**9
-        )
+        fewest = min(series.wanted for series in data.series)
+        count = whole("the replicates to tune on", fewest - self.first, 2, MAX_REPLICATES)
         self.cut = self.first + min(count - 1, max(1, round(share * count)))
         if count < (most := max(series.done for series in data.series)):
             warnings.warn(
@@ -47,16 +42,14 @@ class Tuning:
             )
         self.axes = [key for key in data.keys.names if key not in self.options]
         self.samples = samples_of(data.series, metric, at)
-        self.chosen = [
-            self._best(candidates, sign) for candidates in grouped(data.series, self.axes).values()
-        ]
+        self.chosen = [self._best(own, sign) for own in grouped(data.series, self.axes).values()]
 
-    def _mean(self, series: Series, *, held_out: bool) -> Any:
+    def _mean(self, series: Series, *, held_out: bool) -> Mean:
         replicates, values = self.samples[series]
         kept = (replicates >= self.cut) == held_out
         return mean_of(Sample(replicates[kept], values[kept]), self.metric)
 
-    def _best(self, candidates: Sequence[Series], sign: int) -> Series:
+    def _best(self, candidates: Group, sign: int) -> Series:
         def loss(series: Series) -> float:
             mean = self._mean(series, held_out=False).value
             return math.inf if math.isnan(mean) else sign * mean
@@ -70,20 +63,16 @@ class Tuning:
         return best
 
     def table(self) -> pa.Table:
-        rows = []
+        rows, names = [], [self.metric, f"{self.metric}_se", f"{self.metric}_in_tuning"]
         for series in self.chosen:
-            score, trial = (self._mean(series, held_out=side) for side in (True, False))
-            numbers = {
-                self.metric: score.value,
-                f"{self.metric}_se": score.error,
-                f"{self.metric}_in_tuning": trial.value,
-            }
-            known = {name: None if x != x else x for name, x in numbers.items()}
-            rows.append({**series.keys, "replicates": score.replicates, **known})
-        return self.data.table(rows, [*self.axes, *self.options], ["replicates"], list(numbers))
+            score, trial = self._mean(series, held_out=True), self._mean(series, held_out=False)
+            numbers = map(nan_as_none, [score.value, score.error, trial.value])
+            row = dict(zip(names, numbers, strict=True))
+            rows.append({**series.keys, "replicates": score.replicates, **row})
+        return self.data.table(rows, [*self.axes, *self.options], ["replicates"], names)
 
     def held_out(self) -> Dataset:
-        """The chosen series without the replicates that chose them, or the tuned axes."""
+        """Return the chosen series, without the tuned axes or the replicates that chose them."""
         group = [
             dataclasses.replace(
                 series,

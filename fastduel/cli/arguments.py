@@ -1,7 +1,6 @@
 """The command line's options and help."""
 
 import argparse
-import contextlib
 import difflib
 from pathlib import Path
 from typing import Any, NoReturn
@@ -9,6 +8,7 @@ from typing import Any, NoReturn
 from fastduel.engine.settings import JOBS, RUN_SETTINGS, SEED
 from fastduel.fitting.settings import FIT_SETTINGS
 from fastduel.problems.settings import SETTINGS
+from fastduel.support.option_text import read_value
 from fastduel.support.settings import Setting
 from fastduel.versions import ENGINE_VERSION, __version__
 
@@ -35,7 +35,7 @@ def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
 
 
-class _Parser(argparse.ArgumentParser):
+class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today could clash with a later option.
         super().__init__(allow_abbrev=False, **settings)
@@ -52,27 +52,20 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"fastduel: error: {message}\nSee '{self.prog} --help'.\n")
 
 
-def _count(text: str) -> int | float:
-    """10000, 10_000 or 1e4. The library checks the range."""
-    for convert in (int, float):
-        with contextlib.suppress(ValueError):
-            return convert(text)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number")
+def _number(text: str) -> int | float:
+    """Read 10000, 10_000 or 1e4. The setting itself checks the range."""
+    if isinstance(value := read_value(text), str | bool):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number")
+    return value
 
 
-def _add_format(
-    parser: argparse.ArgumentParser, about: str = "of the table (default: text)"
-) -> None:
-    parser.add_argument(
-        "--format",
-        choices=("text", "json", "csv", "markdown", "latex"),
-        default="text",
-        help=about,
-    )
+def _add_format(parser: Parser, about: str = "of the table (default: text)") -> None:
+    formats = ("text", "json", "csv", "markdown", "latex")
+    parser.add_argument("--format", choices=formats, default="text", help=about)
 
 
 def flag_of(name: str, value: Any = None) -> str:
-    """The flag that gave this argument its value."""
+    """Return the flag that gave this argument its value."""
     if name in LOG_OPTIONS and value is False:
         return f"--no-{name}"
     setting = {**SETTINGS, JOBS.name: JOBS}.get(name)
@@ -88,7 +81,7 @@ def _how_to_parse(setting: Setting) -> dict[str, Any]:
         tuple: {"action": "append"},
         list: {"nargs": "+", "action": "extend"},
     }
-    how = by_kind.get(setting.takes, {"type": _count})
+    how = by_kind.get(setting.takes, {"type": _number})
     return {"metavar": setting.metavar, "help": setting.describe(), **how}
 
 
@@ -101,46 +94,37 @@ def _add_settings(parser: Any, *settings: Setting) -> None:
             parser.add_argument(f"--no-{setting.name}", dest=setting.name, **off)
 
 
-def _add_plugin(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--plugin",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="run this Python file, to register your own policies, voters, problems and metrics",
-    )
+def _add_plugin(parser: Parser) -> None:
+    about = "run this Python file, to register your own policies, voters, problems and metrics"
+    parser.add_argument("--plugin", action="append", default=[], metavar="FILE", help=about)
 
 
-def _add_policies(parser: argparse.ArgumentParser) -> None:
+def _add_policies(parser: Parser) -> None:
     _add_plugin(parser)
     _add_format(parser)
 
 
-def _add_compile(parser: argparse.ArgumentParser) -> None:
+def _add_compile(parser: Parser) -> None:
     parser.add_argument("names", nargs="*", metavar="POLICY", help="by default, all built-in ones")
     _add_settings(parser, JOBS)
 
 
-def _add_sweep(parser: argparse.ArgumentParser) -> None:
+def _add_sweep(parser: Parser) -> None:
     add = parser.add_argument
     presets = sorted(path.stem for path in Path(__file__).parent.parent.rglob("presets/*.toml"))
     add("spec", metavar="SPEC", help=f"a TOML file, or a preset: {', '.join(presets)}")
     add("--out", metavar="DIR", help="the sweep's folder; the same command resumes it")
-    add("--replicates", type=_count, metavar="R", help="in place of the spec's")
+    add("--replicates", type=_number, metavar="R", help="in place of the spec's")
     add("--dry-run", action="store_true", help="list the points; estimate time, memory and disk")
-    add(
-        "--redo",
-        action="append",
-        metavar="LABEL",
-        help="compute this policy again; its old results stand until the new are whole",
-    )
+    about = "compute this policy again; its old results stand until the new are whole"
+    add("--redo", action="append", metavar="LABEL", help=about)
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     _add_settings(parser, JOBS)
     _add_plugin(parser)
     _add_format(parser, "text says what the folder holds; the others print its summary")
 
 
-def _add_report(parser: argparse.ArgumentParser) -> None:
+def _add_report(parser: Parser) -> None:
     add = parser.add_argument
     add("folder", metavar="DIR", help="a saved run or a sweep")
     add("--out", metavar="FILE", help="default: DIR/report.html")
@@ -154,20 +138,16 @@ def _add_report(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_reproduce(parser: argparse.ArgumentParser) -> None:
+def _add_reproduce(parser: Parser) -> None:
     add = parser.add_argument
-    add("--replicates", type=_count, default=100, metavar="R", help="runs (default: 100)")
-    add(
-        "--out",
-        default="runs/paper",
-        metavar="DIR",
-        help="for the sweeps and plots (default: runs/paper)",
-    )
+    add("--replicates", type=_number, default=100, metavar="R", help="runs (default: 100)")
+    about = "for the sweeps and plots (default: %(default)s)"
+    add("--out", default="runs/paper", metavar="DIR", help=about)
     _add_settings(parser, SEED, JOBS)
     _add_format(parser)
 
 
-def _add_log(parser: argparse.ArgumentParser) -> None:
+def _add_log(parser: Parser) -> None:
     add = parser.add_argument_group("vote log (the usual shapes need none of these)").add_argument
     for name, holds in COLUMN_OPTIONS.items():
         action = "append" if name in ("first", "second", "count") else "store"
@@ -183,24 +163,19 @@ def _add_log(parser: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="of the file, such as cp1251")
 
 
-def _add_fit(parser: argparse.ArgumentParser) -> None:
+def _add_fit(parser: Parser) -> None:
     add = parser.add_argument
     add("votes", metavar="VOTES", help="CSV, TSV, JSON, JSON Lines or Parquet, gzipped or not")
     _add_settings(parser, *FIT_SETTINGS.values())
     add("--out", metavar="DIR", help="save the tables, plots and report.html here")
     add("--overwrite", action="store_true", help="replace what --out holds")
     _add_format(parser)
-    tables = ("arms", "evaluators")
-    add(
-        "--table",
-        choices=tables,
-        default="arms",
-        help="for csv, markdown and latex (default: arms)",
-    )
+    about = "for csv, markdown and latex (default: %(default)s)"
+    add("--table", choices=("arms", "evaluators"), default="arms", help=about)
     _add_log(parser)
 
 
-def _add_run(parser: argparse.ArgumentParser) -> None:
+def _add_run(parser: Parser) -> None:
     add = parser.add_argument
     add(
         "--policy",
@@ -219,7 +194,7 @@ def _add_run(parser: argparse.ArgumentParser) -> None:
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="fastduel", description="Dueling bandits with biased evaluators.")
+    parser = Parser(prog="fastduel", description="Dueling bandits with biased evaluators.")
     version = f"fastduel {__version__} (engine {ENGINE_VERSION})"
     parser.add_argument("--version", action="version", version=version)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

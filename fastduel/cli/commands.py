@@ -1,152 +1,46 @@
-"""What each command does."""
+"""The table of commands, and the shorter ones among them."""
 
-import shlex
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator
+from pathlib import Path
 
 import fastduel.api as api
-from fastduel.analysis.results import Results, dataset_of
-from fastduel.cli.arguments import DEFAULT_POLICIES, LOG_OPTIONS, flag_of, given
-from fastduel.cli.listing import print_policies
+import fastduel.paper as paper
+from fastduel.analysis.dataset import Dataset
+from fastduel.analysis.results import dataset_of
+from fastduel.cli import fitting, listing, running
+from fastduel.cli.arguments import given
 from fastduel.display.tables import format_table
-from fastduel.display.text import for_terminal
 from fastduel.engine.compiling import compile_policies
-from fastduel.engine.settings import JOBS, RUN_SETTINGS
+from fastduel.engine.settings import JOBS
 from fastduel.engine.workers import worker_count
-from fastduel.estimators.options import TRUSTED
-from fastduel.fitting.api import Replay
-from fastduel.fitting.result import fit_in_words
 from fastduel.policies.catalogue import BUILT_IN
-from fastduel.policies.policy import Policy, as_policies, estimator_of, trusted_by, trusting
-from fastduel.problems.building import Builder
-from fastduel.problems.problem import Problem
-from fastduel.problems.settings import SETTINGS
-from fastduel.readers.matrix import Matrix
-from fastduel.readers.matrix_file import read_matrix
-from fastduel.storage.run_file import check_destination
+from fastduel.policies.policy import as_policies
 from fastduel.support.checks import InputError
-from fastduel.support.files import as_path, check_writable
-from fastduel.support.formats import RUN_FILE
+from fastduel.support.files import as_path, check_writable, write_text
 
-PLOT_FILE = "regret.png"
-
-
-def _note(message: str) -> None:
-    print(message, file=sys.stderr)
+_TABLE_SUFFIXES = {"markdown": "md", "csv": "csv", "latex": "tex"}
 
 
-def _problem(arguments: Namespace) -> Problem:
-    settings = given(arguments, *SETTINGS)
-    if arguments.votes is None:
-        for name, value in given(arguments, *LOG_OPTIONS, "source", "position", "ties").items():
-            raise InputError(f"{flag_of(name, value)} does not apply here; add --votes FILE")
+def _export(data: Dataset, folder: Path, format: str) -> Iterator[Path]:
+    """Write the summary in a table format, or every figure in an image format. Yield the paths."""
+    from fastduel.analysis.plots.overview import figures
+    from fastduel.display.canvas import save_figure
 
-    def replay(path: str, **settings: Any) -> Problem:
-        from fastduel.cli.fitting import read_log
-
-        problem = Replay(read_log(arguments), trusted=arguments.trusted, **settings)
-        _note("\n".join(map(for_terminal, fit_in_words(problem.fit))))
-        return problem
-
-    def read(path: str, counts: bool) -> Matrix:
-        matrix = read_matrix(path, counts=counts, encoding=arguments.encoding)
-        for note in matrix.notes:
-            _note(note)
-        return matrix
-
-    joined = {name: " ".join(v) if isinstance(v, list) else v for name, v in settings.items()}
-    return Builder(read, replay, flag_of).build(joined)
-
-
-def _policies(arguments: Namespace) -> list[Policy]:
-    """--trusted reaches every policy that learns reliabilities: names for a log, else indices."""
-    policies = as_policies(arguments.policy or DEFAULT_POLICIES)
-    if not arguments.trusted:
-        return policies
-    trusted = arguments.trusted if arguments.votes else "+".join(arguments.trusted)
-    if not arguments.votes and not any(map(_takes_trust, policies)):
-        raise InputError("--trusted needs a policy that learns reliabilities, such as bs-ts")
-    return [trusting(p, trusted) if _takes_trust(p) and not trusted_by(p) else p for p in policies]
-
-
-def _takes_trust(policy: Policy) -> bool:
-    return TRUSTED in estimator_of(policy).options
-
-
-def _print_results(results: Results, format: str) -> None:
-    if format == "text":
-        print(results)
-    else:
-        _note("\n".join(dataset_of(results).heading()))
-        print(results.table(format))
-
-
-def _without_destination(words: Sequence[str]) -> list[str]:
-    kept = [word for word in words if word != "--overwrite" and not word.startswith("--out=")]
-    while "--out" in kept:
-        del kept[kept.index("--out") : kept.index("--out") + 2]
-    return kept
-
-
-def _load_plugins(arguments: Namespace) -> None:
-    for path in arguments.plugin:
-        from fastduel.plugin import load
-
-        load(path)
-
-
-def run(arguments: Namespace) -> None:
-    _load_plugins(arguments)
-    policies = _policies(arguments)
-    folder = None if arguments.out is None else as_path(arguments.out)
-    if folder:
-        check_destination(folder, arguments.overwrite)
-    results = api.simulate(
-        _problem(arguments), policies, **given(arguments, *RUN_SETTINGS, "n_jobs")
-    )
-    dataset_of(results).settings["command"] = shlex.join(
-        ["fastduel", *_without_destination(arguments.words)]
-    )
-    try:
-        if folder:
-            from fastduel.display.canvas import save_figure
-
-            results.save(folder, overwrite=arguments.overwrite)
-            save_figure(results.plot(), folder / PLOT_FILE)
-            _note(f"Saved {folder / RUN_FILE} and {folder / PLOT_FILE}")
-    finally:
-        _print_results(results, arguments.format)
-
-
-def fit(arguments: Namespace) -> None:
-    from fastduel.cli import fitting
-
-    fitting.fit(arguments)
-
-
-def sweep(arguments: Namespace) -> None:
-    _load_plugins(arguments)
-    common = given(arguments, "replicates", "n_jobs", "redo")
-    if arguments.dry_run:
-        print(api.plan_sweep(arguments.spec, arguments.out, **common))
+    if format in _TABLE_SUFFIXES:
+        path = folder / f"summary.{_TABLE_SUFFIXES[format]}"
+        write_text(path, f"{data.formatted(format)}\n")
+        yield path
         return
-    if arguments.out is None:
-        raise InputError("a sweep needs a folder; add --out DIR, or --dry-run to only check it")
-    results = api.sweep(arguments.spec, arguments.out, scheduler=arguments.scheduler, **common)
-    if arguments.format == "text":
-        series = dataset_of(results).series
-        runs = sum(one.done for one in series)
-        print(f"{arguments.out} holds {runs:,} runs in {len(series):,} series.")
-        print(f"See them with: fastduel report {shlex.quote(arguments.out)}")
-    else:
-        _print_results(results, arguments.format)
+    for title, figure in figures(data):
+        path = folder / f"{title.partition(' at ')[0].lower().replace(' ', '-')}.{format}"
+        if not isinstance(figure, InputError):
+            save_figure(figure, path)
+            yield path
 
 
 def report(arguments: Namespace) -> None:
-    from fastduel.analysis.report import export
-
     source = as_path(arguments.folder)
     results = api.load(source)
     path = as_path(arguments.out or (source if source.is_dir() else source.parent) / "report.html")
@@ -156,11 +50,10 @@ def report(arguments: Namespace) -> None:
     results.report(path)
     print(path)
     for format in arguments.export:
-        print(*export(dataset_of(results), path.parent, format), sep="\n")
+        print(*_export(dataset_of(results), path.parent, format), sep="\n")
 
 
 def reproduce(arguments: Namespace) -> None:
-    import fastduel.paper as paper
     from fastduel.display.canvas import save_figure
 
     folder = as_path(arguments.out)
@@ -168,17 +61,22 @@ def reproduce(arguments: Namespace) -> None:
     print(found if arguments.format == "text" else format_table(found.table(), arguments.format))
     for name, figure in found.plots().items():
         save_figure(figure, folder / f"{name}.png")
-        _note(f"Saved {folder / name}.png")
-
-
-def policies(arguments: Namespace) -> None:
-    _load_plugins(arguments)
-    print_policies(arguments.format)
+        print(f"Saved {folder / name}.png", file=sys.stderr)
 
 
 def compile(arguments: Namespace) -> None:
     chosen = as_policies(dict.fromkeys(arguments.names) or BUILT_IN)
-    compile_policies(
-        chosen, worker_count(JOBS.default if arguments.n_jobs is None else arguments.n_jobs)
-    )
+    n_jobs = JOBS.default if arguments.n_jobs is None else arguments.n_jobs
+    compile_policies(chosen, worker_count(n_jobs))
     print(f"Compiled: {', '.join(policy.label for policy in chosen)}")
+
+
+COMMANDS = {
+    "run": running.run,
+    "sweep": running.sweep,
+    "report": report,
+    "fit": fitting.fit,
+    "compile": compile,
+    "policies": listing.policies,
+    "reproduce": reproduce,
+}

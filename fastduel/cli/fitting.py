@@ -32,17 +32,16 @@ def read_log(arguments: Namespace) -> Votes:
 def _save(found: Fit, folder: Path) -> None:
     from fastduel.display.canvas import save_figure
 
-    paths = [folder / name for name in _FILES]
-    for path, table in zip(paths, (found.arms, found.evaluators), strict=False):
-        write_text(path, f"{format_table(table, 'csv')}\n")
-    save_figure(found.plot(), paths[2])
-    save_figure(found.plot_evaluators(), paths[3])
-    found.report(paths[4])
+    write_text(folder / "arms.csv", f"{format_table(found.arms, 'csv')}\n")
+    write_text(folder / "evaluators.csv", f"{format_table(found.evaluators, 'csv')}\n")
+    save_figure(found.plot(), folder / "arms.png")
+    save_figure(found.plot_evaluators(), folder / "evaluators.png")
+    found.report(folder / "report.html")
     print(f"Saved {', '.join(_FILES)} in {folder}", file=sys.stderr)
 
 
 def _print(fits: dict[Any, Fit], arguments: Namespace) -> None:
-    """Without --by, the one fit's key is None."""
+    """Print the fits, keyed by the values of --by. Without --by, the one key is None."""
     if arguments.format == "text":
         print(*fits.values(), sep="\n\n")
     elif arguments.format == "json":
@@ -53,12 +52,11 @@ def _print(fits: dict[Any, Fit], arguments: Namespace) -> None:
         for value, found in fits.items():
             print(*map(for_terminal, fit_in_words(found)), sep="\n", file=sys.stderr)
             table = getattr(found, arguments.table)
-            tables.append(
-                table if value is None else table.add_column(0, "by", [[value] * len(table)])
-            )
-        print(
-            format_table(pa.concat_tables(tables, promote_options="permissive"), arguments.format)
-        )
+            if value is not None:
+                table = table.add_column(0, "by", [[value] * len(table)])
+            tables.append(table)
+        together = pa.concat_tables(tables, promote_options="permissive")
+        print(format_table(together, arguments.format))
 
 
 def _record(found: Fit) -> dict[str, Any]:
@@ -67,7 +65,7 @@ def _record(found: Fit) -> dict[str, Any]:
 
 
 def _subfolder(number: int, value: str) -> str:
-    """Numbered, since two values may differ only in what a file's name cannot hold."""
+    """Name a folder for a value of --by. Its number keeps similar values apart."""
     return f"{number}-{re.sub(r'[^A-Za-z0-9_-]+', '_', value)[:40]}"
 
 
@@ -82,8 +80,8 @@ def fit(arguments: Namespace) -> None:
     found = fit_log(read_log(arguments), **given(arguments, *FIT_SETTINGS))
     fits = {None: found} if arguments.by is None else found
     try:
-        for number, (value, one) in enumerate(fits.items(), 1):
-            if folder:
+        if folder:
+            for number, (value, one) in enumerate(fits.items(), 1):
                 _save(one, folder if value is None else folder / _subfolder(number, value))
     finally:
         _print(fits, arguments)

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -27,7 +28,7 @@ def _options_table(options: Iterable[Setting]) -> str:
 
 
 def _built_in_table() -> str:
-    """An option that few rules have names them, since its default may differ between them."""
+    """List all built-in options. One that few rules have names them, as defaults may differ."""
     rules = {name: recipe.declaration() for name, recipe in BUILT_IN.items()}
     options = [*built_in_options().values(), *(one for r in rules.values() for one in r.options)]
     rows = []
@@ -53,27 +54,23 @@ def _users_code() -> Iterator[tuple[str, str, Sequence[Setting]]]:
         yield f"metric {name}", inspect.getdoc(metric().function.function) or "", ()
 
 
-def print_policies(format: str) -> None:
+def policies(arguments: Namespace) -> None:
     rows = [
         {"policy": name, "rule": recipe.rule, "estimator": recipe.estimator, "about": recipe.about}
         for name, recipe in POLICIES.items()
     ]
-    if format == "json":
-        print(
-            json.dumps(
-                [{**row, "options": Policy(row["policy"]).options} for row in rows], indent=2
-            )
-        )
+    if arguments.format == "json":
+        records = [{**row, "options": Policy(row["policy"]).options} for row in rows]
+        print(json.dumps(records, indent=2))
         return
     brief = [row | {"about": row["about"].partition("\n")[0]} for row in rows]
-    print(format_table(pa.Table.from_pylist(brief), format))
-    if format == "text":
+    print(format_table(pa.Table.from_pylist(brief), arguments.format))
+    if arguments.format == "text":
         print("\nSet options as name:key=value,... For example, bs-un:gamma=10,radius=pooled")
         print("Some policies set an estimator's options; --format json has each one's values.\n")
         print(_built_in_table())
         for title, about, options in _users_code():
-            lines = [
-                *about.splitlines(),
-                *(_options_table(options).splitlines() if options else ()),
-            ]
+            lines = about.splitlines()
+            if options:
+                lines += _options_table(options).splitlines()
             print(f"\nYour {title}", *(f"  {for_terminal(line)}" for line in lines), sep="\n")

@@ -6,7 +6,6 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from fastduel.cli.arguments import build_parser
@@ -21,16 +20,17 @@ def _say(kind: str, message: object) -> None:
 
 
 def _as_typed(word: str) -> str:
-    """Under an ASCII locale, Python leaves a label's UTF-8 undecoded."""
-    return (
-        word.encode(errors="surrogateescape").decode(errors="replace") if "label=" in word else word
-    )
+    """Decode a label's UTF-8, which Python leaves undecoded under an ASCII locale."""
+    if "label=" not in word:
+        return word
+    return word.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _run(arguments: Any) -> int:
     gc.disable()  # imports make many objects and no garbage
-    from fastduel.cli import commands
+    from fastduel.cli.commands import COMMANDS
     from fastduel.engine.progress import compile_notices
+    from fastduel.plugin import load
     from fastduel.support.checks import InputError
     from fastduel.support.memory import explaining_exhaustion
 
@@ -38,11 +38,13 @@ def _run(arguments: Any) -> int:
     gc.enable()
     try:
         with warnings.catch_warnings(), compile_notices(), explaining_exhaustion():
-            warn_once = functools.cache(partial(_say, "warning"))
+            warn_once = functools.cache(functools.partial(_say, "warning"))
             warnings.showwarning = lambda message, *details, **more: warn_once(str(message))
-            getattr(commands, arguments.command)(arguments)
+            for path in getattr(arguments, "plugin", ()):
+                load(path)
+            COMMANDS[arguments.command](arguments)
             sys.stdout.flush()
-    except BrokenPipeError:
+    except BrokenPipeError:  # the reader has gone, so Python's last flush must go nowhere
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except InputError as error:
         _say("error", error)

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ _LONGEST_MATH = 200
 
 
 class StyledFigure(Figure):
-    """Keeps its style, and shows itself in a notebook, with none of pyplot's global state."""
+    """This figure keeps its style, and shows itself in a notebook without pyplot's global state."""
 
     style: Any = _TRUETYPE
 
@@ -40,9 +41,13 @@ class StyledFigure(Figure):
 
 
 class Canvas:
+    """Draw the parts that all plots share, as the keywords of `plot_settings` ask."""
+
     def __init__(self, given: dict[str, Any]) -> None:
-        self._axes, self.log, self.looks = given["ax"], given["log"], given.get("looks") or {}
-        self.naming, self.is_paper = Naming(given["names"], given["math"]), bool(given["style"])
+        self._axes, self.log = given["ax"], given["log"]
+        self.looks = given.get("looks") or {}
+        self.naming = Naming(given["names"], given["math"])
+        self.is_paper = given["style"] == "paper"
         if self._axes and self.is_paper:
             raise InputError(
                 "style= makes a figure of its own. For your axes, leave it out, and call "
@@ -61,14 +66,14 @@ class Canvas:
         columns: int | None = None,
         cure: str = "choose one with filter()",
     ) -> list[Any]:
-        """On a screen, each has about this size in inches."""
+        """Return `count` panels. On a screen, each has about this width and height in inches."""
         if self._axes and len(self._axes) != count:
-            raise InputError(
-                f"this plot has {count} panels, and ax has {len(self._axes)}; give that many axes"
-                + f", or {cure}" * (count > 1)
-            )
-        self.columns = 1 if self._axes else columns or _columns_for(count)
-        self.rows = -(-count // self.columns)
+            mismatch = f"this plot has {count} panels, and ax has {len(self._axes)}"
+            other_way = f", or {cure}" if count > 1 else ""
+            raise InputError(f"{mismatch}; give that many axes{other_way}")
+        usual = 2 if count == 4 else min(count, 3 if count <= 9 else 4)
+        self.columns = 1 if self._axes else columns or usual
+        self.rows = math.ceil(count / self.columns)
         panels = self._axes or self._own_panels(count, width, height)
         self.figure = panels[0].figure.figure  # the whole, if they are in a subfigure
         for panel in panels:
@@ -81,7 +86,7 @@ class Canvas:
 
     def _own_panels(self, count: int, width: float, height: float) -> Any:
         rows, columns = self.rows, self.columns
-        size = (width * columns + 1.2 * (count == 1), height * rows)
+        size = (width + 1.2 if count == 1 else width * columns, height * rows)
         if self.is_paper:
             size = (_COLUMN if count == 1 else _PAGE, 0.62 * height * rows)
         figure = StyledFigure(figsize=size, layout="constrained")
@@ -93,23 +98,20 @@ class Canvas:
         """Make room for text. A printed figure keeps its width, and a user's its size."""
         if not self._axes:
             across, up = self.figure.get_size_inches()
-            self.figure.set_size_inches(across + width * (not self.is_paper), up + height)
+            self.figure.set_size_inches(across if self.is_paper else across + width, up + height)
 
     def inches_across(self, panel: Any) -> float:
-        """About how wide it will be, once the figure is laid out."""
-        if self._axes:
-            cells = panel.get_gridspec().ncols if panel.get_gridspec() else 1
-            laid_out = self.figure.get_figwidth() / cells - 0.6
-            has_layout = self.figure.get_layout_engine() is not None
-            return max(panel.bbox.width / self.figure.dpi, laid_out * has_layout)
-        return (self.figure.get_figwidth() - 0.6) / self.columns - 0.15
-
-    def letters_across(self, panel: Any) -> int:
-        letter = (0.5 if self.is_paper else 0.62) * matplotlib.rcParams["font.size"] / 72
-        return max(14, int(self.inches_across(panel) / letter))
+        """Estimate how wide a panel will be once the figure is laid out."""
+        if not self._axes:
+            return (self.figure.get_figwidth() - 0.6) / self.columns - 0.15
+        inches = panel.bbox.width / self.figure.dpi
+        if self.figure.get_layout_engine() is None:
+            return inches
+        columns = panel.get_gridspec().ncols if panel.get_gridspec() else 1
+        return max(inches, self.figure.get_figwidth() / columns - 0.6)
 
     def text(self, text: str, width: int = 34) -> str:
-        """Wrapped and escaped. Mathematics, if it was asked for, is left whole."""
+        """Wrap and escape a text. Mathematics, if it was asked for, is left whole."""
         if not (self.naming.math and len(split_math(text)) > 1):
             return "\n".join(map(for_plot, wrapped(text, width)))
         typeset = for_plot(text, math=True)
@@ -126,7 +128,7 @@ class Canvas:
         return typeset
 
     def texts(self, texts: Sequence[str], width: int) -> list[str]:
-        """Those that were cut down to the same text are numbered."""
+        """Apply `text` to each, and number any that come out the same."""
         cut = [self.text(text, width) for text in texts]
         return [
             f"{text} ({cut[: place + 1].count(text)})" if cut.count(text) > 1 else text
@@ -134,24 +136,25 @@ class Canvas:
         ]
 
     def titles(self, panels: Sequence[Any], places: Sequence[Mapping[str, Any]]) -> None:
-        width, most = self.letters_across(panels[0]), 0
+        letter = (0.5 if self.is_paper else 0.62) * matplotlib.rcParams["font.size"] / 72  # inches
+        width, most_lines = max(14, int(self.inches_across(panels[0]) / letter)), 0
         named = [self.naming.place(place) for place in places]
         if all(len(", ".join(parts)) <= width for parts in named):
             named = [[", ".join(parts)] for parts in named]
         for panel, parts in zip(panels, named, strict=True):
             if title := "\n".join(self.text(part, width) for part in parts):
                 panel.set_title(title, fontsize="medium")
-                most = max(most, 1 + title.count("\n"))
-        self.grow(height=0.15 * most * self.rows)
+                most_lines = max(most_lines, 1 + title.count("\n"))
+        self.grow(height=0.15 * most_lines * self.rows)
 
     def heading(self, text: str) -> None:
-        """In a paper, the caption says it."""
+        """Put a heading on a figure for the screen. In a paper, the caption does that job."""
         if not self.is_small:
             width = int(11 * self.figure.get_figwidth())
             self.figure.suptitle(self.text(text, width), fontsize="medium")
 
     def legend(self, lines: Sequence[Any], labels: Sequence[str]) -> None:
-        """`labels` are ready to show."""
+        """Add a legend, whose labels have already been through `text`."""
         entries = dict(zip(labels, lines, strict=True))
         if self._axes:
             earlier, names = self._axes[0].get_legend_handles_labels()
@@ -159,24 +162,20 @@ class Canvas:
             _legend(self._axes[0], entries, loc="best", fontsize="small")
         elif self.is_paper:
             for rows in range(1, len(entries) + 1):
-                columns = -(-len(entries) // rows)
+                columns = math.ceil(len(entries) / rows)
                 legend = _legend(self.figure, entries, loc="outside upper center", ncols=columns)
                 if columns == 1 or self._inches(legend)[0] < self.figure.get_figwidth() - 0.1:
                     break
                 legend.remove()
             self.grow(height=self._inches(legend)[1])
         else:
-            columns = 1 + (len(entries) > 20)
+            columns = 2 if len(entries) > 20 else 1
             legend = _legend(self.figure, entries, loc="outside right center", ncols=columns)
             width, height = self._inches(legend)
             self.grow(width, max(0, height + 0.7 - self.figure.get_figheight()))
 
     def _inches(self, artist: Any) -> Any:
         return artist.get_window_extent().size / self.figure.dpi
-
-
-def _columns_for(count: int) -> int:
-    return 2 if count == 4 else min(count, 3 if count <= 9 else 4)
 
 
 def _legend(owner: Any, entries: Mapping[str, Any], **keywords: Any) -> Any:
@@ -193,7 +192,7 @@ def _legend(owner: Any, entries: Mapping[str, Any], **keywords: Any) -> Any:
 def drawing(
     keywords: Mapping[str, Any], settings: Mapping[str, Setting] = PLOT
 ) -> Iterator[Canvas]:
-    """A canvas for a plot's keywords, with its style in force."""
+    """Yield a canvas for a plot's keywords, with its style in force."""
     canvas = Canvas(with_defaults(keywords, settings))
     with matplotlib.rc_context(canvas.style if canvas.is_paper else {}):
         yield canvas

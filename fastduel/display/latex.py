@@ -1,6 +1,7 @@
-"""Any text as LaTeX that pdflatex compiles with no package."""
+"""Escaping of any text, so that pdflatex compiles it with no package."""
 
 import itertools
+import re
 import unicodedata
 
 from fastduel.display.text import for_terminal
@@ -39,25 +40,25 @@ _MATH_ACCENTS = dict(
 
 
 def _escaped(letter: str) -> str | None:
-    """None where LaTeX's own fonts have no such sign."""
+    """Return LaTeX for a letter with its accents, or None if LaTeX's own fonts lack it."""
     base, *accents = list(unicodedata.normalize("NFD", letter))
-    if not accents:
-        return _ESCAPES.get(base, base if base.isascii() or base in _AS_TYPED else None)
-    if letter in _ESCAPES or not (base.isalpha() and set(accents) <= _ACCENTS.keys()):
-        return _ESCAPES.get(letter)
-    text = _escaped(base)
-    if text and text.startswith("$"):  # a Greek letter, which takes the accents of mathematics
-        if not set(accents) <= _MATH_ACCENTS.keys():
-            return None
-        marks = "".join(f"\\{_MATH_ACCENTS[accent]}{{" for accent in reversed(accents))
-        return f"${marks}{text[1:-1]}{'}' * len(accents)}$"
-    for accent in accents if text else ():
-        text = f"\\{_ACCENTS[accent]}{{{text}}}"
-    return text
+    if letter in _ESCAPES:
+        return _ESCAPES[letter]
+    text = _ESCAPES.get(base, base if base.isascii() or base in _AS_TYPED else None)
+    if text is None or not accents:
+        return text
+    is_math = text.startswith("$")  # a Greek letter, which takes the accents of mathematics
+    commands = _MATH_ACCENTS if is_math else _ACCENTS
+    if not (base.isalpha() and set(accents) <= commands.keys()):
+        return None
+    text = text.strip("$")
+    for accent in accents:
+        text = f"\\{commands[accent]}{{{text}}}"
+    return f"${text}$" if is_math else text
 
 
 def _letters(text: str) -> list[str]:
-    """Each with the accents that follow it."""
+    """Split a text into letters, each with the accents that follow it."""
     letters: list[str] = []
     for mark in unicodedata.normalize("NFC", text):
         if letters and mark in _ACCENTS:
@@ -68,9 +69,10 @@ def _letters(text: str) -> list[str]:
 
 
 def for_latex(text: str) -> str:
-    """Other scripts are kept for XeLaTeX and LuaLaTeX; pdflatex prints their code points."""
+    """Escape a text. XeLaTeX and LuaLaTeX show other scripts, and pdflatex their code points."""
     parts = []
-    for is_foreign, run in itertools.groupby(_letters(for_terminal(text)), _is_foreign):
+    letters = _letters(for_terminal(text))
+    for is_foreign, run in itertools.groupby(letters, lambda letter: _escaped(letter) is None):
         if is_foreign:
             word = "".join(run)
             codes = " ".join(f"U+{ord(mark):04X}" for mark in word)
@@ -78,8 +80,4 @@ def for_latex(text: str) -> str:
             parts.append(rf"\ifdefined\Umathchar {kept}\else({codes})\fi{{}}")
         else:
             parts += [_escaped(letter) or "" for letter in run]
-    return "".join(parts).replace("--", "-{}-").replace("--", "-{}-")
-
-
-def _is_foreign(letter: str) -> bool:
-    return _escaped(letter) is None
+    return re.sub("-(?=-)", "-{}", "".join(parts))  # or hyphens would join into a dash

@@ -41,7 +41,9 @@ def look_at(slot: int) -> Look:
 
 
 def shades(colour: str, count: int) -> list[str]:
-    """From light to dark."""
+    """Return `count` shades of a colour, from light to dark."""
     base = np.array(to_rgb(colour))
-    steps = np.linspace(0.25, -0.5, count) + 0.45 * (base.max() < 0.45) * np.linspace(0.5, 1, count)
+    steps = np.linspace(0.25, -0.5, count)  # towards white if positive, else towards black
+    if base.max() < 0.45:  # a dark colour has little room to get darker
+        steps += 0.45 * np.linspace(0.5, 1, count)
     return [to_hex(base + step * (1 - base if step > 0 else base)) for step in steps]

@@ -8,11 +8,9 @@ from fastduel.display.text import text_of
 from fastduel.support.checks import InputError, flag, shown
 from fastduel.support.settings import Setting, by_name
 
-_MOST_LINES = 4
-
 
 def _key(value: Any) -> Any:
-    """So that 2, 2.0 and "2" are one, as are Beta(2, 1) and "beta(2, 1)"."""
+    """Return one key for all spellings, such as 2, 2.0 and "2", or Beta(2, 1) and "beta(2,1)"."""
     return tuple(map(_key, value)) if isinstance(value, tuple) else text_of(value).replace(" ", "")
 
 
@@ -46,7 +44,7 @@ class Naming:
         return self.of(name, otherwise=name.replace("_", " "))
 
     def place(self, place: Mapping[str, Any]) -> list[str]:
-        """As in ["dts", "arms = 5"]. A value that was given a name speaks for itself."""
+        """Name each value, as in ["dts", "arms = 5"]. One that the user renamed needs no axis."""
         return [
             self.of(value, axis)
             if axis == "policy" or self.of(value, axis) != text_of(value)
@@ -56,8 +54,8 @@ class Naming:
         ]
 
 
-def wrapped(text: str, width: int, most_lines: int = _MOST_LINES) -> list[str]:
-    """Broken after spaces and punctuation where it can be. If too long, it loses its middle."""
+def wrapped(text: str, width: int, most_lines: int = 4) -> list[str]:
+    """Break a text into lines, after spaces or punctuation. A long one loses its middle."""
     lines = [""]
     whole_word, piece = rf"(?<![^ ])[^ ]{{1,{width}}}(?: +|$)", rf"[^ ,;:]{{1,{width}}}[,;:]? *"
     for word in re.findall(f"{whole_word}|{piece}|.", text):

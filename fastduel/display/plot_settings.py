@@ -41,19 +41,17 @@ def _looks(name: str, value: Any) -> dict[str, dict[str, Any]]:
     return {label: normalize_kwargs(dict(look), Line2D) for label, look in value.items()}
 
 
-PLOT = {
-    **by_name(
-        Setting("ax", None, _axes, "Matplotlib axes to draw on, or a list with one for each panel"),
-        Setting("log", None, _log, "'x', 'y' or 'xy' for logarithmic scales, and '' for none"),
-        Setting(
-            "style",
-            None,
-            choice("paper"),
-            "'paper' sizes it for print: 3.25 inches wide for one panel, and 6.75 for more",
-        ),
+_LAYOUT = by_name(
+    Setting("ax", None, _axes, "Matplotlib axes to draw on, or a list with one for each panel"),
+    Setting("log", None, _log, "'x', 'y' or 'xy' for logarithmic scales, and '' for none"),
+    Setting(
+        "style",
+        None,
+        choice("paper"),
+        "'paper' sizes it for print: 3.25 inches wide for one panel, and 6.75 for more",
     ),
-    **NAMING,
-}
+)
+PLOT = _LAYOUT | NAMING
 POLICY_PLOT = PLOT | by_name(
     Setting("looks", None, _looks, "a dict from labels to Matplotlib's keywords for their lines")
 )

@@ -13,8 +13,9 @@ _TICK_LETTERS = 20
 
 
 def _drawn(panels: Sequence[Any], axis: str) -> Floats:
-    data = [np.ravel(line.get_data()[axis == "y"]) for panel in panels for line in panel.lines]
-    values = np.concatenate([[], *data]).astype(float)
+    """Return the finite "x" or "y" values of all lines in these panels."""
+    data = [line.get_xydata()[:, "xy".index(axis)] for panel in panels for line in panel.lines]
+    values = np.concatenate([[], *data])
     return values[np.isfinite(values)]
 
 
@@ -47,8 +48,13 @@ def set_scale(panels: Sequence[Any], axis: str, log: str, *, keep_zero: bool = F
             plain_log_ticks(getattr(panel, f"{axis}axis"))
 
 
+def set_scales(panel: Any, log: str) -> None:
+    set_scale([panel], "x", log)
+    set_scale([panel], "y", log)
+
+
 def plain_log_ticks(axis: Any) -> None:
-    """Over a short range, Matplotlib labels the minor ticks too, and they overprint."""
+    """Label a short logarithmic axis with ordinary numbers, since Matplotlib's would overprint."""
     low, high = sorted(axis.get_view_interval())
     if high < 100 * low:
         steps = (1, 2, 5) if high < 1000 or axis.axis_name == "y" else (1, 3)
@@ -58,10 +64,10 @@ def plain_log_ticks(axis: Any) -> None:
 
 
 def name_ticks(canvas: Canvas, axis: Any, places: Any, names: Sequence[str]) -> Any:
-    """Returns the inches that long names add to that side of the panel."""
+    """Put names on an axis, and return the inches that long ones add to that side of the panel."""
     texts = canvas.texts(names, _TICK_LETTERS)
-    is_wrapped = any("\n" in text for text in texts)
-    axis.set_ticks(places, texts, **{"fontsize": "small"} if is_wrapped else {})
+    font = {"fontsize": "small"} if any("\n" in text for text in texts) else {}
+    axis.set_ticks(places, texts, **font)
     axis.set_minor_formatter(NullFormatter())
 
     def inches() -> Any:
@@ -72,8 +78,8 @@ def name_ticks(canvas: Canvas, axis: Any, places: Any, names: Sequence[str]) -> 
         return max(0, inches()[0] - 0.4)
     between = canvas.inches_across(axis.axes) / len(names)
     if inches()[0] > 0.95 * between:
-        turned = (
-            {"rotation": 90} if inches()[1] > 0.4 * between else {"rotation": 35, "ha": "right"}
-        )
-        axis.set_ticks(places, texts, **turned)
+        if inches()[1] > 0.4 * between:
+            axis.set_ticks(places, texts, rotation=90)
+        else:
+            axis.set_ticks(places, texts, rotation=35, ha="right")
     return max(0, inches()[1] - 0.15)

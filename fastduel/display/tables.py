@@ -5,7 +5,7 @@ import html
 import io
 import json
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -29,7 +29,7 @@ _WIDEST_HEADER = 18  # in LaTeX, where a longer one is broken into lines
 
 
 class Finish(NamedTuple):
-    """What a table for people may have beyond its cells. Rows count from 0 below the header."""
+    """This holds what a table has beyond its cells. Rows count from 0 below the header."""
 
     math: bool = False
     bold: Collection[tuple[int, int]] = ()  # by row and column
@@ -38,7 +38,7 @@ class Finish(NamedTuple):
 
 
 def format_table(table: pa.Table, format: str = "text", *, math: bool = False) -> str:
-    """Any Arrow table as text. What its cells hold is escaped, so that it stays text.
+    """Write any Arrow table as text. What its cells hold is escaped, so that it stays text.
 
     Parameters
     ----------
@@ -77,7 +77,7 @@ def finished_table(table: pa.Table, format: str, finish: Finish) -> str:
 
 
 def display_table(text: dict[str, Any], numbers: dict[str, list[str]]) -> pa.Table:
-    """Columns of names, and then columns of formatted numbers."""
+    """Build a table from columns of names, and then columns of formatted numbers."""
     table = pa.table(text)
     for name, cells in numbers.items():
         field = pa.field(name, pa.string(), metadata=NUMERIC)
@@ -98,17 +98,17 @@ def _cell(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _values(table: pa.Table) -> Iterator[tuple[Any, ...]]:
-    return zip(*(column.to_pylist() for column in table.columns), strict=True)
+def _header_and_rows(table: pa.Table) -> list[Any]:
+    return [table.column_names, *zip(*(one.to_pylist() for one in table.columns), strict=True)]
 
 
 def _rows(
     table: pa.Table, finish: Finish, escape: Callable[[str], str], bold: str
 ) -> list[list[str]]:
-    """The header and the body. `bold` is a format for the cells that are."""
+    """Return the escaped header and body. `bold` is a format string for the bold cells."""
     rows = [
         [with_math(_cell(value), escape, finish.math) for value in row]
-        for row in (table.column_names, *_values(table))
+        for row in _header_and_rows(table)
     ]
     for row, column in finish.bold:
         rows[1 + row][column] = bold.format(rows[1 + row][column])
@@ -137,9 +137,9 @@ def _aligned(rows: list[list[str]], numeric: list[bool]) -> list[list[str]]:
 def _text(table: pa.Table, finish: Finish) -> str:
     header, *body = _aligned(_rows(table, finish, for_terminal, "*{}*"), _numeric(table))
     rule = ["-" * display_width(cell) for cell in header]
-    lines = ["  ".join(row).rstrip() for row in (header, rule, *body)]
+    text = "\n".join("  ".join(row).rstrip() for row in (header, rule, *body))
     note = for_terminal(finish.note).replace("Bold", "Between stars", 1)
-    return "\n".join(lines + ["", note] * bool(note))
+    return f"{text}\n\n{note}" if note else text
 
 
 def _markdown(table: pa.Table, finish: Finish) -> str:
@@ -149,8 +149,8 @@ def _markdown(table: pa.Table, finish: Finish) -> str:
         "-" * (display_width(cell) - 1) + (":" if right else "-")
         for cell, right in zip(header, numeric, strict=True)
     ]
-    lines = [f"| {' | '.join(row)} |" for row in (header, rule, *body)]
-    return "\n".join(lines + ["", for_markdown(finish.note)] * bool(finish.note))
+    text = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
+    return f"{text}\n\n{for_markdown(finish.note)}" if finish.note else text
 
 
 def _latex(table: pa.Table, finish: Finish) -> str:
@@ -176,19 +176,19 @@ def _html(table: pa.Table, finish: Finish) -> str:
         inside = "".join(f'<{tag} style="text-align:{side}">{cell}</{tag}>' for cell, side in cells)
         return f"<tr>{inside}</tr>"
 
-    # Even mathematics is escaped, since a page would run what is in it.
-    escape = html.escape if finish.math else for_html
-    header, *body = _rows(
-        table, finish._replace(math=False), lambda c: escape(for_terminal(c)), "<strong>{}</strong>"
-    )
+    def escape(cell: str) -> str:
+        # Even mathematics is escaped, since a page would run what is in it.
+        return html.escape(for_terminal(cell)) if finish.math else for_html(cell)
+
+    header, *body = _rows(table, finish._replace(math=False), escape, "<strong>{}</strong>")
     rows = "\n".join(line(row, "td") for row in body)
-    note = f"<p>{for_html(finish.note)}</p>" * bool(finish.note)
+    note = f"<p>{for_html(finish.note)}</p>" if finish.note else ""
     return f"<table><thead>{line(header, 'th')}</thead><tbody>\n{rows}\n</tbody></table>{note}"
 
 
 def _csv(table: pa.Table) -> str:
     lines = []
-    for row in (table.column_names, *_values(table)):
+    for row in _header_and_rows(table):
         line = io.StringIO()
         csv.writer(line).writerow(for_csv(cell) if isinstance(cell, str) else cell for cell in row)
         lines.append(line.getvalue().removesuffix("\r\n"))

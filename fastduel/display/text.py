@@ -6,17 +6,12 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any
 
-_MARKDOWN = {
-    **{mark: f"\\{mark}" for mark in "\\`*_[]|$~"},
-    "<": "&lt;",
-    ">": "&gt;",
-    "&": "&amp;",
-}
+_MARKDOWN = str.maketrans({mark: f"\\{mark}" for mark in "\\`*_[]|$~"})
 _BIDI_CONTROLS = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 
 
 def for_terminal(text: str) -> str:
-    """Control characters are spelled out, so that none can move the cursor or reorder a line."""
+    """Spell out control characters, so that none can move the cursor or reorder a line."""
     return "".join(
         repr(mark)[1:-1]
         if unicodedata.category(mark) in ("Cc", "Cs", "Zl", "Zp") or mark in _BIDI_CONTROLS
@@ -26,21 +21,21 @@ def for_terminal(text: str) -> str:
 
 
 def for_csv(text: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
+    """Put an apostrophe before a cell that a spreadsheet would run as a formula."""
     return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
 
 def for_markdown(text: str) -> str:
-    return for_terminal(text).translate(str.maketrans(_MARKDOWN))
+    return html.escape(for_terminal(text), quote=False).translate(_MARKDOWN)
 
 
 def split_math(text: str) -> list[str]:
-    """Text at the even places, and what stood between dollar signs at the odd ones."""
+    """Split at dollar signs. Text is at the even places, and mathematics at the odd ones."""
     return re.split(r"(?<!\\)\$([^$]*[^$\\])\$", text)
 
 
 def with_math(text: str, escape: Callable[[str], str], math: bool) -> str:
-    """Escaped, except for the mathematics if that is to be typeset."""
+    """Escape a text, except for its mathematics if `math` is true."""
     parts = split_math(text) if math else [text]
     return "".join(
         f"${for_terminal(part)}$" if place % 2 else escape(part) for place, part in enumerate(parts)
@@ -48,15 +43,13 @@ def with_math(text: str, escape: Callable[[str], str], math: bool) -> str:
 
 
 def for_plot(text: str, math: bool = False) -> str:
-    """Matplotlib reads what stands between dollar signs as mathematics."""
+    """Escape a text for Matplotlib, which typesets what stands between dollar signs."""
     return with_math(text, lambda part: for_terminal(part).replace("$", r"\$"), math)
 
 
 def display_width(text: str) -> int:
-    return sum(
-        0 if unicodedata.combining(mark) else 1 + (unicodedata.east_asian_width(mark) in "WF")
-        for mark in text
-    )
+    marks = (mark for mark in text if not unicodedata.combining(mark))
+    return sum(2 if unicodedata.east_asian_width(mark) in ("W", "F") else 1 for mark in marks)
 
 
 def text_of(value: Any) -> str:
@@ -64,10 +57,10 @@ def text_of(value: Any) -> str:
 
 
 def for_html(text: str) -> str:
-    """A dollar sign in a span of its own cannot start mathematics in a notebook."""
+    """Escape a text. Each dollar sign gets a span, or a notebook would start mathematics there."""
     return html.escape(for_terminal(text)).replace("$", "<span>$</span>")
 
 
 def encodable(text: str) -> str:
-    """Half of an emoji, which JSON allows and UTF-8 does not, is spelled out."""
+    """Spell out half of an emoji (a lone surrogate), which JSON allows and UTF-8 does not."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()

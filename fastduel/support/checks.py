@@ -30,14 +30,14 @@ class InputError(ValueError):
 
 
 def shown(value: Any) -> str:
-    """A short, printable form of any value, for a message."""
+    """Return a short, printable form of any value, for a message."""
     brief = reprlib.Repr()
     brief.maxstring = brief.maxother = 80
     return brief.repr(value.item() if isinstance(value, np.generic) else value)
 
 
 def suggestion(word: Any, choices: Iterable[str]) -> str:
-    """The nearest valid spelling of `word`, if one is near, and the valid choices."""
+    """Name the nearest valid spelling of `word`, if one is near, and list the valid choices."""
     valid = list(choices)
     lowered = {choice.lower(): choice for choice in valid}
     near = difflib.get_close_matches(str(word).lower()[:200], lowered, n=1, cutoff=0.5)
@@ -58,7 +58,7 @@ def _is_number(value: Any) -> bool:
 
 
 def whole(name: str, value: Any, least: int, most: int) -> int:
-    """An integer in [least, most]. A float such as 1e4 counts if it is whole."""
+    """Check that it is an integer in [least, most]. A float such as 1e4 counts if it is whole."""
     if not (_is_number(value) and least <= value <= most and value == int(value)):
         raise InputError(
             f"{name} must be a whole number from {least:,} to {most:,}, not {shown(value)}"
@@ -69,7 +69,7 @@ def whole(name: str, value: Any, least: int, most: int) -> int:
 def number(
     name: str, value: Any, least: float, most: float = 1e12, *, above: bool = False
 ) -> float:
-    """A finite number in [least, most], or in (least, most] if `above`."""
+    """Check that it is a finite number in [least, most], or in (least, most] if `above`."""
     if not (_is_number(value) and least <= value <= most and not (above and value == least)):
         span = f"above {least:g} and at most" if above else f"from {least:g} to"
         raise InputError(f"{name} must be a number {span} {most:g}, not {shown(value)}")
@@ -83,7 +83,7 @@ def flag(name: str, value: Any) -> bool:
 
 
 def float_array(name: str, values: Any) -> Floats:
-    """A fresh, contiguous float64 copy."""
+    """Return the values as a fresh, contiguous float64 array."""
     try:
         given = np.asarray(values)
         if given.dtype.kind in "biufO":

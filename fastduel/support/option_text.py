@@ -8,13 +8,15 @@ from fastduel.support.checks import InputError, shown
 
 
 def parse_options(text: str) -> tuple[str, dict[str, Any]]:
+    """Split "name:key=value,..." into the name and a dict of the options."""
     name, _, rest = text.partition(":")
     options: dict[str, Any] = {}
     for item in filter(str.strip, rest.split(",")):
         key, equals, value = (piece.strip() for piece in item.partition("="))
         last = next(reversed(options), None)
         if not equals and last in ("trusted", "label"):  # their values may hold commas
-            options[last] = f"{options[last]}{'+' if last == 'trusted' else ','}{item.rstrip()}"
+            separator = "+" if last == "trusted" else ","
+            options[last] = f"{options[last]}{separator}{item.rstrip()}"
             continue
         if not equals:
             raise InputError(f"{shown(item)} in {shown(text)} has no value; write name:key=value")
@@ -25,6 +27,7 @@ def parse_options(text: str) -> tuple[str, dict[str, Any]]:
 
 
 def read_value(text: str) -> Any:
+    """Return the boolean or number that a text spells, or else the text."""
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     for convert in (int, float):

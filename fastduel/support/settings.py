@@ -30,9 +30,9 @@ class Setting:
     # What its flag takes: float is any number, list is several words, tuple is one word each time
     # that it is given, and bool is none.
     takes: type = float
-    flags: tuple[str, ...] = ()  # unless it has one, which is its name with dashes
+    flags: tuple[str, ...] = ()  # by default, it has one flag: its name with dashes
     list_is_value: bool = False  # in a sweep, a list of numbers is one value and not an axis
-    is_users: bool = False
+    is_users: bool = False  # a user's own code declared it
     can_be_off: bool = False  # False differs from its default, and has the flag --no-<name>
 
     def __call__(self, value: Any) -> Any:
@@ -62,9 +62,11 @@ def by_name(*settings: Setting) -> dict[str, Setting]:
 
 
 def with_defaults(given: Mapping[str, Any], settings: Mapping[str, Setting]) -> dict[str, Any]:
-    """Every setting: the given ones checked, and the defaults of the rest."""
-    for name in given.keys() - settings.keys():
-        raise UnknownKeywordError(f"unknown keyword {shown(name)}. {suggestion(name, settings)}")
+    """Check the given values, and add the default of every other setting."""
+    for name in given:
+        if name not in settings:
+            hint = suggestion(name, settings)
+            raise UnknownKeywordError(f"unknown keyword {shown(name)}. {hint}")
     return {
         name: setting(given[name]) if name in given else setting.default
         for name, setting in settings.items()

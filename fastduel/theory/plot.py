@@ -66,7 +66,7 @@ def plot_bound(
     --------
     >>> figure = fd.theory.plot_bound(instance, horizon=100, replicates=4)
     """
-    from fastduel.analysis.plots.over_time import plot_bound_over_regret
+    from fastduel.analysis.plots.paper import plot_bound_over_regret
     from fastduel.display.canvas import drawing
 
     with_defaults(keywords, PLOT)  # refuses a bad keyword before the runs

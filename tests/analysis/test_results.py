@@ -1,4 +1,3 @@
-import contextlib
 import csv
 import io
 import json
@@ -95,11 +94,26 @@ def test_loading_names_what_is_wrong(results, tmp_path):
 def test_a_flipped_bit_in_a_saved_run_is_found_or_harmless(results, tmp_path):
     results.save(tmp_path)
     content = (file := tmp_path / "curves.parquet").read_bytes()
+    assert fd.load(tmp_path).curves.equals(results.curves)
+    refused = 0
     for place in range(0, len(content), 7):
         file.write_bytes(content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :])
-        with contextlib.suppress(fd.InputError):
-            assert repr(loaded := fd.load(tmp_path)) == repr(results)
+        try:
+            loaded = fd.load(tmp_path)
+            assert repr(loaded) == repr(results)
             assert loaded.curves.equals(results.curves)
+        except fd.InputError:
+            refused += 1
+    assert refused
+
+
+def test_a_trace_keeps_only_the_listed_rounds():
+    def kept(rounds):
+        return fd.trace(fd.BradleyTerry(3), "ucb", 9, rounds=rounds)["round"].to_pylist()
+
+    assert (kept([5, 2]), kept(3), kept([])) == ([2, 5], [3], [])
+    with pytest.raises(fd.InputError, match="not 'log'"):
+        kept("log")
 
 
 @pytest.mark.parametrize("column", ["policy", "round", "cumulative_weak_regret"])

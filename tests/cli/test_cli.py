@@ -46,7 +46,9 @@ def test_machine_formats_give_the_summary(cli):
 
 
 def test_every_listed_policy_is_valid(cli):
-    for row in json.loads(cli("policies", "--format", "json")[1]):
+    rows = json.loads(cli("policies", "--format", "json")[1])
+    assert {"ucb", "bs-ts"} < {row["policy"] for row in rows}
+    for row in rows:
         assert fd.Policy(row["policy"]).settings()["options"] == row["options"]
     assert "gamma" in cli("policies")[1]
 

@@ -58,8 +58,15 @@ def plots(results):
 
 
 NAMES = [
-    *("plot", "against", "heatmap", "distribution", "reliability"),
-    *("stopping", "bound", "arms", "evaluators"),
+    "plot",
+    "against",
+    "heatmap",
+    "distribution",
+    "reliability",
+    "stopping",
+    "bound",
+    "arms",
+    "evaluators",
 ]
 
 

@@ -16,8 +16,8 @@ from fastduel.analysis.selection import (
     varying_axes,
     where_it_applies,
 )
-from fastduel.analysis.series import Series, sample_of, student
-from fastduel.analysis.statistics import grouped, mean_of
+from fastduel.analysis.series import sample_of, student
+from fastduel.analysis.statistics import Group, grouped, mean_of
 from fastduel.display.canvas import Canvas
 from fastduel.display.scales import name_ticks, plain_log_ticks, set_scale
 from fastduel.support.checks import InputError
@@ -26,44 +26,38 @@ _MOST_TICKS, _MOST_MAPS = 12, 64
 
 
 def _apart_and_averaged(
-    group: Sequence[Series],
-    shown: Sequence[str],
-    average: Sequence[str],
-    overlay: Sequence[str] = (),
+    group: Group, shown: Sequence[str], average: Sequence[str], overlay: Sequence[str] = ()
 ) -> tuple[list[str], list[str]]:
-    """Of the axes that are not shown. An option's values are averaged only on request."""
+    """Sort the axes that are not shown. An option's values are averaged only on request."""
     rest = [axis for axis in varying_axes(group) if axis not in shown]
     options = [axis for axis in options_among(group, rest) if axis not in average]
     apart = [axis for axis in rest if axis in (*options, *overlay)]
     return apart, [axis for axis in rest if axis not in apart]
 
 
-def _label(canvas: Canvas, group: Sequence[Series], metric: str, averaged: Sequence[str]) -> str:
-    label, over = canvas.text(canvas.naming.metric(metric)), map(canvas.naming.of, averaged)
-    note = f"(averaged {'unevenly ' * is_uneven(group, averaged)}over {', '.join(over)})"
-    return f"{label}\n{canvas.text(note)}" if averaged else label
+def _label(canvas: Canvas, group: Group, metric: str, averaged: Sequence[str]) -> str:
+    label = canvas.text(canvas.naming.metric(metric))
+    if not averaged:
+        return label
+    how = "averaged unevenly" if is_uneven(group, averaged) else "averaged"
+    note = f"({how} over {', '.join(map(canvas.naming.of, averaged))})"
+    return f"{label}\n{canvas.text(note)}"
 
 
-def _mean_and_reach(group: Sequence[Series], metric: str) -> tuple[float, float]:
+def _mean_and_reach(group: Group, metric: str) -> tuple[float, float]:
     mean = mean_of(sample_of(group, metric), metric)
     return mean.value, student(mean.replicates) * (mean.error or 0)
 
 
 def draw_against(
-    canvas: Canvas,
-    panel: Any,
-    lines: Lines,
-    group: Sequence[Series],
-    axis: str,
-    metric: str,
-    values: Sequence[Any],
+    canvas: Canvas, panel: Any, lines: Lines, group: Group, axis: str, metric: str, values: Any
 ) -> float:
-    """A policy that lacks the option is level. Returns the inches that the ticks need."""
+    """Draw one panel, and return the inches that its ticks need."""
     is_named, drawn = are_names(values), list(lines.of(group))
     for number, (look, own) in enumerate(drawn):
         points = grouped(where_it_applies(own, axis), [axis])
         found = {value: _mean_and_reach(at, metric) for (value,), at in points.items()}
-        if None in found:
+        if None in found:  # a policy that lacks the option gets a level line
             found = dict.fromkeys(values, found[None])
         present = [value for value in values if value in found]
         means, reach = np.array([found[value] for value in present]).T
@@ -82,7 +76,8 @@ def draw_against(
         return name_ticks(canvas, panel.xaxis, range(len(values)), names)
     sizes = values[1:] if values[0] == 0 and len(values) > 3 else values
     is_wide = 0 < 16 * sizes[0] <= sizes[-1]
-    if "x" in ("x" * is_wide if canvas.log is None else canvas.log):
+    is_log = is_wide if canvas.log is None else "x" in canvas.log
+    if is_log:
         set_scale([panel], "x", "x", keep_zero=True)
     places = panel.xaxis.get_transform().transform(np.array(values, float))
     if len(values) > 8 or (np.diff(places) < 0.06 * np.ptp(places)).any():
@@ -94,7 +89,7 @@ def are_names(values: Sequence[Any]) -> bool:
     return any(isinstance(value, str | bool) for value in values)
 
 
-def _values(group: Sequence[Series], axis: str) -> list[Any]:
+def _values(group: Group, axis: str) -> list[Any]:
     if not (values := in_order(values_of(group, axis))):
         raise InputError(f"none of these series has a value of {axis}; loosen the filter")
     return values
@@ -102,8 +97,8 @@ def _values(group: Sequence[Series], axis: str) -> list[Any]:
 
 def plot_against(
     canvas: Canvas,
-    group: Sequence[Series],
-    family: Sequence[Series],
+    group: Group,
+    family: Group,
     axis: str,
     metric: str,
     facet: Sequence[str] = (),
@@ -111,11 +106,8 @@ def plot_against(
     average: Sequence[str] = (),
 ) -> Figure:
     apart, averaged = _apart_and_averaged(group, [axis, *facet], average, overlay)
-    lines, parts, values = (
-        Lines(canvas, group, family, apart),
-        panels_of(group, facet),
-        _values(group, axis),
-    )
+    lines = Lines(canvas, group, family, apart)
+    parts, values = panels_of(group, facet), _values(group, axis)
     panels = canvas.panels(len(parts), 4.4, 3.6, cure="leave out facet")
     extra = max(
         draw_against(canvas, panel, lines, here, axis, metric, values)
@@ -132,7 +124,7 @@ def plot_against(
     return canvas.figure
 
 
-def _grid(own: Sequence[Series], x: str, y: str, values: dict[str, list[Any]], metric: str) -> Any:
+def _grid(own: Group, x: str, y: str, values: dict[str, list[Any]], metric: str) -> Any:
     grid = np.full((len(values[y]), len(values[x])), np.nan)
     for place, at in grouped(where_it_applies(where_it_applies(own, x), y), [y, x]).items():
         cell = (
@@ -155,29 +147,22 @@ def _write_cells(panel: Any, grid: Any, norm: Normalize) -> None:
 
 
 def plot_heatmap(
-    canvas: Canvas,
-    group: Sequence[Series],
-    x: str,
-    y: str,
-    metric: str,
-    average: Sequence[str] = (),
+    canvas: Canvas, group: Group, x: str, y: str, metric: str, average: Sequence[str] = ()
 ) -> Figure:
     apart, averaged = _apart_and_averaged(group, [x, y], average)
-    parts, values = (
-        panels_of(group, ["policy", *apart], _MOST_MAPS),
-        {a: _values(group, a) for a in (x, y)},
-    )
+    parts = panels_of(group, ["policy", *apart], _MOST_MAPS)
+    values = {axis: _values(group, axis) for axis in (x, y)}
     grids = np.array([_grid(own, x, y, values, metric) for _, own in parts])
     norm = LogNorm() if canvas.log and (grids > 0).any() else Normalize()
     norm.autoscale(np.ma.masked_invalid(grids.ravel()))
-    panels, wider, taller = canvas.panels(len(parts), 4.0, 3.2), 0.0, 0.0
+    panels, ticks = canvas.panels(len(parts), 4.0, 3.2), {}
+    for axis, own in values.items():
+        places = range(0, len(own), 1 + (len(own) - 1) // _MOST_TICKS)
+        ticks[axis] = places, [canvas.naming.of(own[place], axis) for place in places]
+    wider = taller = 0.0  # the inches that long names need
     for number, (panel, grid) in enumerate(zip(panels, grids, strict=True)):
         image = panel.imshow(grid, origin="lower", aspect="auto", norm=norm)
         panel.grid(False)
-        ticks = {}
-        for axis, own in values.items():
-            places = range(0, len(own), 1 + (len(own) - 1) // _MOST_TICKS)
-            ticks[axis] = places, [canvas.naming.of(own[place], axis) for place in places]
         taller = max(taller, name_ticks(canvas, panel.xaxis, *ticks[x]))
         panel.set_xlabel(canvas.text(canvas.naming.of(x)))
         if number % canvas.columns == 0:  # the panels of a row share these names
@@ -187,13 +172,12 @@ def plot_heatmap(
             panel.set_yticks(ticks[y][0], [])
         if max(grid.shape) <= 8:
             _write_cells(panel, grid, norm)
-    names = max(text.get_text().count("\n") for text in panels[0].get_yticklabels())
-    taller += max(0, 0.19 * (1 + names) * len(ticks[y][0]) - (1.4 if canvas.is_paper else 2.4))
+    breaks = max(text.get_text().count("\n") for text in panels[0].get_yticklabels())
+    taller += max(0, 0.19 * (1 + breaks) * len(ticks[y][0]) - (1.4 if canvas.is_paper else 2.4))
     canvas.grow(wider + 0.8, taller * canvas.rows)
     canvas.titles(panels, [place for place, _ in parts])
-    bar = canvas.figure.colorbar(
-        image, ax=panels, label=_label(canvas, group, metric, averaged), aspect=30
-    )
+    label = _label(canvas, group, metric, averaged)
+    bar = canvas.figure.colorbar(image, ax=panels, label=label, aspect=30)
     if isinstance(norm, LogNorm):
         plain_log_ticks(bar.ax.yaxis)
     return canvas.figure

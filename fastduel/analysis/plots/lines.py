@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from fastduel.analysis.selection import Place, in_order, split, values_of
 from fastduel.analysis.series import Series
-from fastduel.analysis.statistics import grouped
+from fastduel.analysis.statistics import Group, grouped
 from fastduel.display.canvas import Canvas
 from fastduel.display.looks import COLOURS, Look, look_at, shades
 from fastduel.policies.catalogue import BUILT_IN
@@ -25,13 +25,13 @@ _COMMON = (
     *("mbtw", "dts", "rcs", "rucb-b", "dts-b", "uniform", "rcs-b"),
 )
 _FOR_USERS = range(len(_COMMON), len(_COMMON) + 15)
-_SLOTS = dict(zip(_COMMON, range(_FOR_USERS.start), strict=True)) | dict(
-    zip((n for n in BUILT_IN if n not in _COMMON), range(_FOR_USERS.stop, MOST_LINES), strict=False)
-)
+_RARE = [name for name in BUILT_IN if name not in _COMMON]
+_SLOTS = {name: slot for slot, name in enumerate(_COMMON)}
+_SLOTS.update(zip(_RARE, range(_FOR_USERS.stop, MOST_LINES), strict=False))
 
 
 def _wish(series: Series) -> tuple[int, int]:
-    """How strong its claim is, and to which slot. A built-in policy's holds under any label."""
+    """Return the rank of a policy's claim to a look (0 is the strongest), and that look's slot."""
     label, policy = series.keys["policy"], series.policy
     if label in _SLOTS:
         return 0, _SLOTS[label]
@@ -42,16 +42,16 @@ def _wish(series: Series) -> tuple[int, int]:
 
 
 def _take(wish: int, taken: set[int]) -> int:
-    """That slot, or the next that is free."""
-    slot = next(
-        s % MOST_LINES for s in range(wish, wish + MOST_LINES) if s % MOST_LINES not in taken
-    )
+    """Mark the wished slot, or else the next free one, as taken and return it."""
+    slot = wish
+    while slot in taken:
+        slot = (slot + 1) % MOST_LINES
     taken.add(slot)
     return slot
 
 
-def _looks(family: Sequence[Series], overlay: Sequence[str]) -> dict[tuple[Any, ...], Look]:
-    """Overlaid values are shades of their policy's colour, each with its own dashes and marker."""
+def _looks(family: Group, overlay: Sequence[str]) -> dict[tuple[Any, ...], Look]:
+    """Give each line a look. Overlaid values get shades of their policy's colour."""
     policies, taken = grouped(family, ["policy"]), set[int]()
     wishes = sorted((*_wish(own[0]), label) for (label,), own in policies.items())
     slots = {label: _take(wish, taken) for _, wish, label in wishes}
@@ -67,14 +67,13 @@ def _looks(family: Sequence[Series], overlay: Sequence[str]) -> dict[tuple[Any, 
 
 
 class Lines:
-    """One for each policy and each value of the axes in `overlay`."""
+    """Give a look and a name to each policy and each value of the axes in `overlay`.
+
+    Looks are shared out over `family`, the series before any filter, so a filter changes none.
+    """
 
     def __init__(
-        self,
-        canvas: Canvas,
-        group: Sequence[Series],
-        family: Sequence[Series],
-        overlay: Sequence[str] = (),
+        self, canvas: Canvas, group: Group, family: Group, overlay: Sequence[str] = ()
     ) -> None:
         self._canvas, self._keys = canvas, ["policy", *overlay]
         shown = grouped(group, self._keys)
@@ -87,12 +86,11 @@ class Lines:
         is_whole = all(key in family[0].keys for key in self._keys)
         fits = is_whole and len(grouped(family, self._keys)) <= MOST_LINES
         self._looks = _looks(family if fits else group, overlay)
-        names = (
-            ", ".join(canvas.naming.place(dict(zip(self._keys, key, strict=True)))) for key in shown
-        )
-        self._texts = dict(zip(shown, canvas.texts(list(names), 34), strict=True))
+        places = [dict(zip(self._keys, key, strict=True)) for key in shown]
+        names = [", ".join(canvas.naming.place(place)) for place in places]
+        self._texts = dict(zip(shown, canvas.texts(names, 34), strict=True))
 
-    def of(self, group: Sequence[Series]) -> Iterator[tuple[Look, list[Series]]]:
+    def of(self, group: Group) -> Iterator[tuple[Look, list[Series]]]:
         return ((self._look(key), own) for key, own in grouped(group, self._keys).items())
 
     def _look(self, key: tuple[Any, ...]) -> Look:
@@ -106,7 +104,7 @@ class Lines:
 
 
 def panels_of(
-    group: Sequence[Series], axes: Sequence[str], most: int = MOST_PANELS
+    group: Group, axes: Sequence[str], most: int = MOST_PANELS
 ) -> list[tuple[Place, list[Series]]]:
     parts = split(group, axes)
     if len(parts) > most:
@@ -118,12 +116,12 @@ def panels_of(
 
 
 def spaced_markers(panel: Any, count: int) -> Any:
-    """Each line's start elsewhere, so that lines that run together do not hide each other's."""
+    """Return `markevery`. Each line's markers start elsewhere, so that none hides another's."""
     return (0.03 + 0.07 * len(panel.lines) % 0.2, 0.2) if count > 8 else None
 
 
 def draw_band(panel: Any, x: Any, mean: Any, reach: Any, look: Look) -> Any:
-    """A line with its confidence band."""
+    """Draw a line with a band of `reach` on each side, and return the line."""
     mean, reach = np.asarray(mean, float), np.asarray(reach, float)
     if len(mean) == 1:
         panel.vlines(x, mean - reach, mean + reach, color=look["color"])

@@ -1,12 +1,12 @@
 """The plots that `Results` offers. Matplotlib is imported only when one is drawn."""
 
-import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from fastduel.analysis.dataset import Dataset
 from fastduel.analysis.selection import axes_named, selected
 from fastduel.analysis.series import REGRETS
+from fastduel.analysis.statistics import AVERAGE
 from fastduel.display.plot_settings import PLOT, POLICY_PLOT
 from fastduel.support.checks import InputError, flag, one_of, whole
 from fastduel.support.settings import taking
@@ -15,15 +15,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Axes = str | Iterable[str] | None  # of a sweep
-_AVERAGE = REGRETS[0]
 
 
-@contextlib.contextmanager
-def _drawing(keywords: dict[str, Any], settings: Any = POLICY_PLOT) -> Iterator[Any]:
+def _drawing(keywords: dict[str, Any], settings: Any = POLICY_PLOT) -> Any:
     from fastduel.display.canvas import drawing
 
-    with drawing(keywords, settings) as canvas:
-        yield canvas
+    return drawing(keywords, settings)
 
 
 class Plotting:
@@ -50,7 +47,7 @@ class Plotting:
         lower_bound: bool = False,
         **keywords: Any,
     ) -> "Figure":
-        """Means against time with 95% bands, in a panel for each point of a sweep.
+        """Draw means against time with 95% bands, in a panel for each point of a sweep.
 
         Parameters
         ----------
@@ -77,26 +74,26 @@ class Plotting:
         from fastduel.analysis.plots.over_time import plot_curves
 
         if flag("lower_bound", lower_bound):
-            metric = one_of("metric for the lower bound:", metric or _AVERAGE, [_AVERAGE])
-        group = self._data.with_metric(_AVERAGE if metric is None else metric)
+            metric = one_of("metric for the lower bound:", metric or AVERAGE, [AVERAGE])
+        per_round, family = flag("per_round", per_round), self._data.family
+        group = self._data.with_metric(AVERAGE if metric is None else metric)
         lines = None if overlay is None else self._axes("overlay", overlay)
         with _drawing(keywords) as canvas:
-            metrics = [metric] if metric else REGRETS[: 1 if canvas.is_small else 2]
-            more = lines, flag("per_round", per_round), lower_bound
-            return plot_curves(canvas, group, self._data.family, metrics, *more)
+            metrics = [metric or AVERAGE] if metric or canvas.is_small else list(REGRETS)
+            return plot_curves(canvas, group, family, metrics, lines, per_round, lower_bound)
 
     @taking(POLICY_PLOT)
     def plot_against(
         self,
         axis: str,
-        metric: str = _AVERAGE,
+        metric: str = AVERAGE,
         facet: str | None = None,
         *,
         overlay: Axes = None,
         average: Axes = None,
         **keywords: Any,
     ) -> "Figure":
-        """Means at the horizon against an axis, with 95% intervals.
+        """Draw the means at the horizon against an axis, with 95% intervals.
 
         Numbers are joined by lines, and names are not. Each value of a policy's option has its own
         line. Other axes of the problem are averaged over, and the label says so.
@@ -125,17 +122,18 @@ class Plotting:
         """
         from fastduel.analysis.plots.against_axes import plot_against
 
-        self._check_axes(axis, *(facets := [facet] if facet else []))
+        facets = [facet] if facet else []
+        self._check_axes(axis, *facets)
         group, family = self._data.with_metric(metric), self._data.family
-        more = self._axes("overlay", overlay), self._axes("average", average)
+        lines, averaged = self._axes("overlay", overlay), self._axes("average", average)
         with _drawing(keywords) as canvas:
-            return plot_against(canvas, group, family, axis, metric, facets, *more)
+            return plot_against(canvas, group, family, axis, metric, facets, lines, averaged)
 
     @taking(PLOT)
     def plot_heatmap(
-        self, x: str, y: str, metric: str = _AVERAGE, *, average: Axes = None, **keywords: Any
+        self, x: str, y: str, metric: str = AVERAGE, *, average: Axes = None, **keywords: Any
     ) -> "Figure":
-        """Means at the horizon over two axes, in a panel for each policy and value of its options.
+        """Draw final means over two axes, in a panel for each policy and value of its options.
 
         Parameters
         ----------
@@ -165,9 +163,9 @@ class Plotting:
 
     @taking(POLICY_PLOT)
     def plot_distribution(
-        self, metric: str = _AVERAGE, *, overlay: Axes = None, **keywords: Any
+        self, metric: str = AVERAGE, *, overlay: Axes = None, **keywords: Any
     ) -> "Figure":
-        """The share of runs that end at or below each value.
+        """Draw the share of runs that end at or below each value.
 
         Parameters
         ----------
@@ -193,7 +191,7 @@ class Plotting:
 
     @taking(POLICY_PLOT)
     def plot_stopping(self, metric: str = "votes_to_stop", **keywords: Any) -> "Figure":
-        """For each policy that can stop, its share of wrong answers against what they cost.
+        """Draw each stopping policy's share of wrong answers against what its answers cost.
 
         Parameters
         ----------
@@ -213,10 +211,8 @@ class Plotting:
 
         if "stopped" not in self._data.metrics:
             raise InputError("none of these policies can stop; add one such as bs-find")
-        group, metric = (
-            self._data.with_metric("stopped"),
-            one_of("metric", metric, self._data.metrics),
-        )
+        group = self._data.with_metric("stopped")
+        metric = one_of("metric", metric, self._data.metrics)
         with _drawing(keywords) as canvas:
             return plot_stopping(canvas, group, self._data.family, metric)
 
@@ -229,7 +225,7 @@ class Plotting:
         metric: str | None = None,
         **keywords: Any,
     ) -> "Figure":
-        """Each evaluator's final estimated reliability against the true one.
+        """Draw each evaluator's final estimated reliability against the true one.
 
         Parameters
         ----------
@@ -250,8 +246,9 @@ class Plotting:
         """
         from fastduel.analysis.plots.reliability import plot_reliability
 
-        group = self._data.with_metric(_AVERAGE if metric is None else metric)
-        group = group if policy is None else selected(group, {"policy": policy})
+        group = self._data.with_metric(AVERAGE if metric is None else metric)
+        if policy is not None:
+            group = selected(group, {"policy": policy})
         replicates = whole("replicates", replicates, 1, 10_000)
         with _drawing(keywords) as canvas:
             return plot_reliability(canvas, group, self._data.family, replicates, metric)

@@ -1,4 +1,4 @@
-"""Our runs of the paper's experiments, with its published figures beside them."""
+"""Plots of our runs beside the paper's published figures and its bound."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -8,10 +8,12 @@ from matplotlib.figure import Figure
 
 from fastduel.analysis.plots.against_axes import draw_against
 from fastduel.analysis.plots.lines import Lines, draw_band
-from fastduel.analysis.series import Series, mean_curve
+from fastduel.analysis.series import MeanCurve, Series, mean_curve
+from fastduel.analysis.statistics import Group
 from fastduel.display.canvas import Canvas
-from fastduel.display.looks import Look
-from fastduel.display.scales import set_scale
+from fastduel.display.looks import Look, look_at
+from fastduel.display.scales import set_scale, set_scales
+from fastduel.support.arrays import Floats
 
 # Each view passes through the centre of the grid of score_variance and a.
 VIEWS = {
@@ -23,18 +25,18 @@ _PUBLISHED = {"linestyle": "none", "markeredgecolor": "black", "markeredgewidth"
 
 
 def _as_built_in(series: Series) -> Series:
-    """So that a policy looks the same in both settings, whatever its options."""
+    """Drop a policy's options from its text, so that it looks the same in both settings."""
     return dataclasses.replace(series, policy={**series.policy, "text": series.policy["name"]})
 
 
 def _as_published(look: Look) -> Look:
-    """The policy's own marker, standing alone. A black edge would hide a hollow one's colour."""
+    """Return the look of a lone marker. A hollow one gets no black edge, to keep its colour."""
     edge = {"markeredgecolor": look["color"], "markeredgewidth": 1.2}
     return look | _PUBLISHED | (edge if look["fillstyle"] == "none" else {})
 
 
-def _draw_published(panel: Any, own: Sequence[Series], view: str, figures: Any, look: Look) -> None:
-    """Just to the right of ours, so that neither hides the other."""
+def _draw_published(panel: Any, own: Group, view: str, figures: Any, look: Look) -> None:
+    """Mark the published figures just to the right of ours, so that neither hides the other."""
     for series in own:
         x = series.settings["horizon"] if view == "round" else series.keys[view]
         if (figure := figures.get(tuple(series.keys.values()))) is not None:
@@ -44,12 +46,12 @@ def _draw_published(panel: Any, own: Sequence[Series], view: str, figures: Any, 
 
 def plot_paper(
     canvas: Canvas,
-    group: Sequence[Series],
+    group: Group,
     published: Mapping[str, Mapping[tuple[Any, ...], float]],
     views: Sequence[str],
     title: str,
 ) -> Figure:
-    """`published` has, for each metric to draw, the figures by a series' keys."""
+    """Draw each view of each metric in `published`, which holds figures by a series' keys."""
     group = [_as_built_in(series) for series in group]
     cells = [(metric, view) for metric in published for view in views]
     panels, lines = canvas.panels(len(cells), 3.9, 3.5, len(views)), Lines(canvas, group, group)
@@ -72,4 +74,21 @@ def plot_paper(
             panel.set(ylabel=canvas.text(canvas.naming.metric(metric)))
     lines.legend({"lone marks: published": {**_PUBLISHED, "color": "grey", "marker": "o"}})
     canvas.heading(f"Mean regret with 95% bands: {title}")
+    return canvas.figure
+
+
+def plot_bound_over_regret(
+    canvas: Canvas, label: str, bound: Floats, curves: dict[str, MeanCurve]
+) -> Figure:
+    (panel,) = canvas.panels(1, 4.8, 4.0)
+    lines, rounds = {}, next(iter(curves.values())).rounds
+    for slot, (metric, (_, mean, reach)) in enumerate(curves.items()):
+        name = canvas.naming.metric(metric).removeprefix("cumulative ")
+        lines[name] = draw_band(panel, rounds, mean / rounds, reach / rounds, look_at(slot))
+    (lines["the bound"],) = panel.plot(rounds, bound, color="black")
+    (lines["the most possible"],) = panel.plot(rounds[[0, -1]], [1, 1], ":", color="grey")
+    panel.set(xlabel="round", ylabel="regret per round")
+    set_scales(panel, "xy" if canvas.log is None else canvas.log)
+    canvas.legend(list(lines.values()), [canvas.text(canvas.naming.of(name)) for name in lines])
+    canvas.heading(f"{canvas.naming.of(label)} and its bound")
     return canvas.figure

@@ -1,7 +1,6 @@
 """Estimated reliabilities against the true ones."""
 
 import warnings
-from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.colors import Normalize
@@ -10,8 +9,9 @@ from matplotlib.figure import Figure
 from fastduel.analysis.plots.lines import Lines, panels_of
 from fastduel.analysis.selection import varying_axes
 from fastduel.analysis.series import Series, sample_of
+from fastduel.analysis.statistics import Group
 from fastduel.display.canvas import Canvas
-from fastduel.display.scales import set_scale
+from fastduel.display.scales import set_scales
 from fastduel.engine.experiment import Job, experiment_from
 from fastduel.engine.watching import final_reliabilities
 from fastduel.policies.catalogue import ESTIMATORS
@@ -26,7 +26,7 @@ def _learns(estimator: str) -> bool:
 
 
 def _points(series: Series, most: int, metric: str | None) -> Floats:
-    """Rows of the true η, the last η̂, and the final metric of that evaluator's run."""
+    """Return three rows: each evaluator's true η, its last η̂, and its run's final metric."""
     job = Job(experiment_from(series.settings), policy_from_record(series.policy))
     replicates = range(series.skipped, min(series.skipped + most, series.wanted))
     finals = dict(zip(*sample_of([series], metric), strict=True)) if metric else {}
@@ -35,16 +35,13 @@ def _points(series: Series, most: int, metric: str | None) -> Floats:
 
 
 def plot_reliability(
-    canvas: Canvas,
-    group: Sequence[Series],
-    family: Sequence[Series],
-    replicates: int,
-    metric: str | None,
+    canvas: Canvas, group: Group, family: Group, replicates: int, metric: str | None
 ) -> Figure:
     learners = [s for s in group if _learns(s.policy["estimator"])]
     if not learners:
         raise InputError("none of these policies estimates reliabilities; add one such as bs-un")
-    for older in {chunk.engine_version for s in learners for chunk in s.chunks} - {ENGINE_VERSION}:
+    engines = {chunk.engine_version for series in learners for chunk in series.chunks}
+    for older in engines - {ENGINE_VERSION}:
         warnings.warn(
             f"these results are from engine {older}, and are played again by engine "
             f"{ENGINE_VERSION}: the instances are the same, but the votes differ",
@@ -58,12 +55,12 @@ def plot_reliability(
     for panel, (_, own), (true, estimated, final) in zip(panels, parts, found, strict=True):
         ((look, _),) = lines.of(own)
         colour = {"c": final, "norm": shared} if metric else {"color": look["color"]}
-        panel.plot(*[np.linspace(min(0.1, true.min()), 1)] * 2, color="grey", linewidth=1)
+        diagonal = np.linspace(min(0.1, true.min()), 1)
+        panel.plot(diagonal, diagonal, color="grey", linewidth=1)
         dots = panel.scatter(true, estimated, s=9, alpha=0.6, lw=0, rasterized=True, **colour)
         panel.set(xlabel="true reliability", ylabel="final estimate")
         panel.set_box_aspect(1)
-        for axis in "xy":
-            set_scale([panel], axis, canvas.log or "")
+        set_scales(panel, canvas.log or "")
     canvas.titles(panels, [place for place, _ in parts])
     if metric:
         label = canvas.text(f"the run's {canvas.naming.metric(metric)}")
