@@ -151,7 +151,8 @@ class Reproduction:
             for metric, kind in zip(REGRETS, ("Average", "Weak"), strict=True):
                 columns = {
                     f"σ²={variance:g}, a={a}": [
-                        _beside(by_place[name, variance, a, policy], metric) for policy in PUBLISHED
+                        _ours_and_published(by_place[name, variance, a, policy], metric)
+                        for policy in PUBLISHED
                     ]
                     for variance, a in COLUMNS
                 }
@@ -172,7 +173,7 @@ class Reproduction:
         )
 
 
-def _beside(row: dict[str, Any], metric: str) -> str:
+def _ours_and_published(row: dict[str, Any], metric: str) -> str:
     error = "" if row[f"{metric}_se"] is None else f" ± {row[f'{metric}_se']:3.0f}"
     published = f"({row[f'{metric}_published']})"
     return f"{row[metric]:.0f}{error} {published:>6}"

@@ -46,7 +46,7 @@ def paired_test(one: Sample, other: Sample, level: float) -> dict[str, Any]:
     return row
 
 
-def adjust(tests: Sequence[dict[str, Any]]) -> None:
+def correct_by_holm(tests: Sequence[dict[str, Any]]) -> None:
     """Add Holm's `p_adjusted` to each test.
 
     The i-th smallest of m p-values becomes the max over j ≤ i of min(1, (m − j + 1)·p[j]).
@@ -64,11 +64,12 @@ def _matched(ones: Group, others: Group, axes: Sequence[str]) -> Iterator[tuple[
     for place, own in grouped(ones, shared).items():
         for one in own:
             for other in partners.get(place, []):
-                if all(len({one.keys[a], other.keys[a]} - {None}) < 2 for a in axes):
+                values = ((one.keys[axis], other.keys[axis]) for axis in axes)
+                if all(a is None or b is None or a == b for a, b in values):
                     yield one, other
 
 
-def _place(data: Dataset, side: Any) -> Place:
+def _read_side(data: Dataset, side: Any) -> Place:
     """Read one side of a comparison: a label, "label:option=value", or a dict of axes."""
     if isinstance(side, Mapping):
         return dict(side)
@@ -80,8 +81,9 @@ def _place(data: Dataset, side: Any) -> Place:
     return {"policy": text}
 
 
-def _side(data: Dataset, place: Place) -> list[Series]:
-    found = [s for s in selected(data.every, place) if None not in map(s.keys.get, place)]
+def _series_at(data: Dataset, place: Place) -> list[Series]:
+    found = selected(data.every, place)
+    found = [series for series in found if all(series.keys[axis] is not None for axis in place)]
     if not found:
         raise InputError(f"no series has {shown(place)}; that option may not be this policy's")
     return [series for series in found if series.chunks]
@@ -98,17 +100,18 @@ def _table(
         | paired_test(samples[one], samples[other], level)
         for one, other in pairs
     ]
-    adjust(rows)
+    correct_by_holm(rows)
     return data.table(rows, keys, ["replicates"], _COLUMNS)
 
 
 def compare(data: Dataset, one: Any, other: Any, question: Question) -> pa.Table:
-    first, second = _place(data, one), _place(data, other)
+    first, second = _read_side(data, one), _read_side(data, other)
     for place, partner in ((first, second), (second, first)):
         if "policy" in partner:
             place.setdefault("policy", partner["policy"])
-    sides = _side(data, first), _side(data, second)
+    sides = _series_at(data, first), _series_at(data, second)
     keys = [key for key in data.keys.names if not (key in first and key in second)]
+    # These are the options that one side holds fixed, so the sides need not agree on them.
     held = [key for key in keys if (key in first or key in second) and is_option(data.every, key)]
     pairs = list(_matched(*sides, [key for key in keys if key not in held]))
     found = _table(data, pairs, keys, question).drop_columns("p_adjusted")
@@ -119,10 +122,10 @@ def compare(data: Dataset, one: Any, other: Any, question: Question) -> pa.Table
 
 
 def compare_all(data: Dataset, reference: Any, question: Question) -> pa.Table:
-    place = _place(data, reference)
+    place = _read_side(data, reference)
     if "policy" not in place:
         raise InputError(f"{shown(reference)} names no policy; add one, as in {{'policy': 'dts'}}")
-    own = _side(data, place)
+    own = _series_at(data, place)
     axes = [a for a in data.keys.names[1:] if not (a in place and is_option(data.every, a))]
     taken = set(own)
     rivals = grouped((series for series in data.series if series not in taken), ["policy"])
@@ -162,7 +165,7 @@ def standings(samples: Sequence[Sample], metric: str, sign: int, level: float) -
     rated = [place for place, mean in enumerate(means) if not math.isnan(mean.value)]
     best = min(rated, key=lambda place: sign * means[place].value, default=0)
     tests = {p: paired_test(samples[p], samples[best], level) for p in rated if p != best}
-    adjust(list(tests.values()))
+    correct_by_holm(list(tests.values()))
     return [
         Standing(mean, mean.value == means[best].value, tests.get(place, {}))
         for place, mean in enumerate(means)

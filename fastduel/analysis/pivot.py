@@ -12,7 +12,7 @@ from fastduel.analysis.selection import Place, options_and_points, split
 from fastduel.analysis.series import samples_of
 from fastduel.analysis.statistics import Group, grouped, nan_as_none
 from fastduel.display.naming import Naming
-from fastduel.display.tables import FOR_PROGRAMS, NUMERIC, Finish, finished_table
+from fastduel.display.tables import FOR_PROGRAMS, NUMERIC, Markup, format_with_markup
 from fastduel.support.checks import InputError
 
 _MOST_COLUMNS = 200
@@ -26,7 +26,7 @@ class Column(NamedTuple):
 
 
 class Pivot:
-    """Lay out that table. Each point of the other axes is a block of rows, with its own best."""
+    """Lay out a comparison. Each point of the other axes is a block of rows, with its own best."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class Pivot:
         headers = []
         for metric, place, _ in self.columns:
             parts = naming.place(place)
-            if [type(value) for value in place.values()] == [str]:
+            if len(place) == 1 and all(isinstance(value, str) for value in place.values()):
                 parts = [naming.of(value, axis) for axis, value in place.items()]
             if several or not parts:
                 parts.insert(0, naming.metric(metric))
@@ -85,7 +85,10 @@ class Pivot:
         """Return the decimals that show two figures of a typical error, or else three of a mean."""
         means = [c.mean for own in self.columns if own.metric == metric for c in own.cells.values()]
         sizes = [mean.error for mean in means if mean.error]
-        sizes = sizes or [abs(mean.value) / 10 for mean in means if abs(mean.value) > 0] or [10]
+        if not sizes:
+            sizes = [abs(mean.value) / 10 for mean in means if abs(mean.value) > 0]
+        if not sizes:
+            return 0
         return min(8, max(0, 1 - math.floor(math.log10(statistics.median(sizes)))))
 
     def _for_programs(self) -> pa.Table:
@@ -108,7 +111,7 @@ class Pivot:
 
     def formatted(self, format: str, naming: Naming, digits: int | None, errors: bool) -> str:
         if format in FOR_PROGRAMS:
-            return finished_table(self._for_programs(), format, Finish())
+            return format_with_markup(self._for_programs(), format, Markup())
         points = [row[: len(self.points)] for row in self.rows]
         rules = [n for n in range(1, len(points)) if points[n] != points[n - 1]]
         fields = [pa.field(naming.of(key), pa.string()) for key in self.keys]
@@ -121,11 +124,12 @@ class Pivot:
             fields.append(pa.field(header, pa.string(), metadata=NUMERIC))
             decimals = shown[metric] if digits is None else digits
             arrays.append([self._cell(one, decimals, errors) for one in found])
-        counts = " to ".join(f"{n:,}" for n in dict.fromkeys([self.counts[0], self.counts[-1]]))
+        fewest, most = self.counts[0], self.counts[-1]
+        counts = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
         cells_hold = "Means ± standard errors" if errors else "Means"
         note = (
             f"{cells_hold} of {counts} replicates. Bold: the best. †: not significantly worse "
             f"(paired t-tests at {100 * (1 - self.level):.3g}%, with Holm's correction)."
         )
         table = pa.Table.from_arrays(arrays, schema=pa.schema(fields))
-        return finished_table(table, format, Finish(naming.math, bold, rules, note))
+        return format_with_markup(table, format, Markup(naming.math, bold, rules, note))

@@ -72,7 +72,7 @@ def axes_named(name: str, given: Any, axes: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(one_of(kind, axis, axes) for axis in chosen))
 
 
-def _among(name: str, value: Any, present: list[Any]) -> Any:
+def _axis_value(name: str, value: Any, present: list[Any]) -> Any:
     """Return the value as the axis holds it, so that Beta(2, 1) finds "beta(2,1)"."""
     value = value.as_py() if isinstance(value, pa.Scalar) else getattr(value, "label", value)
     standard = value
@@ -90,7 +90,7 @@ def selected(group: Group, wanted: Mapping[str, Any]) -> list[Series]:
     kept = list(group)
     for name, choice in wanted.items():
         present = values_of(group, one_of("axis", name, group[0].keys))
-        chosen = [_among(name, value, present) for value in as_list(choice)]
+        chosen = [_axis_value(name, value, present) for value in as_list(choice)]
         kept = [series for series in kept if series.keys[name] in (*chosen, None)]
     if not kept:
         raise InputError(f"no series has {shown(wanted)}; loosen the filter")
@@ -105,6 +105,7 @@ def split(group: Group, axes: Sequence[str]) -> list[tuple[Place, list[Series]]]
         by_options = grouped(own, options)
         order = {series: number for number, series in enumerate(own)}
         for values in itertools.product(*(values_of(own, axis) or [None] for axis in options)):
+            # A series fits if each of its options has this value, or is one that it lacks.
             fitting = dict.fromkeys(itertools.product(*((value, None) for value in values)))
             if here := [series for key in fitting for series in by_options.get(key, ())]:
                 place = dict(zip([*others, *options], [*point, *values], strict=True))

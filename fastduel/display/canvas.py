@@ -95,7 +95,7 @@ class Canvas:
         return [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
     def grow(self, width: float = 0, height: float = 0) -> None:
-        """Make room for text. A printed figure keeps its width, and a user's its size."""
+        """Add these inches for text. A printed figure keeps its width, and a user's its size."""
         if not self._axes:
             across, up = self.figure.get_size_inches()
             self.figure.set_size_inches(across if self.is_paper else across + width, up + height)
@@ -161,7 +161,7 @@ class Canvas:
             entries = dict(zip(names, earlier, strict=True)) | entries
             _legend(self._axes[0], entries, loc="best", fontsize="small")
         elif self.is_paper:
-            for rows in range(1, len(entries) + 1):
+            for rows in range(1, len(entries) + 1):  # until it is narrower than the figure
                 columns = math.ceil(len(entries) / rows)
                 legend = _legend(self.figure, entries, loc="outside upper center", ncols=columns)
                 if columns == 1 or self._inches(legend)[0] < self.figure.get_figwidth() - 0.1:

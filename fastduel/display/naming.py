@@ -45,19 +45,21 @@ class Naming:
 
     def place(self, place: Mapping[str, Any]) -> list[str]:
         """Name each value, as in ["dts", "arms = 5"]. One that the user renamed needs no axis."""
-        return [
-            self.of(value, axis)
-            if axis == "policy" or self.of(value, axis) != text_of(value)
-            else f"{self.of(axis)} = {text_of(value)}"
-            for axis, value in place.items()
-            if value is not None
-        ]
+        parts = []
+        for axis, value in place.items():
+            if value is None:
+                continue
+            name = self.of(value, axis)
+            needs_axis = axis != "policy" and name == text_of(value)
+            parts.append(f"{self.of(axis)} = {name}" if needs_axis else name)
+        return parts
 
 
 def wrapped(text: str, width: int, most_lines: int = 4) -> list[str]:
     """Break a text into lines, after spaces or punctuation. A long one loses its middle."""
     lines = [""]
-    whole_word, piece = rf"(?<![^ ])[^ ]{{1,{width}}}(?: +|$)", rf"[^ ,;:]{{1,{width}}}[,;:]? *"
+    whole_word = rf"(?<![^ ])[^ ]{{1,{width}}}(?: +|$)"
+    piece = rf"[^ ,;:]{{1,{width}}}[,;:]? *"  # of a word that is longer than a line
     for word in re.findall(f"{whole_word}|{piece}|.", text):
         if lines[-1] and len(lines[-1] + word.rstrip()) > width:
             lines.append("")

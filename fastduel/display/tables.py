@@ -28,7 +28,7 @@ FOR_PROGRAMS = ("csv", "json")
 _WIDEST_HEADER = 18  # in LaTeX, where a longer one is broken into lines
 
 
-class Finish(NamedTuple):
+class Markup(NamedTuple):
     """This holds what a table has beyond its cells. Rows count from 0 below the header."""
 
     math: bool = False
@@ -63,17 +63,17 @@ def format_table(table: pa.Table, format: str = "text", *, math: bool = False) -
     """
     if not isinstance(table, pa.Table):
         raise InputError(f"{shown(type(table).__name__)} is no Arrow table; wrap it in pa.table()")
-    return finished_table(table, format, Finish(flag("math", math)))
+    return format_with_markup(table, format, Markup(flag("math", math)))
 
 
 def check_table_format(format: str) -> str:
     return one_of("format", format, [*_WRITERS, *FOR_PROGRAMS])
 
 
-def finished_table(table: pa.Table, format: str, finish: Finish) -> str:
+def format_with_markup(table: pa.Table, format: str, markup: Markup) -> str:
     if check_table_format(format) in FOR_PROGRAMS:
         return _csv(table) if format == "csv" else _json(table)
-    return _WRITERS[format](table, finish)
+    return _WRITERS[format](table, markup)
 
 
 def display_table(text: dict[str, Any], numbers: dict[str, list[str]]) -> pa.Table:
@@ -103,14 +103,14 @@ def _header_and_rows(table: pa.Table) -> list[Any]:
 
 
 def _rows(
-    table: pa.Table, finish: Finish, escape: Callable[[str], str], bold: str
+    table: pa.Table, markup: Markup, escape: Callable[[str], str], bold: str
 ) -> list[list[str]]:
     """Return the escaped header and body. `bold` is a format string for the bold cells."""
     rows = [
-        [with_math(_cell(value), escape, finish.math) for value in row]
+        [with_math(_cell(value), escape, markup.math) for value in row]
         for row in _header_and_rows(table)
     ]
-    for row, column in finish.bold:
+    for row, column in markup.bold:
         rows[1 + row][column] = bold.format(rows[1 + row][column])
     return rows
 
@@ -134,41 +134,41 @@ def _aligned(rows: list[list[str]], numeric: list[bool]) -> list[list[str]]:
     return [list(map(pad, row, widths, numeric)) for row in rows]
 
 
-def _text(table: pa.Table, finish: Finish) -> str:
-    header, *body = _aligned(_rows(table, finish, for_terminal, "*{}*"), _numeric(table))
+def _text(table: pa.Table, markup: Markup) -> str:
+    header, *body = _aligned(_rows(table, markup, for_terminal, "*{}*"), _numeric(table))
     rule = ["-" * display_width(cell) for cell in header]
     text = "\n".join("  ".join(row).rstrip() for row in (header, rule, *body))
-    note = for_terminal(finish.note).replace("Bold", "Between stars", 1)
+    note = for_terminal(markup.note).replace("Bold", "Between stars", 1)
     return f"{text}\n\n{note}" if note else text
 
 
-def _markdown(table: pa.Table, finish: Finish) -> str:
+def _markdown(table: pa.Table, markup: Markup) -> str:
     numeric = _numeric(table)
-    header, *body = _aligned(_rows(table, finish, for_markdown, "**{}**"), numeric)
+    header, *body = _aligned(_rows(table, markup, for_markdown, "**{}**"), numeric)
     rule = [
         "-" * (display_width(cell) - 1) + (":" if right else "-")
         for cell, right in zip(header, numeric, strict=True)
     ]
     text = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
-    return f"{text}\n\n{for_markdown(finish.note)}" if finish.note else text
+    return f"{text}\n\n{for_markdown(markup.note)}" if markup.note else text
 
 
-def _latex(table: pa.Table, finish: Finish) -> str:
-    rows = _rows(table, finish, for_latex, r"\textbf{{{}}}")
+def _latex(table: pa.Table, markup: Markup) -> str:
+    rows = _rows(table, markup, for_latex, r"\textbf{{{}}}")
     for column, name in enumerate(table.column_names):
-        if len(name) > _WIDEST_HEADER and not (finish.math and "$" in name):
+        if len(name) > _WIDEST_HEADER and not (markup.math and "$" in name):
             stack = map(for_latex, wrapped(name, _WIDEST_HEADER, len(name)))
             rows[0][column] = r"\shortstack[r]{" + r"\\".join(stack) + "}"
     header, *body = (" & ".join(row) + r" \\" for row in rows)
-    for row in finish.rules:
+    for row in markup.rules:
         body[row] = f"\\midrule\n{body[row]}"
     columns = "".join("r" if right else "l" for right in _numeric(table))
-    comment = f"% Needs the package booktabs. {for_latex(finish.note)}".rstrip()
+    comment = f"% Needs the package booktabs. {for_latex(markup.note)}".rstrip()
     lines = [comment, r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
     return "\n".join([rf"\begin{{tabular}}{{{columns}}}", *lines, r"\end{tabular}"])
 
 
-def _html(table: pa.Table, finish: Finish) -> str:
+def _html(table: pa.Table, markup: Markup) -> str:
     sides = ["right" if right else "left" for right in _numeric(table)]
 
     def line(row: list[str], tag: str) -> str:
@@ -178,11 +178,11 @@ def _html(table: pa.Table, finish: Finish) -> str:
 
     def escape(cell: str) -> str:
         # Even mathematics is escaped, since a page would run what is in it.
-        return html.escape(for_terminal(cell)) if finish.math else for_html(cell)
+        return html.escape(for_terminal(cell)) if markup.math else for_html(cell)
 
-    header, *body = _rows(table, finish._replace(math=False), escape, "<strong>{}</strong>")
+    header, *body = _rows(table, markup._replace(math=False), escape, "<strong>{}</strong>")
     rows = "\n".join(line(row, "td") for row in body)
-    note = f"<p>{for_html(finish.note)}</p>" if finish.note else ""
+    note = f"<p>{for_html(markup.note)}</p>" if markup.note else ""
     return f"<table><thead>{line(header, 'th')}</thead><tbody>\n{rows}\n</tbody></table>{note}"
 
 

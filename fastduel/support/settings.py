@@ -15,12 +15,12 @@ Documented = TypeVar("Documented", bound=Callable[..., Any])
 
 
 class UnknownKeywordError(InputError, TypeError):
-    """A TypeError too, as Python's own is."""
+    """This is also a TypeError, which is what Python raises for an unknown keyword."""
 
 
 @dataclass(frozen=True)
 class Setting:
-    """Call it on a value to get that value checked, in its standard form."""
+    """Declare a setting. Calling it on a value checks that value, and returns its standard form."""
 
     name: str
     default: Any

@@ -28,8 +28,9 @@ _MOST_TICKS, _MOST_MAPS = 12, 64
 def _apart_and_averaged(
     group: Group, shown: Sequence[str], average: Sequence[str], overlay: Sequence[str] = ()
 ) -> tuple[list[str], list[str]]:
-    """Sort the axes that are not shown. An option's values are averaged only on request."""
+    """Of the axes that are not shown, return those that stay apart and those to average over."""
     rest = [axis for axis in varying_axes(group) if axis not in shown]
+    # An option's values are averaged only on request.
     options = [axis for axis in options_among(group, rest) if axis not in average]
     apart = [axis for axis in rest if axis in (*options, *overlay)]
     return apart, [axis for axis in rest if axis not in apart]
@@ -81,7 +82,7 @@ def draw_against(
         set_scale([panel], "x", "x", keep_zero=True)
     places = panel.xaxis.get_transform().transform(np.array(values, float))
     if len(values) > 8 or (np.diff(places) < 0.06 * np.ptp(places)).any():
-        return 0
+        return 0  # there is no room for a tick at each value, so Matplotlib's own stay
     return name_ticks(canvas, panel.xaxis, values, names)
 
 

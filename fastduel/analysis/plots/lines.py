@@ -30,7 +30,7 @@ _SLOTS = {name: slot for slot, name in enumerate(_COMMON)}
 _SLOTS.update(zip(_RARE, range(_FOR_USERS.stop, MOST_LINES), strict=False))
 
 
-def _wish(series: Series) -> tuple[int, int]:
+def _claim(series: Series) -> tuple[int, int]:
     """Return the rank of a policy's claim to a look (0 is the strongest), and that look's slot."""
     label, policy = series.keys["policy"], series.policy
     if label in _SLOTS:
@@ -41,9 +41,8 @@ def _wish(series: Series) -> tuple[int, int]:
     return 2, _FOR_USERS[zlib.crc32(label.encode(errors="replace")) % len(_FOR_USERS)]
 
 
-def _take(wish: int, taken: set[int]) -> int:
-    """Mark the wished slot, or else the next free one, as taken and return it."""
-    slot = wish
+def _take_slot(slot: int, taken: set[int]) -> int:
+    """Take that slot, or else the next free one, and return it."""
     while slot in taken:
         slot = (slot + 1) % MOST_LINES
     taken.add(slot)
@@ -53,16 +52,18 @@ def _take(wish: int, taken: set[int]) -> int:
 def _looks(family: Group, overlay: Sequence[str]) -> dict[tuple[Any, ...], Look]:
     """Give each line a look. Overlaid values get shades of their policy's colour."""
     policies, taken = grouped(family, ["policy"]), set[int]()
-    wishes = sorted((*_wish(own[0]), label) for (label,), own in policies.items())
-    slots = {label: _take(wish, taken) for _, wish, label in wishes}
+    claims = sorted((*_claim(own[0]), label) for (label,), own in policies.items())
+    slots = {label: _take_slot(slot, taken) for _, slot, label in claims}
     looks = {}
     for (label,), own in policies.items():
         order = [[None, *in_order(values_of(own, axis))] for axis in overlay]
         places = sorted(grouped(own, overlay), key=lambda at: [*map(list.index, order, at)])
         colours = shades(COLOURS[slots[label]], len(places))
         for number, place in enumerate(places):
-            look = look_at(_take(slots[label], taken) if number else slots[label])
-            looks[label, *place] = look | ({"color": colours[number]} if len(places) > 1 else {})
+            look = look_at(slots[label] if number == 0 else _take_slot(slots[label], taken))
+            if len(places) > 1:
+                look["color"] = colours[number]
+            looks[label, *place] = look
     return looks
 
 

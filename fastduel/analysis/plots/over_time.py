@@ -30,6 +30,7 @@ def _lower_bound(series: Series) -> Floats:
 def _overlay_and_rest(
     canvas: Canvas, group: Group, overlay: Sequence[str] | None
 ) -> tuple[list[str], list[str]]:
+    """Sort the varying axes into those that become lines and those that become panels."""
     axes = varying_axes(group)
     if overlay is None:
         overlay = options_among(group, axes) if canvas.is_small else []
@@ -79,7 +80,7 @@ def plot_curves(
 def plot_distribution(
     canvas: Canvas, group: Group, family: Group, metric: str, overlay: Sequence[str] | None = None
 ) -> Figure:
-    """Draw the distributions. A run with no value, as if unstopped, keeps its line below 1."""
+    """Draw the distributions. Runs with no value, such as unstopped ones, keep a line below 1."""
     overlay, apart = _overlay_and_rest(canvas, group, overlay)
     lines, parts = Lines(canvas, group, family, overlay), panels_of(group, apart)
     panels, label = canvas.panels(len(parts), cure=_cure(apart)), canvas.naming.metric(metric)
