@@ -1,16 +1,28 @@
 """Cutting work into tasks of about a second."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 
 from fastduel.engine.experiment import Job, Task
+from fastduel.problems.problem import Problem, count_draws, members
 
-_TASK_SECONDS = 0.7
+_SHORTEST_SECONDS, _TASK_SECONDS = 0.02, 0.7
 _MOST_TASK_ROWS = 250_000
+# A batch sets up each phase in Python, in about 0.3 ms. More phases therefore get longer tasks
+# and larger batches, so that enough replicates share that cost.
+_SECONDS_PER_PHASE = 0.002
+_NUMBERS_PER_PHASE, _MOST_NUMBERS = 1 << 19, 1 << 23
 
 
 def total_seconds(work: Sequence[Task]) -> float:
     return sum(job.seconds * len(replicates) for job, replicates in work)
+
+
+def batch_size(job: Job, member: Problem) -> int:
+    """Return how many replicates' instances and metrics one batch may hold."""
+    phases, matrices = count_draws(member)
+    drawn = matrices * member.arms**2 + phases * member.evaluators
+    recorded = len(job.columns) * len(job.experiment.checkpoints)
+    return max(1, min(phases * _NUMBERS_PER_PHASE, _MOST_NUMBERS) // (drawn + recorded))
 
 
 class Schedule:
@@ -23,18 +35,18 @@ class Schedule:
         self._seconds[task.job] = seconds / len(task.replicates)
 
     def tasks(self, work: Sequence[Task], workers: Callable[[], int]) -> Iterator[Task]:
-        """Tasks shrink near the end, so that no core is left alone."""
+        """Cut the work into tasks. They shrink near the end, so that no core is left alone."""
         remaining = total_seconds(work)
         for job, left in work:
             most = _MOST_TASK_ROWS // len(job.experiment.checkpoints)
+            phases, _ = count_draws(members(job.experiment.problem)[0])
             while left:
-                seconds = self._seconds.get(job) or 2 * job.seconds
-                share = (
-                    remaining * min(1.0, seconds / job.seconds) / (4 * workers())
-                    if workers() > 1
-                    else math.inf
-                )
-                size = max(1, min(most, int(min(_TASK_SECONDS, max(0.02, share)) / seconds)))
+                seconds, length = self._seconds.get(job) or 2 * job.seconds, _TASK_SECONDS
+                if workers() > 1:
+                    share = remaining * min(1.0, seconds / job.seconds) / (4 * workers())
+                    length = min(length, share)
+                length = max(length, _SHORTEST_SECONDS, phases * _SECONDS_PER_PHASE)
+                size = max(1, min(most, int(length / seconds)))
                 remaining -= job.seconds * len(left[:size])
                 yield Task(job, left[:size])
                 left = left[size:]

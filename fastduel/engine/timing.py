@@ -13,7 +13,7 @@ from fastduel.engine.experiment import Job, Task
 from fastduel.engine.schedule import total_seconds
 from fastduel.policies.policy import estimator_of, estimator_options, may_skip, rule_of
 from fastduel.problems.generated import UnevenError
-from fastduel.problems.problem import Phase, draw, member_for, members
+from fastduel.problems.problem import Phase, count_draws, draw, member_for, members
 from fastduel.support.arrays import Floats, buffer
 
 _TRIAL_SECONDS, _MOST_TRIALS = 0.4, 60
@@ -91,7 +91,9 @@ def estimate_seconds(work: Sequence[Task]) -> float:
         kind = job.policy.text, experiment.sizes(member)
         if kind not in trials and (len(trials) < _MOST_TRIALS or label not in latest):
             trials[kind] = latest[label] = _slowness(job, replicates)
-        count = min(_MOST_SAMPLES, _SAMPLE_NUMBERS // (member.arms**2 + member.evaluators) + 1)
+        phases, _ = count_draws(member)
+        numbers = phases * (member.arms**2 + member.evaluators)
+        count = min(_MOST_SAMPLES, _SAMPLE_NUMBERS // numbers + 1)
         sample = replicates[: count if may_skip(job.policy) and len(work) < 1000 else 1]
         each = _modelled(job, sample, experiment.horizon) * trials.get(kind, latest[label])
         seconds += each * len(replicates)

@@ -14,6 +14,7 @@ from fastduel.problems.problem import (
     Instance,
     Phase,
     Problem,
+    count_draws,
     draw,
     sources_of,
     with_conditions,
@@ -135,6 +136,9 @@ class Generated(Problem):
 
     def _parts(self) -> list[Problem]:
         return []
+
+    def _count_draws(self) -> tuple[int, int]:
+        return count_draws(self._sample)
 
     def __str__(self) -> str:
         name = with_options_text(self._code.name, self.options)

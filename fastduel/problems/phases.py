@@ -1,5 +1,6 @@
 """Problems that change in mid-run, and what a replicate played."""
 
+import bisect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from fastduel.problems.problem import (
     Problem,
     check_gap,
     conditions_of,
+    count_draws,
     draw,
     draw_part,
     drawn_names,
@@ -23,10 +25,12 @@ from fastduel.problems.problem import (
     parts_of,
     sources_of,
     with_conditions,
+    world_bytes,
 )
 from fastduel.problems.settings import CONDITIONS
 from fastduel.support.arrays import Ints
 from fastduel.support.checks import MAX_HORIZON, MAX_SEED, InputError, shown, whole
+from fastduel.support.memory import check_memory
 from fastduel.support.settings import taking, with_defaults
 from fastduel.user_code.source import SourceHash
 
@@ -81,33 +85,35 @@ class Phases(Problem):
         return Phases(self.phases, **conditions)
 
     def _draw(self, seed: int, replicates: Ints) -> list[Phase]:
+        check_memory(world_bytes(self), "use fewer phases, arms or evaluators")
         found: list[Phase] = []
         for number, (start, item) in enumerate(self.phases.items()):
-            pending = [phase for phase in found if phase.start >= start]
-            found = found[: len(found) - len(pending)]
-            own_seed = (
-                int(python_generator(seed, number, DRAWS + PURPOSES).integers(MAX_SEED))
-                if number
-                else seed
-            )
+            own_seed = seed
+            if number:
+                own_seed = int(python_generator(seed, number, DRAWS + PURPOSES).integers(MAX_SEED))
+            # An earlier item may have phases of its own that are still to come.
+            cut = bisect.bisect_left(found, start, key=lambda phase: phase.start)
             if isinstance(item, Problem):
-                found += [
-                    p._replace(start=max(p.start, start)) for p in draw(item, own_seed, replicates)
-                ]
-                continue
-            # Changes that were already due, such as a change_at, still come.
-            for phase in (found[-1]._replace(start=start), *pending):
-                problem, named = _changed(phase.problem, item), item if phase.start == start else ()
-                anew = (name for name in DRAWN if name in named or not getattr(phase, name).size)
-                drawn = {name: draw_part(problem, name, own_seed, replicates) for name in anew}
-                found.append(phase._replace(problem=problem, **drawn))
+                own = draw(item, own_seed, replicates)
+                found[cut:] = [phase._replace(start=max(phase.start, start)) for phase in own]
+            else:
+                due = [found[cut - 1]._replace(start=start), *found[cut:]]
+                found[cut:] = [_after(item, start, phase, own_seed, replicates) for phase in due]
         return found
+
+    def _count_draws(self) -> tuple[int, int]:
+        counts = [
+            count_draws(item) if isinstance(item, Problem) else (1, 0)
+            for item in self.phases.values()
+        ]
+        return sum(phases for phases, _ in counts), sum(matrices for _, matrices in counts)
 
     def _arguments(self) -> dict[str, Any]:
         items = list(self.phases.values())
         for number, problem in enumerate(self._in_force):
             # An earlier phase, with no seat bias of its own, does not store this condition.
-            if isinstance(items[number], Mapping) and not problem.shuffle_sides:
+            shuffles = {part.shuffle_sides for part in parts_of(problem)}
+            if isinstance(items[number], Mapping) and shuffles == {False}:
                 items[number] = {**items[number], "shuffle_sides": False}
         return {"kind": "phases", "starts": list(self.phases), "items": items}
 
@@ -122,11 +128,12 @@ class Phases(Problem):
 
     def __str__(self) -> str:
         later = [f"{start:,}" for start in self.phases][1:]
-        listed = ", ".join(later[:5]) + ", ..." * (len(later) > 5)
-        return (
-            f"{self.phases[1]}"
-            + f"; then changes at round{'s' * (len(later) > 1)} {listed}" * bool(later)
-        )
+        if not later:
+            return str(self.phases[1])
+        if len(later) > 5:
+            later[5:] = ["..."]
+        rounds = "round" if len(later) == 1 else "rounds"
+        return f"{self.phases[1]}; then changes at {rounds} {', '.join(later)}"
 
 
 _CHANGEABLE = {
@@ -142,6 +149,17 @@ def _changed(problem: Problem, conditions: Mapping[str, Any]) -> Problem:
     return with_conditions(problem, {"evaluators": problem.evaluators, **conditions})
 
 
+def _after(
+    changes: Mapping[str, Any], start: int, phase: Phase, seed: int, replicates: Ints
+) -> Phase:
+    """Apply the changes of round `start` to a phase, and draw what they name or it still lacks."""
+    problem, drawn = _changed(phase.problem, changes), {}
+    for name in DRAWN:
+        if (name in changes and phase.start == start) or not getattr(phase, name).size:
+            drawn[name] = draw_part(problem, name, seed, replicates)
+    return phase._replace(problem=problem, **drawn)
+
+
 def check_alike(problems: Sequence[Problem]) -> None:
     sizes = sorted({(problem.arms, problem.evaluators) for problem in problems})
     if len(sizes) > 1:
@@ -154,7 +172,7 @@ def check_alike(problems: Sequence[Problem]) -> None:
 
 
 def instance_of(problem: AnyProblem, seed: int, replicate: int) -> Any:
-    """What a replicate plays: an Instance, or Phases of them."""
+    """Return what a replicate plays: an Instance, or Phases of them."""
     member = member_for(problem, replicate)
     phases = draw(member, seed, np.array([replicate]))
 

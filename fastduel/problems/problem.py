@@ -13,7 +13,7 @@ from fastduel.kernels.random import CROWD, FAVOURITES, LATER_CROWD, PURPOSES, be
 from fastduel.problems.arrivals import Arrivals, check_arrivals
 from fastduel.problems.crowds import Beta, Crowd, describe_crowd, draw_crowd, for_each
 from fastduel.problems.gaps import GAPS, arm_gaps
-from fastduel.problems.settings import ARMS, CONDITIONS, FROM_LOG, RELIABILITY
+from fastduel.problems.settings import ARMS, CONDITIONS, RELIABILITY
 from fastduel.readers.matrix import Matrix, checked_preferences
 from fastduel.support.arrays import Floats, Ints, frozen
 from fastduel.support.checks import InputError, distinct_names, one_of, shown, whole
@@ -24,11 +24,11 @@ Reliability = Crowd | ArrayLike
 PAPER_EVALUATORS = 10
 DRAWN = ("reliability", "favourites")  # the conditions that each replicate may draw
 ALWAYS_STORED = ("evaluators", "reliability", "arrivals")
-_DESCRIBED = (*FROM_LOG, "change_at", "reliability_after", "position_bias", "shuffle_sides")
+_DESCRIBED = (*ALWAYS_STORED, "change_at", "reliability_after", "position_bias", "shuffle_sides")
 
 
 class Phase(NamedTuple):
-    """What replicates drew for some rounds. An array has a row for each, or one for all."""
+    """This holds what replicates drew for some rounds. Arrays have a row each, or one."""
 
     start: int
     problem: Problem  # for its sizes and conditions
@@ -50,7 +50,8 @@ class Problem:
     def __init__(self, arms: int, **conditions: Any) -> None:
         self.arms: int = ARMS(arms)
         voter = CONDITIONS["voter"](conditions.get("voter"))
-        for name in (conditions.keys() - CONDITIONS.keys()) & set(voter.options if voter else ()):
+        if voter and (misplaced := voter.options.keys() & (conditions.keys() - CONDITIONS.keys())):
+            name = min(misplaced)
             raise UnknownKeywordError(f"write a voter's option as voter='{voter.name}:{name}=...'")
         vars(self).update(with_defaults(conditions, CONDITIONS))
         self._given = {name: getattr(self, name) for name in conditions}
@@ -81,14 +82,11 @@ class Problem:
         return PAPER_EVALUATORS
 
     def _with(self, conditions: Mapping[str, Any]) -> Problem:
-        """The crowd keeps its size, unless the conditions give another."""
+        """Copy it with other conditions. The crowd keeps its size, unless they give another."""
         changed, checked = copy.copy(self), with_defaults(conditions, CONDITIONS)
         is_listed = any(isinstance(value, np.ndarray) and value.ndim for value in checked.values())
-        size = (
-            {}
-            if is_listed or checked["arrivals"].kind == "weights"
-            else {"evaluators": self.evaluators}
-        )
+        gives_size = is_listed or checked["arrivals"].kind == "weights"
+        size = {} if gives_size else {"evaluators": self.evaluators}
         Problem.__init__(changed, self.arms, **{**self._given, **size, **conditions})
         return changed
 
@@ -111,11 +109,14 @@ class Problem:
         return {f"voter {self.voter.name!r}": self.voter.code.source} if self.voter else {}
 
     def _parts(self) -> list[Problem]:
-        """The problems whose conditions it plays, where those are known."""
+        """Return the problems whose conditions it plays, where those are known."""
         return [self]
 
+    def _count_draws(self) -> tuple[int, int]:
+        return 2 if self.change_at else 1, 1
+
     def _draw_preferences(self, seed: int, replicates: Ints) -> Floats:
-        """A matrix for each replicate, or a single one that all share."""
+        """Draw a matrix for each replicate, or return a single one that all share."""
         raise NotImplementedError
 
     def _describe_arms(self) -> str:
@@ -125,22 +126,24 @@ class Problem:
         """Refuse a gap that these arms may not have."""
 
     def __str__(self) -> str:
-        crowd = f"{self.evaluators:,} evaluator{'s' * (self.evaluators > 1)}"
-        paper = isinstance(self.reliability, Beta) and self.reliability == RELIABILITY.default
-        note = " (the paper's crowd)" if paper and self.evaluators == PAPER_EVALUATORS else ""
-        reliability = f"reliability {describe_crowd(self.reliability)}{note}"
-        arrivals = "" if self.arrivals.kind == "uniform" else f"; arrivals: {self.arrivals.kind}"
+        crowd = "1 evaluator" if self.evaluators == 1 else f"{self.evaluators:,} evaluators"
+        crowd += f" with reliability {describe_crowd(self.reliability)}"
+        is_papers = isinstance(self.reliability, Beta) and self.reliability == RELIABILITY.default
+        if is_papers and self.evaluators == PAPER_EVALUATORS:
+            crowd += " (the paper's crowd)"
         if self.change_at:
-            later = describe_crowd(self.reliability_after)
-            reliability += f", and from round {self.change_at:,} {later}"
+            crowd += f", and from round {self.change_at:,} {describe_crowd(self.reliability_after)}"
+        parts = [self._describe_arms(), crowd]
+        if self.arrivals.kind != "uniform":
+            parts.append(f"arrivals: {self.arrivals.kind}")
         if self.position_bias.any():
             sides = "shuffled" if self.shuffle_sides else "not shuffled"
-            arrivals += f"; position bias {describe_crowd(self.position_bias)}, sides {sides}"
+            parts.append(f"position bias {describe_crowd(self.position_bias)}, sides {sides}")
         for name, value in conditions_of(self).items():
             if name not in _DESCRIBED:
                 text = describe_crowd(value) if isinstance(value, np.ndarray) else value
-                arrivals += f"; {name.replace('_', ' ')} {text}"
-        return f"{self._describe_arms()}; {crowd} with {reliability}{arrivals}"
+                parts.append(f"{name.replace('_', ' ')} {text}")
+        return "; ".join(parts)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self}>"
@@ -189,7 +192,7 @@ class Instance(Problem):
             raise InputError(f"there are {len(self.names)} names for {self.arms} arms; match them")
 
     def gaps(self, gap: str = "borda") -> Floats:
-        """Each arm's gap to a best arm.
+        """Return each arm's gap to a best arm.
 
         Parameters
         ----------
@@ -211,7 +214,7 @@ class Instance(Problem):
         self.gaps(gap)
 
     def _draw_preferences(self, seed: int, replicates: Ints) -> Floats:
-        return np.array(self.preferences, ndmin=3)
+        return self.preferences[None]
 
     def _describe_arms(self) -> str:
         return f"a fixed matrix of {self.arms} arms"
@@ -253,7 +256,7 @@ AnyProblem = Problem | Instances
 
 
 def members(problem: AnyProblem) -> Sequence[Problem]:
-    """The problems that replicates play in turn."""
+    """Return the problems that replicates play in turn."""
     if not isinstance(problem, Problem | Instances):
         raise InputError(
             f"the problem must be an Instance, Instances or BradleyTerry, not {shown(problem)}; "
@@ -277,19 +280,16 @@ def _is_default(name: str, value: Any) -> bool:
 
 
 def conditions_of(problem: Problem) -> dict[str, Any]:
-    """Files hold none that is at its default, so that a new one changes no stored problem."""
-    always = ["evaluators", "reliability", "arrivals"]
-    always += ["shuffle_sides"] * bool(problem.position_bias.any() or problem.voter)
-    values = {name: getattr(problem, name) for name in CONDITIONS}
-    return {
-        name: value
-        for name, value in values.items()
-        if name in always or (name != "shuffle_sides" and not _is_default(name, value))
-    }
+    """Return the conditions in use, so that adding a condition changes no stored problem."""
+    stored = {name for name in CONDITIONS if not _is_default(name, getattr(problem, name))}
+    stored = (stored | {*ALWAYS_STORED}) - {"shuffle_sides"}
+    if problem.position_bias.any() or problem.voter:  # only then do the sides matter
+        stored.add("shuffle_sides")
+    return {name: getattr(problem, name) for name in CONDITIONS if name in stored}
 
 
 def arguments_of(problem: Problem) -> dict[str, Any]:
-    """Its kind, and the keywords that would build it again."""
+    """Return its kind, and the keywords that would build it again."""
     return problem._arguments()
 
 
@@ -298,7 +298,7 @@ def with_conditions(problem: Problem, conditions: Mapping[str, Any]) -> Any:
 
 
 def sources_of(problem: AnyProblem) -> dict[str, SourceHash]:
-    """The users' code in it, by owner."""
+    """Return the hashes of the users' code in it, by owner."""
     return {name: source for one in members(problem) for name, source in one._sources().items()}
 
 
@@ -310,12 +310,24 @@ def draw(problem: Problem, seed: int, replicates: Ints) -> list[Phase]:
     return problem._draw(seed, replicates)
 
 
+def count_draws(problem: Problem) -> tuple[int, int]:
+    """Count the phases of a replicate, and the matrices that it draws for them."""
+    return problem._count_draws()
+
+
+def world_bytes(problem: Problem) -> int:
+    """Estimate the memory that one replicate's phases take while they are played."""
+    phases, matrices = count_draws(problem)
+    # A matrix is held with its upper triangle, and drawing one takes room for two more.
+    return 12 * (matrices + 2) * problem.arms**2 + phases * (32 * problem.evaluators + 6000)
+
+
 def drawn_names(problem: Problem, seed: int, replicate: int) -> Sequence[str] | None:
     return problem._draw_names(seed, replicate)
 
 
 def draw_part(problem: Problem, name: str, seed: int, replicates: Ints) -> Any:
-    """The rows of "reliability", "reliability_after" or "favourites"."""
+    """Draw the rows of "reliability", "reliability_after" or "favourites"."""
     purpose = {"reliability": CROWD, "reliability_after": LATER_CROWD}.get(name, FAVOURITES)
 
     def rows(attempt: int, a: float, b: float, which: Any = slice(None)) -> Floats:

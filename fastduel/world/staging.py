@@ -24,7 +24,7 @@ from fastduel.world.state import BETTER, CAST, ENTER, NEVER, WORSE, World, regre
 
 
 class Stage(NamedTuple):
-    """One phase. A table has a row for each replicate of the batch, or one that all share."""
+    """This is what a phase puts into the world. A table has a row for each replicate, or one."""
 
     seed: int
     replicates: Ints
@@ -41,6 +41,7 @@ class Stage(NamedTuple):
 
 @inlined
 def enter(world: World, stage: Stage, post: DelayedVotes, cost: Floats) -> float:
+    """Begin a phase. The first one also starts the replicate afresh."""
     now = world.now[0]
     slot, now["next_change"] = now["slot"], stage.end
     now["earlier_average"], now["earlier_weak"] = regret_so_far(world)
@@ -69,35 +70,39 @@ def build_world(
     cost: Floats,
     trace: Trace,
 ) -> World:
-    """The world keeps `cost` up to date for the policy, and fills `trace` unless it is empty."""
+    """Build a world that keeps `cost` up to date, and fills `trace` unless that is empty."""
     problems = [phase.problem for phase in phases]
     check_alike(problems)
     tables = [arrival_table(problem.arrivals, sizes.evaluators) for problem in problems]
     changes_arrivals = len({problem.arrivals for problem in problems}) > 1
     post = new_post((problem.delay for problem in problems), sizes.votes)
-    odd = set().union(*map(special_features, problems), ["trace"] * bool(trace.rows.size))
-    counters = dict.fromkeys(
-        ("slot", "phase", "next_change", "t", "evaluator", "first", "second", "next_due", "traced"),
-        int,
-    )
+    features = set().union(*map(special_features, problems))
+    if trace.rows.size:
+        features.add("trace")
+    counts = ("slot", "phase", "next_change", "t", "evaluator", "first", "second", "next_due")
+    amounts = ("cost", "mean_reliability", "earlier_average", "earlier_weak")
     world = World(
         now=record(
-            **counters,
-            key=np.uint64,
-            **dict.fromkeys(("cost", "mean_reliability", "earlier_average", "earlier_weak"), float),
+            **dict.fromkeys(counts, int), traced=int, key=np.uint64, **dict.fromkeys(amounts, float)
         ),
         margins=buffer(padded(sizes.pairs + 1)),
         gaps=buffer(sizes.arms),
         reliability=buffer(sizes.evaluators),
         arrivals=room_for(tables) if changes_arrivals else tables[0],
         plays=buffer((2, sizes.arms), np.int64),
-        is_basic=not odd,
+        is_basic=not features,
         calls=new_handles(len(phases), 2),
         heard=np.zeros_like(post.heap),
     )
     ends, voters = [*(phase.start for phase in phases[1:]), NEVER], {}
+    preferences = None
     for phase, end, table, handles in zip(phases, ends, tables, world.calls, strict=True):
-        name, backup = str(own := phase.problem.voter), new_voter(None, sizes).backup
+        if phase.preferences is not preferences:  # phases that keep the arms share their tables
+            preferences = phase.preferences
+            margins = np.ascontiguousarray(2 * by_pair(preferences) - 1)
+            gaps = np.ascontiguousarray(arm_gaps(preferences, gap))
+        own = phase.problem.voter
+        name, backup = str(own), new_voter(None, sizes).backup
         if name not in voters:
             voters[name] = new_voter(own, sizes)
             backup = voters[name].backup
@@ -105,8 +110,8 @@ def build_world(
             sizes.seed,
             replicates,
             end,
-            np.ascontiguousarray(2 * by_pair(phase.preferences) - 1),
-            np.ascontiguousarray(arm_gaps(phase.preferences, gap)),
+            margins,
+            gaps,
             phase.reliability,
             phase.reliability.mean(axis=1),
             np.array(phase.problem.cost),
@@ -117,6 +122,6 @@ def build_world(
         calls.prepare(handles[ENTER], enter, world, stage, post, cost)
         if not world.is_basic:
             arguments = world, habits_of(phase), voters[name], post, trace
-            caster = cast if odd & {"delay", "trace"} else cast_at_once
+            caster = cast if features & {"delay", "trace"} else cast_at_once
             calls.prepare(handles[CAST], caster, *arguments, owner=own and f"voter {own.name!r}")
     return world
