@@ -84,7 +84,7 @@ def estimate_seconds(work: Sequence[Task]) -> float:
     by_size = sorted(work, key=lambda task: total_seconds([task]), reverse=True)
     trials: dict[Any, float] = {}
     latest: dict[str, float] = {}
-    seconds = _SECONDS_TO_START * bool(work)
+    seconds = _SECONDS_TO_START if work else 0.0
     for job, replicates in by_size:
         experiment, label = job.experiment, job.policy.label
         member = members(experiment.problem)[0]

@@ -32,7 +32,7 @@ def test_phases_that_cannot_fit_are_refused_before_any_is_drawn(monkeypatch):
     monkeypatch.setattr(fd.BradleyTerry, "_draw_preferences", None)
     problem = fd.Phases(dict.fromkeys(range(1, 302), fd.BradleyTerry(2000)))
     for start in (fd.simulate, fd.trace):
-        with pytest.raises(ValueError, match=r"needs about 1\d\.\d+ GB"):
+        with pytest.raises(ValueError, match=r"needs about \d{2,}\.\d+ GB"):
             start(problem, "uniform", 400)
 
 

@@ -127,14 +127,14 @@ def test_a_mixture_has_whole_numbers_of_each_kind():
     assert fd.BradleyTerry(evaluators=7, reliability=crowd).reliability.tolist() == wanted
 
 
-def test_a_conditioned_crowd_is_the_plain_one_with_poor_draws_replaced():
+def test_a_conditioned_crowd_is_the_basic_one_with_poor_draws_replaced():
     def means(crowd):
         curves = fd.simulate(fd.BradleyTerry(2, 4, reliability=crowd), "uniform", 1, 400).curves
         return curves["mean_reliability"].to_numpy()
 
-    plain, conditioned = means(fd.Beta(1, 1)), means(fd.Beta(1, 1, min_mean=0.55))
-    kept = plain > 0.55
-    assert_array_equal(plain[kept], conditioned[kept])
+    basic, conditioned = means(fd.Beta(1, 1)), means(fd.Beta(1, 1, min_mean=0.55))
+    kept = basic > 0.55
+    assert_array_equal(basic[kept], conditioned[kept])
     assert conditioned.min() > 0.55
     assert stats.ks_2samp(conditioned[kept], conditioned[~kept]).pvalue > 1e-3
 

@@ -27,6 +27,7 @@ def test_ties_and_abstentions_have_each_evaluators_rate():
         assert_share(own.outcome.isna(), abstain)
         assert_share(own.outcome.dropna() == 0.5, tie)
     decided = rounds.query("outcome in (0, 1)")
+    assert len(decided) > 1000
     assert (decided.outcome == (decided["first"] < decided["second"])).all()
 
 
@@ -36,7 +37,7 @@ def test_a_favourite_is_picked_only_where_it_is_shown():
     worse = np.maximum(rounds["first"], rounds["second"])
     is_favourite = worse == 2 - rounds.evaluator
     assert_share((winner == worse)[is_favourite], 0.4)
-    assert not (winner == worse)[~is_favourite].any()
+    assert set((winner == worse)[~is_favourite]) == {False}
 
 
 def test_random_favourites_are_uniform_and_are_the_instances():
@@ -44,7 +45,7 @@ def test_random_favourites_are_uniform_and_are_the_instances():
     favourites = instance_of(problem, 0, 1).favourites
     assert stats.chisquare(np.bincount(favourites)).pvalue > 1e-3
     rounds = traced(problem, 300, replicate=1)
-    assert (rounds.outcome[rounds["first"] == favourites[rounds.evaluator]] == 1).all()
+    assert set(rounds.outcome[rounds["first"] == favourites[rounds.evaluator]]) == {1}
 
 
 @pytest.mark.parametrize("delay", [5, "geometric(5)"])
@@ -71,19 +72,19 @@ def test_settings_that_do_nothing_change_no_number():
     def curves(problem):
         return fd.simulate(problem, ["bs-k", "dts"], 80, 3).curves
 
-    plain, idle = (
+    basic, idle = (
         fd.BradleyTerry(4, 3),
         {"tie_rate": 0, "abstain_rate": 0, "favourite_bias": 0, "delay": 0},
     )
     for same in (
         fd.BradleyTerry(4, 3, **idle),
         fd.BradleyTerry(4, 3, arrivals="chosen", cost=[1, 2, 3]),
-        fd.Phases({1: plain}),
+        fd.Phases({1: basic}),
     ):
-        assert curves(same).equals(curves(plain))
-    in_two = curves(fd.Phases({1: plain, 30: {"tie_rate": 0}}))
-    assert_allclose(in_two.columns[3:], curves(plain).columns[3:], rtol=1e-12)
-    later = fd.Phases({1: plain, 30: {"reliability": 0.7}})
+        assert curves(same).equals(curves(basic))
+    in_two = curves(fd.Phases({1: basic, 30: {"tie_rate": 0}}))
+    assert_allclose(in_two.columns[3:], curves(basic).columns[3:], rtol=1e-12)
+    later = fd.Phases({1: basic, 30: {"reliability": 0.7}})
     assert curves(later).equals(curves(fd.BradleyTerry(4, 3, change_at=30, reliability_after=0.7)))
 
 
@@ -172,6 +173,7 @@ def test_the_command_line_and_sweeps_build_the_same_worlds(cli, tmp_path):
     spec = {"policies": ["ucb"], "horizon": 30, "replicates": 2}
     first = rows(fd.sweep(spec | {"problem": problem | {"phases": ["none", changes]}}, tmp_path))
     results = fd.sweep(spec | {"problem": problem | {"phases": ["; ".join(text)]}}, tmp_path)
+    assert first
     assert rows(results) == first
     assert (
         results.filter(phases=[changes])
