@@ -12,6 +12,7 @@ from typing import Any
 from fastduel.engine.answers import STOPPING_COLUMNS
 from fastduel.engine.columns import USER_METRICS, user_metric
 from fastduel.engine.experiment import KEY_COLUMNS
+from fastduel.engine.metrics import DEFAULT_METRICS
 from fastduel.kernels import random
 from fastduel.kernels.jit import Function, inlined
 from fastduel.kernels.random import Stream, normal, uniform
@@ -43,7 +44,6 @@ from fastduel.problems.voters import NO_VOTE, VOTERS, user_voter
 from fastduel.support.checks import InputError, flag, one_of, shown
 from fastduel.support.files import PathLike, as_path
 from fastduel.user_code.source import following_edits, warn_if_unseeded
-from fastduel.versions import FIRST_METRICS
 
 __all__ = [
     "NO_VOTE",
@@ -77,16 +77,10 @@ __all__ = [
     "wins_by",
 ]
 
-# The names of release 0.1.0. A user's name takes the place of any later built-in one.
-_TAKEN = re.compile(
-    "ucb|bs-(k|un)(-pooled)?|bs-ts|(rucb|rcs|dts)(-b)?|mbtw|rmed1|uniform|borda-ucb|thompson|"
-    "pooled|known|unknown|scores"
-)
-
 
 @inlined
 def integer(rng: Stream, count: int) -> int:
-    """A uniformly random integer.
+    """Draw an integer uniformly at random.
 
     Parameters
     ----------
@@ -110,7 +104,7 @@ def integer(rng: Stream, count: int) -> int:
 
 @inlined
 def beta(rng: Stream, a: float, b: float) -> float:
-    """A Beta(a, b) draw.
+    """Draw from the Beta(a, b) distribution.
 
     Parameters
     ----------
@@ -134,17 +128,15 @@ def beta(rng: Stream, a: float, b: float) -> float:
     return random.beta(rng, a, b) if a >= 1.0 and b >= 1.0 else random.any_beta(rng, a, b)
 
 
-def _check_name(name: Any, is_policy: bool = True) -> None:
+def _check_name(name: Any) -> None:
     if not isinstance(name, str) or not re.fullmatch(r"[\w.+-]+", name):
         raise InputError(f"give a name of letters, digits and dashes first, not {shown(name)}")
-    if is_policy and _TAKEN.fullmatch(name):
-        raise InputError(f"{name!r} is built in; choose another name")
 
 
 def _check_column(name: Any) -> None:
-    _check_name(name, is_policy=False)
-    if name in (*KEY_COLUMNS, *FIRST_METRICS, *STOPPING_COLUMNS, "series", "replicates"):
-        raise InputError(f"{name!r} is built in; choose another name")
+    _check_name(name)
+    if name in (*KEY_COLUMNS, *DEFAULT_METRICS, *STOPPING_COLUMNS, "series", "replicates"):
+        raise InputError(f"results have a built-in column {name!r}; choose another name")
 
 
 def _add_policy(name: str, rule: Callable[[], Rule], estimator: str, definition: Any) -> None:
@@ -177,7 +169,7 @@ def rule(
         Its default estimator; "name:estimator=known" picks another.
     start
         `start(arms, evaluators, option=default, ...)` gives the state at the start of each run: an
-        array, or a tuple of arrays and numbers. It is plain Python. Parameters called `horizon` and
+        array, or a tuple of arrays and numbers. It is not compiled. Parameters called `horizon` and
         `rng` that have no default are given the run's horizon and a seeded NumPy Generator.
     observe
         `observe(estimates, state, evaluator, first, second, outcome)` hears each vote.
@@ -218,24 +210,12 @@ def rule(
         _check_column(column)
 
     def register(select: Function) -> Function:
-        code = RuleCode(
-            select,
-            start,
-            observe,
-            recommend,
-            ask,
-            idle,
-            dict(records or {}),
-            stop,
-            goal,
-            flag("as_asked", as_asked),
-        )
-        # What is left out adds nothing, so that the hashes of earlier releases still hold.
-        later = ask, idle, stop, stop and goal, as_asked
-        roots = *code[:4], *filter(None, later), *code.records, *code.records.values()
-        _add_policy(
-            name, following_edits(partial(user_rule, name, code), *roots), estimator, select
-        )
+        functions, columns = (select, start, observe, recommend, ask, idle), dict(records or {})
+        code = RuleCode(*functions, columns, stop, goal, flag("as_asked", as_asked))
+        # A keyword that is left at its default adds nothing to the hash.
+        roots = *functions, stop, stop and goal, as_asked or None, *columns, *columns.values()
+        declare = following_edits(partial(user_rule, name, code), *roots)
+        _add_policy(name, declare, estimator, select)
         return select
 
     return register
@@ -268,19 +248,12 @@ def estimator(
     ...     plugin.set_pair(estimates, first, second, outcome, 1.0, 1.0)
     >>> results = fd.simulate(problem, "ucb:estimator=last-vote", horizon=100, replicates=2)
     """
-    _check_name(name)
-
-    def register(update: Function) -> Function:
-        code = update, start, flag("one_pair", one_pair)
-        ESTIMATORS[name] = following_edits(partial(user_estimator, name, *code), *code)
-        warn_if_unseeded(f"estimator {name!r}", ESTIMATORS[name]().source)
-        return update
-
-    return register
+    one_pair = flag("one_pair", one_pair)
+    return _registrar(ESTIMATORS, user_estimator, "estimator", name, start, one_pair)
 
 
 def policy_class(name: str) -> Callable[[type], type]:
-    """Register a plain class, `cls(arms, evaluators, rng)`, with `select` and `observe`.
+    """Register a Python class, `cls(arms, evaluators, rng)`, with `select` and `observe`.
 
     Parameters
     ----------
@@ -313,7 +286,8 @@ def policy_class(name: str) -> Callable[[type], type]:
 
 
 def _registrar(table: dict[str, Any], declare: Any, owner: str, name: str, *more: Any) -> Any:
-    _check_name(name, is_policy=False)
+    """Return a decorator that puts `declare(name, function, *more, hash)` into the table."""
+    _check_name(name)
 
     def register(function: Function) -> Function:
         table[name] = following_edits(partial(declare, name, function, *more), function, *more)
@@ -351,7 +325,7 @@ def voter(name: str, *, start: Callable[..., Any] | None = None) -> Callable[[Fu
 
 
 def problem(name: str) -> Callable[[Function], Function]:
-    """Register `draw(rng, option=default, ...) -> Instance`, which is plain Python.
+    """Register `draw(rng, option=default, ...) -> Instance`, which is not compiled.
 
     Parameters
     ----------

@@ -1,6 +1,6 @@
 """The series of a run or a sweep, and the tables that follow from them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,9 +19,9 @@ from fastduel.display.tables import (
     with_error,
 )
 from fastduel.engine.answers import STOPPING_COLUMNS
+from fastduel.engine.metrics import DEFAULT_METRICS
 from fastduel.problems.stored import decode_problem
 from fastduel.support.checks import InputError, one_of
-from fastduel.versions import FIRST_METRICS
 
 _AVERAGE, _WEAK = REGRETS
 
@@ -53,8 +53,8 @@ class Dataset:
         return self.series
 
     def with_metric(self, metric: str) -> list[Series]:
-        """Without the series that did not record it."""
-        if one_of("metric", metric, self.metrics) in FIRST_METRICS:
+        """Return the finished series that recorded the metric."""
+        if one_of("metric", metric, self.metrics) in DEFAULT_METRICS:
             return self.finished()
         samples = samples_of(self.finished(), metric)
         found = [series for series, own in samples.items() if np.isfinite(own.values).any()]
@@ -63,10 +63,10 @@ class Dataset:
         return found
 
     def metric_hashes(self) -> dict[str, str | None]:
-        """Of the metrics that are a user's own."""
+        """Return the metrics that were asked for, with the hash of each that is a user's."""
         found = dict(self.settings.get("more_metrics") or {})
         for entry in self.settings.get("series", ()):
-            found |= entry["extras"]["metrics"]
+            found |= entry["more_metrics"]
         for part in self.parts:
             found |= part.metric_hashes()
         return found
@@ -92,7 +92,7 @@ class Dataset:
         return format_table(self.summary(self.keys.names) if in_full else self.display(), format)
 
     def unfinished_note(self) -> str:
-        done, missing = (sum(getattr(s, name) for s in self.every) for name in ("done", "missing"))
+        done, missing = sum(s.done for s in self.every), sum(s.missing for s in self.every)
         if not missing:
             return ""
         return (
@@ -101,59 +101,58 @@ class Dataset:
         )
 
     def engines(self) -> str:
-        """The versions that made its runs, in words."""
+        """Return the engine versions that made its runs, in words."""
         versions = {chunk.engine_version for series in self.series for chunk in series.chunks}
         return " and ".join(map(str, sorted(versions or [self.settings["engine_version"]])))
 
     def heading(self) -> list[str]:
-        def if_shared(name: str, text: str) -> str:
-            values = {series.settings[name] for series in self.every}
-            return text.format(values.pop()) if len(values) == 1 else ""
+        """Return the lines above the table. They name a setting only if all series share it."""
 
-        counts = {series.done for series in self.series}
-        axes = ", ".join(self.axes())
-        first = self.every[0].settings
-        varies = any(series.settings["problem"] != first["problem"] for series in self.every)
-        problem = first.get("about") or decode_problem(first["problem"])
+        def if_shared(text: str, values: Iterable[Any]) -> str:
+            distinct = set(values)
+            return text.format(*distinct) if len(distinct) == 1 else ""
+
+        settings, axes = [series.settings for series in self.every], ", ".join(self.axes())
+        rounds = if_shared(" after {:,} rounds", (one["horizon"] for one in settings))
+        gap = if_shared(" ({} gap)", (one["gap"].title() for one in settings))
+        count = if_shared(" of {:,} replicates", (series.done for series in self.series))
+        seed = if_shared(", seed {}", (one["seed"] for one in settings))
+        varies = any(one["problem"] != settings[0]["problem"] for one in settings)
+        problem = settings[0]["about"] or decode_problem(settings[0]["problem"])
         lines = [
             f"Sweep over {axes}." if axes else "",
             f"{'First problem' if varies else 'Problem'}: {problem}.",
-            f"Cumulative regret{if_shared('horizon', ' after {:,} rounds')}"
-            f"{if_shared('gap', ' ({} gap)').title().replace('Gap', 'gap')}: mean ± standard error"
-            f"{f' of {counts.pop():,} replicates' if len(counts) == 1 else ''}"
-            f"{if_shared('seed', ', seed {}')}.",
+            f"Cumulative regret{rounds}{gap}: mean ± standard error{count}{seed}.",
             *self.notes,
             self.unfinished_note(),
         ]
-        return list(filter(None, lines))
+        return [line for line in lines if line]
 
     def display(self, most: int | None = None) -> pa.Table:
         summary = self.summary(self.keys.names, most)
         rows, names = summary.to_pylist(), [*self.keys.names[1:], "policy"]
         if len(set(summary["replicates"].to_pylist())) > 1:
             names.append("replicates")
-        return display_table(
-            {name: _in_full(summary[name]) for name in names},
-            {
-                "average regret": [
-                    with_error(row[_AVERAGE], row[f"{_AVERAGE}_se"]) for row in rows
-                ],
-                "median": [with_error(row[f"{_AVERAGE}_median"], None) for row in rows],
-                "95th pct": [with_error(row[f"{_AVERAGE}_q95"], None) for row in rows],
-                "weak regret": [with_error(row[_WEAK], row[f"{_WEAK}_se"]) for row in rows],
-                "ends on best": [f"{row['recommended_is_best']:.1%}" for row in rows],
-                **{
-                    name: [with_error(row[name], row[f"{name}_se"]) for row in rows]
-                    for name in self.metrics
-                    if name not in (*FIRST_METRICS, *STOPPING_COLUMNS)
-                },
-                **(_stopping_cells(rows) if "stopped" in self.metrics else {}),
-            },
-        )
+
+        def means(name: str) -> list[str]:
+            return [with_error(row[name], row[f"{name}_se"]) for row in rows]
+
+        cells = {
+            "average regret": means(_AVERAGE),
+            "median": [with_error(row[f"{_AVERAGE}_median"], None) for row in rows],
+            "95th pct": [with_error(row[f"{_AVERAGE}_q95"], None) for row in rows],
+            "weak regret": means(_WEAK),
+            "ends on best": [f"{row['recommended_is_best']:.1%}" for row in rows],
+        }
+        usual = (*DEFAULT_METRICS, *STOPPING_COLUMNS)
+        cells |= {name: means(name) for name in self.metrics if name not in usual}
+        if "stopped" in self.metrics:
+            cells |= _stopping_cells(rows)
+        return display_table({name: _in_full(summary[name]) for name in names}, cells)
 
 
 def _in_full(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """An axis value is a name, so it is not rounded as a measurement would be."""
+    """Turn an axis of floats into text, so that it is not rounded as a measurement would be."""
     return column.cast(pa.string()) if pa.types.is_floating(column.type) else column
 
 

@@ -11,22 +11,21 @@ import pyarrow as pa
 from fastduel.analysis.dataset import Dataset
 from fastduel.analysis.selection import is_option, option_of
 from fastduel.analysis.series import Series
+from fastduel.engine.curves import provenance
 from fastduel.storage.keys import digest
 from fastduel.storage.manifest import typed_axis
 from fastduel.support.checks import InputError, shown
 
 _NAME_THEM = "or name the results in a dict, as in join({'easy': one, 'hard': other})"
+_POINT = ("problem", "horizon", "gap", "seed")
 
 
 def _points(group: Sequence[Series]) -> dict[Series, tuple[Any, ...]]:
-    """All that a policy met."""
+    """Return what each series' policy met: the problem's hash, the horizon, gap and seed."""
     problems = {id(series.settings["problem"]): series.settings["problem"] for series in group}
     hashes = {key: digest(problem) for key, problem in problems.items()}
     return {
-        one: (
-            hashes[id(one.settings["problem"])],
-            *map(one.settings.get, ("horizon", "gap", "seed")),
-        )
+        one: (hashes[id(one.settings["problem"])], *map(one.settings.get, _POINT[1:]))
         for one in group
     }
 
@@ -36,7 +35,7 @@ def _distance(point: tuple[Any, ...], other: tuple[Any, ...]) -> int:
 
 
 def _refuse_differences(point: tuple[Any, ...], other: tuple[Any, ...]) -> None:
-    for name, own, theirs in zip(("problem", "horizon", "gap", "seed"), point, other, strict=True):
+    for name, own, theirs in zip(_POINT, point, other, strict=True):
         if own != theirs:
             values = "" if name == "problem" else f" ({theirs} and {own})"
             raise InputError(
@@ -45,38 +44,46 @@ def _refuse_differences(point: tuple[Any, ...], other: tuple[Any, ...]) -> None:
 
 
 def _with_all_axes(parts: Sequence[Dataset], axes: Sequence[str], are_named: bool) -> list[Series]:
-    """An axis that a part lacks comes from the policy, or from another part on the same problem."""
+    """Fill in each axis that a part lacks, from its policy or another part on that problem."""
     options = {
         axis for part in parts for axis in part.keys.names[1:] if is_option(part.every, axis)
     }
     group = [series for part in parts for series in part.every]
-    points, known = _points(group), {}  # type: ignore[var-annotated]
+    points = _points(group)
+    known: dict[Any, dict[str, Any]] = {}
     for series in group:
         known.setdefault(points[series], {}).update(series.keys)
     filled = []
     for series in group:
-        keys = {axis: option_of(series, axis) for axis in options} | {
-            axis: value for axis, value in known[points[series]].items() if axis not in options
-        }
-        keys = {"horizon": series.settings["horizon"], "gap": series.settings["gap"]} | keys
+        keys = {"horizon": series.settings["horizon"], "gap": series.settings["gap"]}
+        keys |= known[points[series]] | {axis: option_of(series, axis) for axis in options}
         keys |= series.keys
-        for axis in [axis for axis in axes if axis not in keys and not are_named]:
-            swept = [points[one] for one in group if axis in one.keys]
-            _refuse_differences(points[series], min(swept, key=partial(_distance, points[series])))
+        for axis in axes:
+            if axis not in keys and not are_named:
+                swept = [points[one] for one in group if axis in one.keys]
+                nearest = min(swept, key=partial(_distance, points[series]))
+                _refuse_differences(points[series], nearest)
         filled.append(dataclasses.replace(series, keys={a: keys.get(a) for a in ["policy", *axes]}))
     return filled
 
 
 def _without_repeats(group: Sequence[Series], options: Sequence[str]) -> list[Series]:
-    """One place must mean one problem, and one label one policy. Of twins, the fuller stays."""
+    """Keep the fuller of two equal series, and refuse different ones that share a place."""
     points = _points(group)
     met: dict[Any, tuple[Any, ...]] = {}
     policies: dict[str, Any] = {}
+    streams: dict[Any, str] = {}
     kept: dict[Any, Series] = {}
     for series in group:
         label, place = series.keys["policy"], tuple(series.keys.values())
         point = tuple(v for a, v in series.keys.items() if a != "policy" and a not in options)
         _refuse_differences(points[series], met.setdefault(point, points[series]))
+        stream = series.settings["numpy_stream"]
+        if stream and streams.setdefault(point, stream) != stream:
+            raise InputError(
+                f"NumPy {streams[point]} and {stream} drew the instances of these results, so "
+                f"they may not be paired; run one again, {_NAME_THEM}"
+            )
         code = series.policy["name"], series.policy.get("source_hash")
         twin = kept.setdefault(place, series)
         is_same = all(twin.policy[key] == series.policy[key] for key in ("options", "estimator"))
@@ -101,12 +108,8 @@ def _metrics(parts: Sequence[Dataset]) -> list[str]:
 def _named(parts: Mapping[Any, Dataset], axis: str) -> list[Dataset]:
     named = []
     for name, part in parts.items():
-        if not isinstance(axis, str) or axis in (
-            *part.keys.names,
-            *part.metrics,
-            "round",
-            "replicate",
-        ):
+        taken = (*part.keys.names, *part.metrics, "round", "replicate")
+        if not isinstance(axis, str) or axis in taken:
             raise InputError(f"{shown(axis)} cannot name the new axis; give another as axis=")
         value = name.item() if isinstance(name, np.generic) else name
         value = value if isinstance(value, int | float) else str(value)
@@ -129,25 +132,15 @@ def joined(given: Sequence[Dataset] | Mapping[Any, Dataset], axis: str) -> Datas
     group = _without_repeats(group, options)
     # Beside a tuned policy, the others too must leave out the replicates that tuned it.
     skipped = max(series.skipped for series in group)
-    for series in [series for series in group if series.wanted <= skipped]:
-        raise InputError(
-            f"all replicates of {series.keys['policy']!r} went to tuning; run over {skipped:,}"
-        )
-    group = [
-        dataclasses.replace(
-            one, skipped=skipped, chunks=[c for c in one.chunks if c.stop > skipped]
-        )
-        for one in group
-    ]
-    settings = {
-        **{
-            key: parts[0].settings[key]
-            for key in ("fastduel_version", "engine_version", "cpu_target")
-        },
-        "metrics": _metrics(parts),
-        "axes": axes,
-        "joined": [part.settings for part in parts],
-    }
+    for index, series in enumerate(group):
+        if series.wanted <= skipped:
+            raise InputError(
+                f"all replicates of {series.keys['policy']!r} went to tuning; run over {skipped:,}"
+            )
+        chunks = [chunk for chunk in series.chunks if chunk.stop > skipped]
+        group[index] = dataclasses.replace(series, skipped=skipped, chunks=chunks)
+    settings = {key: parts[0].settings[key] for key in provenance()}
+    settings |= {"metrics": _metrics(parts), "axes": axes, "joined": [p.settings for p in parts]}
     notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
     sources = tuple(source for part in parts for source in part.parts or [part])
     tuned = tuple(dict.fromkeys(option for part in parts for option in part.tuned))

@@ -20,25 +20,24 @@ from fastduel.support.checks import InputError, shown
 from fastduel.support.formats import MANIFEST_FILE
 
 
-def run_results(curves: pa.Table, settings: dict[str, Any], folder: Path | None = None) -> Results:
-    count = settings["replicates"]
-    rows = count * len(settings["checkpoints"])
-
-    def series(index: int, policy: dict[str, Any]) -> Series:
-        table = curves.slice(index * rows, rows)
-        keys = {"policy": policy["label"]}
-        return Series(
-            keys, settings, policy, count, [Chunk(0, count, table, 0, settings["engine_version"])]
-        )
-
-    group = [series(*item) for item in enumerate(settings["policies"])]
-    return Results(Dataset(group, settings, pa.schema({"policy": pa.string()}), folder))
+def run_results(
+    curves: pa.Table, settings: Mapping[str, Any], folder: Path | None = None
+) -> Results:
+    count, header, group = settings["replicates"], dict(settings), []
+    rows = count * len(header["checkpoints"])
+    for index, policy in enumerate(header["policies"]):
+        chunk = Chunk(0, count, curves.slice(index * rows, rows), 0, header["engine_version"])
+        group.append(Series({"policy": policy["label"]}, header, policy, count, [chunk]))
+    return Results(Dataset(group, header, pa.schema({"policy": pa.string()}), folder))
 
 
 def sweep_results(folder: Path) -> Results:
     manifest = read_manifest(folder)
     inventory = take_inventory(folder.absolute())
-    axes, manifest["engine_versions"] = axis_table(manifest), sorted(inventory.engines())
+    axes, header = (
+        axis_table(manifest),
+        {**manifest, "engine_versions": sorted(inventory.engines())},
+    )
     rounds = functools.cache(
         lambda horizon: rounds_to_record(manifest["checkpoints"], horizon).tolist()
     )
@@ -48,18 +47,18 @@ def sweep_results(folder: Path) -> Results:
         settings = {
             "problem": manifest["problems"][entry["problem"]],
             "about": manifest["about"].get(entry["problem"]),
+            "numpy_stream": entry["numpy_stream"],
             "horizon": horizon,
             "seed": manifest["seed"],
             "gap": entry["values"]["gap"],
             "checkpoints": rounds(horizon),
         }
         done = sum(chunk.stop - chunk.start for chunk in chunks)
-        group.append(
-            Series(keys, settings, entry["policy"], max(done, entry["replicates"]), chunks)
-        )
+        wanted = max(done, entry["replicates"])
+        group.append(Series(keys, settings, entry["policy"], wanted, chunks))
     for path in inventory.damaged:
         warnings.warn(f"{path} is damaged and was left out; run the sweep again", stacklevel=4)
-    return Results(Dataset(group, manifest, axes.schema, folder))
+    return Results(Dataset(group, header, axes.schema, folder))
 
 
 def load_results(path: Path) -> Results:
@@ -72,20 +71,20 @@ def load_results(path: Path) -> Results:
 
 
 def joined_results(given: Any, axis: str) -> Results:
-    """Runs that differ only in their policies become one run, which can be saved."""
+    """Join results. Runs that differ only in their policies become one, which can be saved."""
     listed = list(given.values() if isinstance(given, Mapping) else given)
     for one in listed or [given]:
         if not isinstance(one, Results):
             raise InputError(f"join takes a list or a dict of Results, not {shown(one)}")
     parts = [dataset_of(one) for one in listed]
-    data = joined(
-        dict(zip(given, parts, strict=True)) if isinstance(given, Mapping) else parts, axis
-    )
+    named = dict(zip(given, parts, strict=True)) if isinstance(given, Mapping) else parts
+    data = joined(named, axis)
     shared = ("replicates", "checkpoints", "engine_version", "cpu_target")
     kinds = {repr([part.settings.get(name) for name in shared]) for part in parts}
     if data.axes() or len(kinds) > 1 or any(part.is_sweep for part in parts):
         return Results(data)
     settings = {name: value for name, value in parts[0].settings.items() if name != "command"}
     settings |= {"metrics": data.metrics, "more_metrics": data.metric_hashes()}
+    settings["old_hashes"] = [old for part in parts for old in part.settings.get("old_hashes", ())]
     settings["policies"] = [series.policy for series in data.series]
     return run_results(Results(data).curves, settings)

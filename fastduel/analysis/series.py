@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ _ROWS_AT_ONCE = 500_000
 class Series:
     keys: dict[str, Any]  # the policy's label, and a sweep's axes
     settings: dict[str, Any]  # of the experiment
-    policy: dict[str, Any]  # its record
+    policy: Mapping[str, Any]  # a `PolicyRecord`
     wanted: int  # replicates
     chunks: list[Chunk]
     skipped: int = 0  # the first replicates, which were spent on tuning
@@ -47,7 +47,7 @@ class Piece(NamedTuple):
 
 
 def pieces(group: Iterable[Series], columns: Sequence[str]) -> Iterator[Piece]:
-    """Every chunk in order. Many are read at once, since opening a part is slow."""
+    """Yield every chunk in order. Many are read at once, since opening a part is slow."""
     batch, rows = [], 0
     for series in group:
         for chunk in series.chunks:
@@ -103,10 +103,7 @@ def _checkpoint(series: Series, at: int | None) -> int:
 def final_values(
     groups: Sequence[Sequence[Series]], columns: Sequence[str], at: int | None = None
 ) -> Iterator[tuple[Ints, Floats]]:
-    """For each group: the replicates, and their values as [column, replicate].
-
-    They are those of round `at`, or else of the horizon.
-    """
+    """Yield each group's replicates, and their values[column, replicate] at `at` or the horizon."""
     stream = pieces(itertools.chain(*groups), columns)
     for group in groups:
         replicates, values = [], []
@@ -138,7 +135,7 @@ def standard_error(values: Floats) -> float | None:
 
 
 def student(count: int, level: float = 0.95) -> float:
-    """The standard errors that an interval for the mean of `count` values reaches each way."""
+    """Return the half-width of Student's interval for a mean of `count`, in standard errors."""
     from scipy.special import stdtrit
 
     return float(stdtrit(count - 1, (1 + level) / 2)) if count > 1 else 0.0
@@ -151,7 +148,7 @@ class MeanCurve(NamedTuple):
 
 
 def mean_curve(series: Series, metric: str) -> MeanCurve:
-    """Pieces are merged by Chan's formula, which keeps the variance exact."""
+    """Return the mean over replicates. Pieces merge by Chan's formula, so the variance is exact."""
     rounds, count = series.rounds, 0
     mean, squares = np.zeros(len(rounds)), np.zeros(len(rounds))
     for piece in pieces([series], [metric]):

@@ -22,7 +22,7 @@ _PARAMETERS = ("estimates", "merit", "preferences", "reliability", "t")
 
 class MetricCode(NamedTuple):
     function: UserFunction
-    measure: Callable[..., float]  # of a `Measure`'s arguments and room for the true matrix
+    measure: Callable[..., float]  # takes what a built-in metric does, and a K×K scratch array
     source: SourceHash
 
 
@@ -45,7 +45,7 @@ def user_metric(name: str, given: Any, source: SourceHash) -> MetricCode:
 
 
 def columns_for(names: Iterable[str], arms: int = MAX_ARMS) -> Columns:
-    """The default metrics, and then these."""
+    """Return the default metrics, and then these."""
     columns: Columns = dict.fromkeys(DEFAULT_METRICS)
     for name in names:
         if name in USER_METRICS:
@@ -59,7 +59,7 @@ def columns_for(names: Iterable[str], arms: int = MAX_ARMS) -> Columns:
 
 
 def hashes_of_columns(columns: Columns) -> dict[str, str | None]:
-    """Of those that are not recorded by default."""
+    """Return the metrics that are not recorded by default, with the hash of each user's."""
     return {
         name: code and code.source.full
         for name, code in columns.items()

@@ -15,7 +15,7 @@ _MAX_TEXT_BYTES = 1 << 28
 
 
 def constant_column(value: object, kind: pa.DataType, rows: int) -> pa.ChunkedArray:
-    """Chunks that share one buffer, so that a long column costs little."""
+    """Return a column of one value. Its chunks share a buffer, so a long one costs little."""
     size = max(1, min(rows, 1 << 16, _MAX_TEXT_BYTES // (4 * len(str(value)) + 1)))
     chunk = pa.repeat(pa.scalar(value, kind), size)
     return pa.chunked_array([chunk[: rows - start] for start in range(0, rows, size)], kind)
@@ -24,7 +24,7 @@ def constant_column(value: object, kind: pa.DataType, rows: int) -> pa.ChunkedAr
 def curves_table(
     label: str, replicates: range, checkpoints: Ints, metrics: Mapping[str, Floats]
 ) -> pa.Table:
-    """A row for each replicate and checkpoint, from arrays of that shape. NaN becomes null."""
+    """Return a row for each replicate and checkpoint, from arrays of that shape. NaN is null."""
     keys = [
         constant_column(label, pa.string(), len(replicates) * len(checkpoints)),
         np.repeat(np.arange(replicates.start, replicates.stop), len(checkpoints)),
@@ -35,7 +35,7 @@ def curves_table(
 
 
 def task_table(task: Task, values: Floats, columns: Sequence[str]) -> pa.Table:
-    """Columns that the task lacks are null."""
+    """Return the task's curves, with nulls in the columns that it lacks."""
     experiment = task.job.experiment
     own = dict(zip(task.job.columns, values, strict=True))
     metrics = {name: own[name] if name in own else values[0] * np.nan for name in columns}
@@ -43,8 +43,10 @@ def task_table(task: Task, values: Floats, columns: Sequence[str]) -> pa.Table:
 
 
 def provenance() -> dict[str, Any]:
+    """Return what a header that is written now says of its origin."""
     return {
         "fastduel_version": __version__,
         "engine_version": ENGINE_VERSION,
         "cpu_target": cpu_target(),
+        "numpy_version": np.__version__,
     }

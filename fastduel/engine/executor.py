@@ -17,13 +17,13 @@ from fastduel.engine.experiment import Job, Task
 from fastduel.engine.schedule import Schedule, total_seconds
 from fastduel.engine.workers import Supervisor, spread
 from fastduel.kernels.jit import cpu_target
-from fastduel.policies.policy import rule_of
 from fastduel.support.arrays import Floats
 from fastduel.support.memory import check_memory, explaining_exhaustion
 
 _SECONDS_WORTH_SHARING = 0.005
 Finish = Callable[[Task, Floats, str, float], None]  # its values, CPU target and seconds
-Cluster = Callable[[Callable[[Callable[[], int]], Iterator[Task]], Finish, Supervisor], None]
+TaskSource = Callable[[Callable[[], int]], Iterator[Task]]  # given a way to count the workers
+Cluster = Callable[[TaskSource, Finish, Supervisor], None]
 
 
 class Sink(Protocol):
@@ -32,7 +32,7 @@ class Sink(Protocol):
     bytes_held: float
 
     def open(self) -> contextlib.AbstractContextManager[list[Task]]:
-        """Gives the work that it still lacks."""
+        """Give the work that it still lacks."""
 
     def add(self, task: Task, values: Floats, cpu: str) -> None:
         """Take `values[metric, replicate, checkpoint]`, from any thread."""
@@ -61,7 +61,7 @@ def _new_values(task: Task) -> Floats:
 
 
 def compute(task: Task, supervisor: Supervisor) -> tuple[Floats, str, float]:
-    """Its values, which are whole unless the supervisor has stopped, the CPU and the seconds."""
+    """Return the values, the CPU target and the seconds. A halt leaves the values unfinished."""
     values, first, began = _new_values(task), task.replicates.start, time.perf_counter()
     for own, batch in batches(task.job, task.replicates, supervisor.stop):
         supervisor.play(batch)
@@ -70,7 +70,7 @@ def compute(task: Task, supervisor: Supervisor) -> tuple[Floats, str, float]:
 
 
 def working_bytes(jobs: Sequence[Job]) -> int:
-    """What one worker may hold."""
+    """Return the most memory that one worker may hold."""
     return max(job.state_bytes + _recorded_bytes(job) for job in jobs)
 
 
@@ -98,7 +98,7 @@ def execute(
             sink.add(task, values, cpu)
 
     def run(own: list[Task], count: int) -> None:
-        """Compiling comes first in the queue, and then the work whose loop is ready soonest."""
+        """Queue the compiling first, and then the work whose loop is ready soonest."""
         compiler = Compiler((task.job for task in own), count)
         stack.callback(compiler.close)
 
@@ -116,9 +116,9 @@ def execute(
         if cluster:
             cluster(partial(tasks, work), finish, supervisor)
         else:
-            run([task for task in work if not rule_of(task.job.policy).in_python], workers)
-            # A plain class holds the GIL, and may wrap a library that is not safe for threads.
-            run([task for task in work if rule_of(task.job.policy).in_python], 1)
+            run([task for task in work if not task.job.policy.rule.in_python], workers)
+            # A Python class holds the GIL, and may wrap a library that is not safe for threads.
+            run([task for task in work if task.job.policy.rule.in_python], 1)
 
     with explaining_exhaustion(), sink.open() as lacking, contextlib.ExitStack() as stack:
         work = sorted(lacking, key=lambda task: task.job.seconds, reverse=True)  # slowest first

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fastduel.engine.answers import STOPPING_COLUMNS
 from fastduel.engine.columns import Columns, columns_for, hashes_of_columns
 from fastduel.engine.settings import (
@@ -17,16 +19,8 @@ from fastduel.engine.settings import (
     check_checkpoints,
     rounds_to_record,
 )
-from fastduel.policies.policy import (
-    Policy,
-    estimator_of,
-    estimator_options,
-    fitted_to_crowd,
-    may_skip,
-    rule_of,
-    sizes_for,
-)
-from fastduel.problems.problem import AnyProblem, Problem, check_gap, members
+from fastduel.policies.policy import Policy
+from fastduel.problems.problem import AnyProblem, Problem, check_gap, members, parts_of, sources_of
 from fastduel.problems.stored import decode_problem, encode_problem
 from fastduel.support.arrays import Ints
 from fastduel.support.checks import InputError
@@ -50,9 +44,26 @@ class Experiment:
         return Sizes(member.arms, member.evaluators, self.horizon, seed=self.seed)
 
     def settings(self) -> dict[str, Any]:
-        plain = {"problem": encode_problem(self.problem), "checkpoints": self.checkpoints.tolist()}
-        names = {"metrics": list(self.metrics), "more_metrics": hashes_of_columns(self.metrics)}
-        return vars(self) | plain | names | {"about": str(self.problem)}
+        """Return the experiment as JSON data."""
+        return vars(self) | {
+            "problem": encode_problem(self.problem),
+            "about": str(self.problem),
+            "numpy_stream": numpy_stream(self.problem),
+            "checkpoints": self.checkpoints.tolist(),
+            "metrics": list(self.metrics),
+            "more_metrics": hashes_of_columns(self.metrics),
+        }
+
+
+def numpy_stream(problem: AnyProblem) -> str | None:
+    """Return NumPy's release, such as "2.4", if a user's code draws the problem from a Generator.
+
+    A Generator may give other numbers in each such release, though not in its patches.
+    """
+    is_drawn = any(owner.startswith("problem ") for owner in sources_of(problem))
+    if is_drawn or any(p.voter and "rng" in p.voter.code.begin.wants for p in parts_of(problem)):
+        return ".".join(np.__version__.split(".")[:2])
+    return None
 
 
 def checked_experiment(
@@ -68,7 +79,7 @@ def checked_experiment(
 
 
 def experiment_from(settings: Mapping[str, Any]) -> Experiment:
-    """The inverse of `Experiment.settings`, with the default metrics."""
+    """Return the experiment that has these settings, with only the default metrics."""
     same = {name: settings[name] for name in ("horizon", "seed", "gap", "checkpoints")}
     return checked_experiment(decode_problem(settings["problem"]), **same)
 
@@ -84,34 +95,33 @@ class Job:
     @functools.cached_property
     def state_bytes(self) -> int:
         sizes = {self.experiment.sizes(member) for member in members(self.experiment.problem)}
-        return max(estimator_of(self.policy).state_bytes(sizes_for(self.policy, s)) for s in sizes)
+        return max(self.policy.estimator_code.state_bytes(self.policy.sizes_for(s)) for s in sizes)
 
     @functools.cached_property
     def columns(self) -> list[str]:
         """The metrics, what its rule records, and last those of a policy that can stop."""
-        rule = rule_of(self.policy)
-        for name in rule.records.keys() & {*self.experiment.metrics, *KEY_COLUMNS}:
+        rule = self.policy.rule
+        if taken := rule.records.keys() & {*self.experiment.metrics, *KEY_COLUMNS}:
             raise InputError(
-                f"policy {self.policy.label!r} records {name!r}, which is already a column; "
+                f"policy {self.policy.label!r} records {min(taken)!r}, which is already a column; "
                 "rename it"
             )
-        return [*self.experiment.metrics, *rule.records, *STOPPING_COLUMNS * bool(rule.goal)]
+        return [*self.experiment.metrics, *rule.records, *(STOPPING_COLUMNS if rule.goal else ())]
 
     @functools.cached_property
     def seconds(self) -> float:
         """A rough time for one replicate, which orders work and weighs progress."""
         experiment = self.experiment
         sizes, duels = experiment.sizes(members(experiment.problem)[0]), experiment.horizon
-        if may_skip(self.policy):
+        if self.policy.may_skip:
             duels = min(duels, round(100 * sizes.arms * math.log(duels + 1)))
         return self.seconds_for(sizes, duels, len(experiment.checkpoints))
 
     def seconds_for(self, sizes: Sizes, duels: float, checkpoints: float) -> float:
-        """By the policy's cost model."""
-        fixed, per_arm = rule_of(self.policy).nanoseconds
-        per_vote = estimator_of(self.policy).nanoseconds(
-            sizes, estimator_options(self.policy), duels
-        )
+        """Return the time that the policy's cost model gives one replicate."""
+        policy = self.policy
+        fixed, per_arm = policy.rule.nanoseconds
+        per_vote = policy.estimator_code.nanoseconds(sizes, policy.estimator_options, duels)
         recording = (100 + sizes.pairs + sizes.evaluators) * (20 + checkpoints)
         return ((fixed + per_arm * sizes.arms + per_vote) * duels + recording) * 1e-9
 
@@ -122,7 +132,7 @@ class Task(NamedTuple):
 
 
 def fitted_to(problem: AnyProblem, policy: Policy) -> Policy:
-    """The policy, checked against the problem's arms and evaluators."""
+    """Return the policy, checked against the problem's arms and evaluators."""
     family = members(problem)
-    rule_of(policy).check(min(one.arms for one in family), policy.options)
-    return fitted_to_crowd(policy, min(one.evaluators for one in family), family[0].evaluator_names)
+    policy.rule.check(min(one.arms for one in family), policy.options)
+    return policy.fitted_to_crowd(min(one.evaluators for one in family), family[0].evaluator_names)

@@ -26,17 +26,21 @@ class Recipe:
             return self.user_rule()
         return importlib.import_module(f"{__package__}.rules.{self.rule.replace('-', '_')}").RULE
 
+    def estimator_called(self, name: str, is_chosen: bool) -> Estimator:
+        """Return a user's estimator of this name first, unless it is a built-in policy's own."""
+        return (ESTIMATORS if is_chosen or self.user_rule else _BUILT_IN_ESTIMATORS)[name]()
+
 
 _BY_COUNTS = {"radius": "pooled", "weighting": "counts"}
-_AS_RUN = {**_BY_COUNTS, "explore": 0.03}
+_NARROW = {**_BY_COUNTS, "explore": 0.03}
 _MERGING, _HOEFFDING = {**_BY_COUNTS, "alpha": 1.01}, {**_BY_COUNTS, "alpha": 0.5}
 
 BUILT_IN = {
     "ucb": Recipe("borda-ucb", "pooled", "Borda UCB, blind to bias"),
     "bs-k": Recipe("borda-ucb", "known", "bias-sensitive UCB, told each reliability"),
     "bs-un": Recipe("borda-ucb", "unknown", "bias-sensitive UCB, learns the reliabilities"),
-    "bs-k-pooled": Recipe("borda-ucb", "known", "bs-k with a narrower radius", _AS_RUN),
-    "bs-un-pooled": Recipe("borda-ucb", "unknown", "bs-un with a narrower radius", _AS_RUN),
+    "bs-k-pooled": Recipe("borda-ucb", "known", "bs-k with a narrower radius", _NARROW),
+    "bs-un-pooled": Recipe("borda-ucb", "unknown", "bs-un with a narrower radius", _NARROW),
     "bs-ts": Recipe("thompson", "scores", "bias-aware Thompson sampling, learns the reliabilities"),
     "rucb": Recipe("rucb", "pooled", "relative UCB"),
     "rcs": Recipe("rcs", "pooled", "relative confidence sampling"),
@@ -71,18 +75,19 @@ BUILT_IN = {
     "bs-find": Recipe("bs-find", "scores", "bs-ts that stops at an unbeaten arm"),
 }
 
-ESTIMATORS: dict[str, Callable[[], Estimator]] = {
+_BUILT_IN_ESTIMATORS: dict[str, Callable[[], Estimator]] = {
     "pooled": lambda: pooled.ESTIMATOR,
     "known": lambda: known.ESTIMATOR,
     "unknown": lambda: unknown.ESTIMATOR,
     "scores": lambda: scores.ESTIMATOR,
     "known-scores": lambda: known_scores.ESTIMATOR,
 }
-# Users register in front, so that a later built-in name cannot break a plugin.
+# A user's name wins over a built-in one, so that a new built-in name cannot break a plugin.
+ESTIMATORS = dict(_BUILT_IN_ESTIMATORS)
 POLICIES = ChainMap({}, BUILT_IN)
 
 
 def built_in_options() -> dict[str, Setting]:
-    parts: list[Any] = [module.ESTIMATOR for module in (unknown, scores)]
+    parts: list[Any] = [unknown.ESTIMATOR, scores.ESTIMATOR]
     rules = [recipe.declaration() for recipe in BUILT_IN.values()]
     return by_name(ASK, *(option for part in parts + rules for option in part.options))

@@ -1,4 +1,4 @@
-"""A saved agent: a NumPy archive of plain arrays, with its settings as JSON in one of them."""
+"""A saved agent: a NumPy archive of numeric arrays, with its header as JSON in one of them."""
 
 import json
 import re
@@ -11,19 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastduel.engine.curves import provenance
+from fastduel.storage.headers import AGENT_FORMAT, AgentHeader, check_format, checked
+from fastduel.storage.migrations.upgrades import upgrade_agent
 from fastduel.support.checks import InputError
 from fastduel.support.files import AlreadyExistsError, atomic_write
-from fastduel.support.formats import check_format
+from fastduel.support.formats import DAMAGE
 from fastduel.support.memory import check_memory
 
-AGENT_FORMAT = 2
 Arrays = Mapping[str, NDArray[Any]]
 _MAGIC = b"PK\x03\x04"
 _HEADER = "fastduel_agent"
 
 
-def write_agent(path: Path, settings: dict[str, Any], arrays: Arrays, overwrite: bool) -> None:
-    """A live agent saves often, so an earlier save is replaced unasked. No other file is."""
+def write_agent(path: Path, settings: Mapping[str, Any], arrays: Arrays, overwrite: bool) -> None:
+    """Write the file. An earlier save is replaced unasked, since a live agent saves often."""
     if path.is_file() and path.stat().st_size and not overwrite:
         with path.open("rb") as file:
             start = file.read(64)
@@ -38,6 +39,7 @@ def write_agent(path: Path, settings: dict[str, Any], arrays: Arrays, overwrite:
 
 
 def read_agent(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """Return an `AgentHeader` and the arrays, both in the newest format."""
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
@@ -47,7 +49,7 @@ def read_agent(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
             file.seek(0)
             with np.load(file, allow_pickle=False) as entries:
                 arrays = dict(entries)
-            header = json.loads(arrays.pop(_HEADER).tobytes()) if _HEADER in arrays else None
+            header = json.loads(bytes(arrays.pop(_HEADER, b"null")))
         except InputError:
             raise
         except Exception as error:  # zipfile and NumPy raise a dozen kinds on broken bytes
@@ -55,11 +57,14 @@ def read_agent(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
                 f"{path} is cut short, damaged or not a saved agent ({error}); use another copy"
             ) from None
     check_format(header, "agent", AGENT_FORMAT, path)
-    return header, arrays  # type: ignore[return-value]
+    try:
+        return checked(upgrade_agent(header, arrays), AgentHeader), arrays
+    except (*DAMAGE, OverflowError) as error:
+        raise InputError(f"{path} cannot be loaded: {error}") from None
 
 
 def check_arrays(saved: Arrays, fresh: Arrays, arms: int) -> None:
-    """Kernels trust their state, so it must have the right shapes and sane values."""
+    """Refuse wrong shapes and impossible values, since kernels trust their state."""
     for name, wanted in fresh.items():
         found = saved[name]
         if (found.shape, found.dtype) != (wanted.shape, wanted.dtype):
@@ -69,14 +74,15 @@ def check_arrays(saved: Arrays, fresh: Arrays, arms: int) -> None:
         if found.dtype == np.int64 and not np.all((found >= -1) & (found < arms)):
             raise ValueError(f"{name} names an arm that does not exist")
         if found.dtype == np.float64:
-            sane = (np.abs(found) < 1e100) | ((found == np.inf) & name.endswith("width"))
-            if not sane.all():
+            bounded = found[found != np.inf] if name.endswith("width") else found
+            if not np.all(np.abs(bounded) < 1e100):
                 raise ValueError(f"{name} holds an impossible number")
     if not all(saved[name].any() for name in ("choices", "sides", "asks")):
         raise ValueError("a random stream is all zeros")
 
 
 def check_votes(votes: NDArray[Any], arms: int, evaluators: int) -> None:
+    """Refuse rows that are not an evaluator, two different arms, and an outcome of 0, ½ or 1."""
     in_range = votes.shape[1:] == (4,) and np.all(
         (votes >= 0) & (votes < (evaluators, arms, arms, 1.1))
     )

@@ -17,11 +17,11 @@ import pyarrow as pa
 
 from fastduel.engine.curves import constant_column, task_table
 from fastduel.engine.experiment import Task
-from fastduel.storage.manifest import SWEEP_FORMAT
+from fastduel.storage.headers import PART_FORMAT, ChunkRecord, PartHeader, check_format
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError
 from fastduel.support.files import atomic_write
-from fastduel.support.formats import DAMAGE, check_format, header_of, open_parquet, write_tables
+from fastduel.support.formats import DAMAGE, header_of, open_parquet, write_tables
 from fastduel.versions import ENGINE_VERSION
 
 PARTS_FOLDER = "parts"
@@ -46,14 +46,15 @@ class Inventory(NamedTuple):
         return {chunk.engine_version for chunks in self.chunks.values() for chunk in chunks}
 
     def missing(self, key: str, replicates: int) -> list[range]:
+        """Return the ranges of replicates that the series lacks."""
         chunks = self.chunks.get(key, [])
         starts, stops = [0, *(c.stop for c in chunks)], [*(c.start for c in chunks), replicates]
         gaps = (range(a, min(b, replicates)) for a, b in zip(starts, stops, strict=True))
         return [gap for gap in gaps if gap]
 
 
-def _header(path: Path, size: str, checksum: str) -> Any:
-    """None if the part is damaged. An error in reading may pass, so it is raised."""
+def _header(path: Path, size: str, checksum: str) -> PartHeader | None:
+    """Return None if the part is damaged. An error in reading may pass, so it is raised."""
     try:
         content = path.read_bytes()
     except OSError as error:
@@ -72,7 +73,7 @@ def take_inventory(folder: Path) -> Inventory:
         if not (header := _header(path, *name.groups())):
             damaged.append(path)
             continue
-        check_format(header, "sweep part", SWEEP_FORMAT, path)
+        check_format(header, "sweep part", PART_FORMAT, path)
         for group, chunk in enumerate(header["chunks"]):
             found.setdefault(chunk["series"], []).append(
                 Chunk(chunk["start"], chunk["stop"], path, group, header["engine_version"])
@@ -91,7 +92,7 @@ def _without_overlap(chunks: list[Chunk]) -> Iterator[Chunk]:
 
 
 def read_row_groups(path: Path, groups: list[int], columns: Sequence[str]) -> pa.Table:
-    """Those of the columns that the part has."""
+    """Read the rounds, and those of the columns that the part has."""
     try:
         with open_parquet(path) as parquet:
             present = [name for name in columns if name in parquet.schema.names]
@@ -105,7 +106,7 @@ class PartWriter:
 
     def __init__(self, folder: Path, columns: Sequence[str]) -> None:
         self._folder, self._columns = folder / PARTS_FOLDER, columns
-        self._pending: list[tuple[dict[str, Any], pa.Table]] = []
+        self._pending: list[tuple[ChunkRecord, pa.Table]] = []
         self._lock, self._closing = threading.RLock(), threading.Event()
         self._failure: Exception | None = None
         self._thread = threading.Thread(target=self._keep_writing)
@@ -122,7 +123,7 @@ class PartWriter:
 
     def add(self, task: Task, values: Floats, cpu: str) -> None:
         key, own, curves = task.job.key, task.replicates, task_table(task, values, self._columns)
-        about = {"series": key, "start": own.start, "stop": own.stop, "cpu_target": cpu}
+        about = ChunkRecord(series=key, start=own.start, stop=own.stop, cpu_target=cpu)
         table = curves.append_column("series", constant_column(key, pa.string(), len(curves)))
         with self._lock:
             if self._failure:
@@ -148,10 +149,10 @@ class PartWriter:
             except Exception as error:
                 self._failure = error
 
-    def _write(self, pending: list[tuple[dict[str, Any], pa.Table]]) -> None:
-        header = {
+    def _write(self, pending: list[tuple[ChunkRecord, pa.Table]]) -> None:
+        header: PartHeader = {
             "format": "sweep part",
-            "format_version": SWEEP_FORMAT,
+            "format_version": PART_FORMAT,
             "engine_version": ENGINE_VERSION,
             "chunks": [about for about, _ in pending],
         }

@@ -8,31 +8,18 @@ from typing import Any
 import pyarrow as pa
 
 from fastduel.engine.experiment import KEY_COLUMNS
-from fastduel.storage.manifest import POLICY_SHAPE, PROVENANCE_SHAPE
+from fastduel.storage.headers import RUN_FORMAT, RunHeader, check_format, checked
+from fastduel.storage.migrations.upgrades import upgrade_run
 from fastduel.support.checks import InputError
 from fastduel.support.files import AlreadyExistsError, atomic_write, check_writable
 from fastduel.support.formats import (
     DAMAGE,
     MANIFEST_FILE,
     RUN_FILE,
-    check_format,
-    check_shape,
     header_of,
     open_parquet,
     write_tables,
 )
-from fastduel.versions import FIRST_METRICS
-
-RUN_FORMAT = 1
-_SHAPE = {
-    **PROVENANCE_SHAPE,
-    **dict.fromkeys(("horizon", "replicates", "seed"), int),
-    "gap": str,
-    "metrics": [str],
-    "checkpoints": [int],
-    "problem": dict,
-    "policies": [POLICY_SHAPE],
-}
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:
@@ -55,14 +42,14 @@ def save_run(folder: Path, curves: pa.Table, settings: dict[str, Any], overwrite
 
 
 def _checksum(header: dict[str, Any]) -> int:
-    """Parquet's own checksums do not cover its footer."""
+    """Return the header's CRC-32, since Parquet's own checksums do not cover the footer."""
     return zlib.crc32(
         json.dumps({key: header[key] for key in header if key != "checksum"}).encode()
     )
 
 
 def _table_checksum(curves: pa.Table) -> int:
-    """Nor do they cover the headers of its pages, where a flipped bit can change the values."""
+    """Return the values' CRC-32, since a flipped bit in a page's header can change them."""
     policies = curves["policy"].combine_chunks().dictionary_encode()
     checksum = zlib.crc32(json.dumps(policies.dictionary.to_pylist()).encode())
     for column in (policies.indices, *curves.drop_columns("policy").columns):
@@ -70,23 +57,24 @@ def _table_checksum(curves: pa.Table) -> int:
     return checksum
 
 
-def load_run(path: Path) -> tuple[pa.Table, dict[str, Any]]:
+def load_run(path: Path) -> tuple[pa.Table, RunHeader]:
     file = path / RUN_FILE if path.is_dir() else path
     if path.is_dir() and not file.exists():
         raise InputError(f"{path} holds no results; give a folder that save or --out wrote")
     file.open("rb").close()  # so that an OSError below means damage, not a missing file
     try:
         with open_parquet(file) as parquet:
-            check_format(header := header_of(parquet), "run", RUN_FORMAT, file)
-            if header.get("checksum", _checksum(header)) != _checksum(header):
+            stored = header_of(parquet)
+            check_format(stored, "run", RUN_FORMAT, file)
+            if stored.pop("checksum", _checksum(stored)) != _checksum(stored):
                 raise ValueError("its settings fail their checksum")
-            header.setdefault("metrics", list(FIRST_METRICS))
-            check_shape(header, _SHAPE)
+            table_checksum = stored.pop("table_checksum", None)
+            header: RunHeader = checked(upgrade_run(stored), RunHeader)
             curves = parquet.read().replace_schema_metadata()
         rows = len(header["policies"]) * header["replicates"] * len(header["checkpoints"])
         if not 0 < len(curves) == rows or curves.column_names != [*KEY_COLUMNS, *header["metrics"]]:
             raise ValueError("its table does not match its settings")
-        if "table_checksum" in header and header.pop("table_checksum") != _table_checksum(curves):
+        if table_checksum not in (None, _table_checksum(curves)):
             raise ValueError("its table fails its checksum")
     except InputError:
         raise

@@ -15,7 +15,7 @@ from fastduel.support.checks import InputError, shown
 
 PathLike = str | os.PathLike[str]
 UNFINISHED = ".unfinished"
-# A writer claims its file while it is new and empty. Where it cannot, only age tells.
+# A writer locks its file while it is new and empty. Without locks, only age shows that it died.
 _SECONDS_TO_CLAIM, _SECONDS_TO_WRITE = 2, 86_400
 
 
@@ -59,9 +59,12 @@ def atomic_write(path: Path, *, replace: bool = True) -> Iterator[BinaryIO]:
         raise
     finally:
         hidden.unlink(missing_ok=True)
-    with contextlib.suppress(OSError), contextlib.ExitStack() as stack:  # not all can sync a folder
-        stack.callback(os.close, folder := os.open(target.parent, os.O_RDONLY))
-        os.fsync(folder)
+    with contextlib.suppress(OSError):  # not every system can sync a folder
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -71,7 +74,7 @@ def write_text(path: Path, text: str) -> None:
 
 @contextlib.contextmanager
 def _claimed(path: Path) -> Iterator[bool]:
-    """Hold a lock that ends with this process. False if it is taken, or there are no locks."""
+    """Lock the file until this process ends. Yield False if it is taken, or there are no locks."""
     with contextlib.ExitStack() as stack:
         held = False
         with contextlib.suppress(ImportError, OSError):
@@ -83,7 +86,7 @@ def _claimed(path: Path) -> Iterator[bool]:
 
 
 def has_locks(folder: Path) -> bool:
-    """Some network file systems have none, which filelock may report as a lock that is taken."""
+    """Return whether files here can be locked. If not, filelock may report a lock as taken."""
     with (
         tempfile.NamedTemporaryFile(dir=folder, prefix=".") as file,
         _claimed(Path(file.name)) as held,

@@ -9,15 +9,16 @@ import math
 import queue
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from fastduel.engine.columns import USER_METRICS, columns_for
-from fastduel.engine.executor import Finish, compute
-from fastduel.engine.experiment import Job, Task, experiment_from
+from fastduel.engine.executor import Finish, TaskSource, compute
+from fastduel.engine.experiment import Job, Task, experiment_from, numpy_stream
 from fastduel.engine.schedule import total_seconds
 from fastduel.engine.workers import Supervisor
-from fastduel.policies.policy import policy_from_record, record_of
+from fastduel.storage.policy_records import policy_from_record, record_of
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError
 from fastduel.user_code.source import MissingCodeError
@@ -25,6 +26,8 @@ from fastduel.versions import ENGINE_VERSION
 
 _PATIENCE_SECONDS, _SECONDS_WITHOUT_WORKERS = 20, 60
 _CARRY_ON = "Finished work is saved; run the same command to carry on"
+# A Python class may wrap a library that is not safe for threads, so each worker gives it one.
+_PYTHON_THREAD = ThreadPoolExecutor(1)
 
 
 def engine_version() -> int:
@@ -45,15 +48,23 @@ def _job_from(order: str) -> Job:
     for name, source in settings["more_metrics"].items():
         if source and (name not in USER_METRICS or USER_METRICS[name]().source.full != source):
             raise MissingCodeError(f"metric {name!r}")
-    columns = columns_for(settings["metrics"])
-    return Job(
-        dataclasses.replace(experiment_from(settings), metrics=columns), policy_from_record(policy)
-    )
+    experiment = experiment_from(settings)
+    if (stream := numpy_stream(experiment.problem)) != settings["numpy_stream"]:
+        raise InputError(
+            f"a Dask worker has NumPy {stream}, and this sweep draws its instances with NumPy "
+            f"{settings['numpy_stream']}; install the same NumPy on every machine"
+        )
+    experiment = dataclasses.replace(experiment, metrics=columns_for(settings["metrics"]))
+    return Job(experiment, policy_from_record(policy))
 
 
-def run_remotely(version: int, order: str, start: int, stop: int) -> tuple[Floats, str, float]:
+def run_remotely(version: int, order: str, replicates: range) -> tuple[Floats, str, float]:
+    """Compute one task on a worker. `order` holds the experiment and the policy, as JSON."""
     _check_version("a Dask worker", ENGINE_VERSION, version)
-    return compute(Task(_job_from(order), range(start, stop)), Supervisor(0, False))
+    task, supervisor = Task(_job_from(order), replicates), Supervisor(0, False)
+    if task.job.policy.rule.in_python:
+        return _PYTHON_THREAD.submit(compute, task, supervisor).result()
+    return compute(task, supervisor)
 
 
 @contextlib.contextmanager
@@ -83,16 +94,13 @@ def _connect(address: str) -> Iterator[Any]:
         yield client
 
 
-def run_on_cluster(
-    address: str,
-    tasks: Callable[[Callable[[], int]], Iterator[Task]],
-    finish: Finish,
-    supervisor: Supervisor,
-) -> None:
-    """Keeps two tasks out for each thread that the cluster has now, so late workers get some."""
-    order_of = functools.lru_cache(1)(
-        lambda job: json.dumps([job.experiment.settings(), record_of(job.policy)])
-    )
+def run_on_cluster(address: str, tasks: TaskSource, finish: Finish, supervisor: Supervisor) -> None:
+    """Keep two tasks out for each thread that the cluster has now, so late workers get some."""
+
+    @functools.lru_cache(1)
+    def order_of(job: Job) -> str:
+        return json.dumps([job.experiment.settings(), record_of(job.policy)])
+
     done: queue.SimpleQueue[Any] = queue.SimpleQueue()
     out: dict[Any, Task] = {}
     with _connect(address) as client:
@@ -100,18 +108,15 @@ def run_on_cluster(
         waiting = tasks(threads)
         while not supervisor.stopped:
             for task in itertools.islice(waiting, max(0, 2 * threads() + 1 - len(out))):
-                order = (
-                    ENGINE_VERSION,
-                    order_of(task.job),
-                    task.replicates.start,
-                    task.replicates.stop,
-                )
-                out[future := client.submit(run_remotely, *order, pure=False)] = task
+                order = ENGINE_VERSION, order_of(task.job), task.replicates
+                future = client.submit(run_remotely, *order, pure=False)
+                out[future] = task
                 future.add_done_callback(done.put)
             if not out:
                 return
             with contextlib.suppress(queue.Empty):
-                task = out[future := done.get(timeout=0.2)]
+                future = done.get(timeout=0.2)
+                task = out[future]
                 if (result := _result_of(future, task)) is None:
                     future.add_done_callback(done.put)
                     continue
@@ -145,7 +150,7 @@ class _ThreadCount:
 
 
 def _result_of(future: Any, task: Task) -> Any:
-    """None if it was lost with its worker, and is being computed again."""
+    """Return None if the task was lost with its worker, and is being computed again."""
     from distributed import KilledWorker
 
     try:

@@ -4,7 +4,7 @@ import contextlib
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from fastduel.engine.curves import provenance
 from fastduel.engine.experiment import Job, Task
@@ -18,10 +18,9 @@ from fastduel.sweeps.grid import Grid
 from fastduel.sweeps.merging import merge
 from fastduel.versions import ENGINE_VERSION
 
-_DAMAGED_FOLDER = "damaged"
-
 
 def outstanding(wanted: Mapping[Job, int], inventory: Inventory) -> list[Task]:
+    """Return the work that is left. Of jobs that share a key, the one that wants most is run."""
     distinct = {job.key: job for job in sorted(wanted, key=wanted.__getitem__)}.values()
     return [Task(job, gap) for job in distinct for gap in inventory.missing(job.key, wanted[job])]
 
@@ -40,12 +39,12 @@ class FolderSink:
 
     @contextlib.contextmanager
     def open(self) -> Iterator[list[Task]]:
-        folder = self._folder
+        folder, aside = self._folder, self._folder / "damaged"
         with _sole_use(folder):
             manifest, wanted, replaces = merge(folder, self._grid)
             inventory = take_inventory(folder)
             for path in inventory.damaged:
-                (aside := folder / _DAMAGED_FOLDER).mkdir(exist_ok=True)
+                aside.mkdir(exist_ok=True)
                 warnings.warn(
                     f"{path} is damaged; it moves to {aside} and will be computed again",
                     stacklevel=5,
@@ -59,7 +58,8 @@ class FolderSink:
                     f"random votes.",
                     stacklevel=5,
                 )
-            manifest |= provenance() if work else {}
+            if work:
+                manifest.update(cast(Any, provenance()))
             remove_leftovers(folder / PARTS_FOLDER)
             # Stored series keep their place until those that replace them are whole.
             if not replaces:
@@ -80,7 +80,7 @@ class FolderSink:
 
 
 def _sole_use(folder: Path) -> contextlib.AbstractContextManager[Any]:
-    """The system drops this lock when its process ends, however it ends."""
+    """Lock the folder. The system drops the lock when its process ends, however it ends."""
     import filelock
 
     folder.mkdir(parents=True, exist_ok=True)

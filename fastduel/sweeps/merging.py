@@ -1,14 +1,15 @@
-"""Adding a grid to what a folder already holds, unless the two conflict."""
+"""Adding a grid to what a folder already holds.
+
+A stored series goes on under its key. To compute one again, give it a new key: its old rows then
+stand until the new ones are whole.
+"""
 
 import dataclasses
-import itertools
 import json
 import os
-import shlex
-import warnings
-from functools import partial
+import uuid
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -16,26 +17,19 @@ from fastduel.engine.columns import columns_for, hashes_of_columns
 from fastduel.engine.curves import provenance
 from fastduel.engine.experiment import Job
 from fastduel.engine.metrics import DEFAULT_METRICS
-from fastduel.policies.policy import Policy, hashes_of, options_of
+from fastduel.policies.policy import Policy
 from fastduel.problems.arrivals import Arrivals
 from fastduel.problems.crowds import Crowd, as_crowd
 from fastduel.problems.voters import Voter
-from fastduel.storage.keys import PROBLEM_KEYS, Entry, digest, file_source, series_key
-from fastduel.storage.manifest import SWEEP_FORMAT, Manifest, read_manifest, value_of
-from fastduel.support.checks import InputError, shown
+from fastduel.storage.headers import SWEEP_FORMAT, Entry, Manifest, SpecRecord
+from fastduel.storage.keys import digest
+from fastduel.storage.manifest import read_manifest, value_of
+from fastduel.storage.migrations.upgrades import complete_series
+from fastduel.support.checks import InputError
 from fastduel.support.formats import MANIFEST_FILE
+from fastduel.sweeps.conflicts import Conflicts
 from fastduel.sweeps.grid import Grid
-
-_REDO_ALL = "restore the code, --redo every policy"
-
-
-def _conflict(
-    folder: Path, what: str, old: Any, new: Any, cure: str = "go back to it"
-) -> InputError:
-    return InputError(
-        f"{folder} holds a sweep whose {what} is {shown(old)}, not {shown(new)}; "
-        f"{cure}, or use another folder"
-    )
+from fastduel.versions import ENGINE_VERSION
 
 
 class Merged(NamedTuple):
@@ -45,15 +39,70 @@ class Merged(NamedTuple):
 
 
 def merge(folder: Path | None, grid: Grid) -> Merged:
-    """The folder's manifest with this grid added, or an error that names the conflict."""
+    """Return the folder's manifest with this grid added, or raise an error on a conflict."""
+    manifest = fresh = _manifest_of(grid)
+    stored: list[Entry] = []
+    if folder and (folder / MANIFEST_FILE).exists():
+        old = read_manifest(folder, to_resume=True)
+        complete_series(folder, old, grid.jobs)
+        manifest, stored, conflicts = _extended(old, fresh), old["series"], Conflicts(folder, old)
+        conflicts.check(fresh, manifest["axes"], grid.redo)
+    if grid.redo:  # what a policy reads may have changed unseen, so no earlier rows may be reused
+        manifest["key_salt"] = uuid.uuid4().hex
+
+    def place_of(entry: Entry) -> str:
+        values = (f"{axis} = {json.dumps(value_of(entry, axis))}" for axis in manifest["axes"])
+        return f"{entry['policy']['label']!r} at {', '.join(values) or 'its only point'}"
+
+    before = {place_of(entry): entry for entry in stored}
+    series, wanted = dict(before), {}
+    for job, asked in grid.jobs.items():
+        entry, place = asked.copy(), place_of(asked)
+        if earlier := before.get(place):
+            job = _with_earlier_metrics(job, earlier)
+            entry["more_metrics"] = hashes_of_columns(job.experiment.metrics)
+            entry["replicates"] = max(earlier["replicates"], grid.replicates)
+            if job.policy.label not in grid.redo:
+                conflicts.check_series(place, earlier, entry)
+        if earlier and not _is_outdated(earlier, entry, grid):
+            entry["key"], count = earlier["key"], grid.replicates
+        else:
+            entry["key"], count = _new_key(job, entry, manifest["key_salt"]), entry["replicates"]
+        series[place], wanted[dataclasses.replace(job, key=entry["key"])] = entry, count
+    for place, entry in before.items():
+        if entry["policy"]["label"] in grid.redo and series[place] is entry:
+            raise InputError(
+                f"{folder} also holds {place}, which would keep its old results; add its values "
+                "to the spec, or use a new folder"
+            )
+    manifest["series"] = list(series.values())
+    return Merged(manifest, wanted, any(series[at]["key"] != before[at]["key"] for at in before))
+
+
+def _is_outdated(earlier: Entry, entry: Entry, grid: Grid) -> bool:
+    """Return whether a stored series must be computed again."""
+    lacks_metric = entry["more_metrics"].keys() != earlier["more_metrics"].keys()
+    return lacks_metric or entry["policy"]["label"] in grid.redo
+
+
+def _new_key(job: Job, entry: Entry, salt: str) -> str:
+    """Return a hash of all that the rows depend on, so that a rerun finds those that it wrote."""
+    run = job.experiment
+    point = [entry["problem"], run.horizon, run.gap, run.seed, run.checkpoints.tolist()]
+    makers = [ENGINE_VERSION, entry["numpy_stream"], job.policy.settings()]
+    return digest([point, makers, entry["more_metrics"], salt])
+
+
+def _with_earlier_metrics(job: Job, earlier: Entry) -> Job:
+    columns = columns_for(earlier["more_metrics"]) | job.experiment.metrics
+    return Job(dataclasses.replace(job.experiment, metrics=columns), job.policy)
+
+
+def _manifest_of(grid: Grid) -> Manifest:
     source = grid.source
-    described = source.text or json.dumps(source.data, default=_plain, indent=1)
-    spec: Any = {
-        "name": source.text and source.name,
-        "text": described,
-        "replicates": grid.replicates,
-    }
-    fresh: Manifest = {
+    text = source.text or json.dumps(source.data, default=_as_json, indent=1)
+    spec = SpecRecord(name=source.text and source.name, text=text, replicates=grid.replicates)
+    manifest = {
         "format": "sweep",
         "format_version": SWEEP_FORMAT,
         **provenance(),
@@ -65,181 +114,31 @@ def merge(folder: Path | None, grid: Grid) -> Merged:
         "problems": grid.problems,
         "about": grid.about,
         "series": list(grid.jobs.values()),
+        "key_salt": "",
     }
-    if folder is None or not (folder / MANIFEST_FILE).exists():
-        return Merged(fresh, dict.fromkeys(grid.jobs, grid.replicates), False)
-    old = read_manifest(folder)
-    if old["engine_version"] > fresh["engine_version"]:
-        versions = old["engine_version"], fresh["engine_version"]
-        raise _conflict(folder, "engine version", *versions, "upgrade fastduel")
-    for name in ("seed", "checkpoints"):
-        if old[name] != fresh[name]:
-            raise _conflict(folder, name, old[name], fresh[name])
-    axes = list(dict.fromkeys([*old["axes"], *grid.axes]))
-    _bring_up_to_date(folder, old, grid)
-    kept = [entry for entry in old["series"] if entry["policy"]["label"] not in grid.redo]
-    # A problem from Python is named by its hash, which an edit of its code moves.
-    _check_same_problems(folder, old, fresh, axes + ["problem"] * (not kept))
-    _check_same_policies(folder, kept, fresh["series"], axes)
-    _check_same_sources(folder, kept, fresh["series"])
+    return cast(Manifest, manifest)
 
-    def place_of(entry: Entry) -> str:
-        return json.dumps([entry["policy"]["label"], *(value_of(entry, axis) for axis in axes)])
 
-    stored = {place_of(entry): entry for entry in old["series"]}
-    series, wanted = dict(stored), {}
-    for job, entry in grid.jobs.items():
-        if earlier := stored.get(place := place_of(entry)):
-            job, entry = _joined(folder, place, job, entry, earlier, job.policy.label in grid.redo)
-            wanted[job] = grid.replicates if entry["key"] == earlier["key"] else entry["replicates"]
-        series[place] = entry
-        wanted.setdefault(job, grid.replicates)
-    for place, entry in stored.items():
-        if entry["policy"]["label"] in grid.redo and series[place] is entry:
-            values = ", ".join(f"{axis} = {shown(value_of(entry, axis))}" for axis in axes)
-            raise InputError(
-                f"{folder} also holds {entry['policy']['label']!r} at {values}, which would keep "
-                "its old results; add its values to the spec, or use a new folder"
-            )
-    specs = sorted([*old["specs"], spec], key=lambda spec: spec["replicates"])
-    more_metrics = (name for name in fresh["metrics"] if name not in DEFAULT_METRICS)
-    manifest = old | {
-        "format_version": SWEEP_FORMAT,
+def _extended(old: Manifest, new: Manifest) -> Manifest:
+    """Return the old manifest with all of the new one but its series."""
+    specs = sorted([*old["specs"], *new["specs"]], key=lambda spec: spec["replicates"])
+    more_metrics = (name for name in new["metrics"] if name not in DEFAULT_METRICS)
+    return old | {
         "metrics": list(dict.fromkeys([*old["metrics"], *more_metrics])),
-        "axes": axes,
-        "specs": [*{spec["text"]: spec for spec in specs}.values()],
-        "problems": old["problems"] | grid.problems,
-        "about": old["about"] | grid.about,
-        "series": [*series.values()],
+        "axes": list(dict.fromkeys([*old["axes"], *new["axes"]])),
+        "specs": list({spec["text"]: spec for spec in specs}.values()),
+        "problems": old["problems"] | new["problems"],
+        "about": old["about"] | new["about"],
     }
-    return Merged(manifest, wanted, any(series[at]["key"] != stored[at]["key"] for at in stored))
 
 
-def _joined(
-    folder: Path, place: str, job: Job, entry: Entry, earlier: Entry, redo: bool
-) -> tuple[Job, Entry]:
-    """A stored series goes on under its key, unless it is redone or must record a new metric."""
-    key_of = partial(series_key, entry["problem"], job.experiment, job.policy)
-    extras, asked = earlier["extras"], entry["extras"]["metrics"]
-    if not redo and earlier["key"] != key_of(extras):
-        raise _conflict(folder, f"series at {place}", earlier["key"], entry["key"])
-    columns = columns_for({**extras["metrics"], **asked})
-    if redo:
-        extras = {
-            "generation": extras.get("generation", 0) + 1,
-            "metrics": hashes_of_columns(columns),
-        }
-    for name, source in hashes_of_columns(columns).items():
-        if extras["metrics"].get(name, source) != source:
-            raise _conflict(
-                folder, f"hash of metric {name!r}", extras["metrics"][name], source, _REDO_ALL
-            )
-    extras = extras | {"metrics": hashes_of_columns(columns)}
-    replicates = max(earlier["replicates"], entry["replicates"])
-    entry = entry | {"key": key_of(extras), "extras": extras, "replicates": replicates}
-    return Job(
-        dataclasses.replace(job.experiment, metrics=columns), job.policy, entry["key"]
-    ), entry
-
-
-def _bring_up_to_date(folder: Path, old: Manifest, grid: Grid) -> None:
-    """Give stored policies the options that came later, and today's hash of the same code."""
-    current = {(job.policy.name, job.policy.estimator): job.policy for job in grid.jobs}
-    adopted = set()
-    for entry in old["series"]:
-        stored, problem = entry["policy"], old["problems"][entry["problem"]]
-        if (
-            not entry["sources"]
-            and (file := entry["values"].get("matrix"))
-            and "preferences" in problem
-        ):
-            name = file_source(file, value_of(entry, "counts"))
-            entry["sources"] = {name: digest([problem["preferences"], problem.get("names")])}
-        if policy := current.get((stored["name"], stored["estimator"])):
-            for name, option in options_of(policy).items():
-                stored["options"].setdefault(name, option.default)
-            if stored.get("source_hash") in hashes_of(policy)[1:]:
-                entry["extras"]["source_hash"] = stored["source_hash"]
-                stored["source_hash"] = hashes_of(policy)[0]
-                adopted.add(stored["label"])
-    for label in sorted(adopted - grid.redo):
-        warnings.warn(
-            f"release 0.1.0 did not hash the helpers of policy {label!r} in other files or further "
-            f"down. If one has changed since {folder} began, add --redo {shlex.quote(label)}.",
-            stacklevel=1,
-        )
-
-
-def _check_same_sources(folder: Path, old: list[Entry], new: list[Entry]) -> None:
-    def sources(entries: list[Entry]) -> dict[str, str]:
-        found: dict[str, str] = {}
-        for entry in entries:
-            found |= entry["sources"]
-            found |= {f"metric {n!r}": code for n, code in entry["extras"]["metrics"].items()}
-        return found
-
-    before = sources(old)
-    for owner, source in sources(new).items():
-        if before.get(owner, source) != source:
-            if owner.startswith("file "):
-                raise InputError(
-                    f"{owner[5:]} has changed since the sweep in {folder} began; restore it, give "
-                    "the new file a new name, or use another folder"
-                )
-            raise _conflict(folder, f"source hash for {owner}", before[owner], source, _REDO_ALL)
-
-
-def _plain(value: Any) -> Any:
-    """A dict spec's Python objects, as a spec file would write them where it can."""
+def _as_json(value: Any) -> Any:
+    """Return an object of a dict spec as a spec file would write it, where it can."""
     if isinstance(value, Policy):
         return {"name": value.text, "label": value.label}
     if isinstance(value, range | np.ndarray | np.generic) and np.ndim(value) < 2:
         return np.asarray(value).tolist()
-    if hasattr(value, "dist"):
+    if hasattr(value, "dist"):  # a frozen SciPy distribution
         value = as_crowd("reliability", value)
     has_notation = isinstance(value, Crowd | Arrivals | os.PathLike | Voter)
     return str(value) if has_notation else f"<put your {type(value).__name__} here>"
-
-
-def _check_same_problems(folder: Path, old: Manifest, new: Manifest, axes: list[str]) -> None:
-    """Whatever is no axis must stay the same, or the folder's rows could not be told apart."""
-    earlier, entry = old["series"][0], new["series"][0]
-    options = {name for e in (earlier, entry) for name in (*e["policy"]["options"], "estimator")}
-    for name in earlier["values"] | entry["values"]:
-        if name not in options - {"horizon"} and not name.startswith("estimator."):
-            before, now = value_of(earlier, name), value_of(entry, name)
-            if name in PROBLEM_KEYS and (before is None) != (now is None):
-                raise _conflict(folder, name, before, now)
-            if name not in axes and before != now:
-                cure = _REDO_ALL if name == "problem" else "list both values to make it an axis"
-                raise _conflict(folder, name, before, now, cure)
-
-
-def _check_same_policies(folder: Path, old: list[Entry], new: list[Entry], axes: list[str]) -> None:
-    """A label must keep its meaning, apart from the options that are axes."""
-
-    def policies(entries: list[Entry]) -> dict[tuple[str, str], dict[str, Any]]:
-        records = (entry["policy"] for entry in entries)
-        return {(p["label"], p["estimator"]): {**p, **p["options"]} for p in records}
-
-    for ((label, estimator), before), (place, now) in itertools.product(
-        policies(old).items(), policies(new).items()
-    ):
-        names = ["name", "estimator"] + [*before["options"], "source_hash"] * (
-            estimator == place[1]
-        )
-        for name in names if label == place[0] else ():
-            if (
-                name not in axes
-                and f"estimator.{name}" not in axes
-                and json.dumps(before.get(name)) != json.dumps(now.get(name))
-            ):
-                what = f"{name.replace('_', ' ')} for policy {label!r}"
-                redo = f"--redo {shlex.quote(label)} (redo={label!r} in Python)"
-                cure = f"give the new one a new label, add {redo}"
-                if name == "source_hash":
-                    raise InputError(
-                        f"the code of policy {label!r} has changed since {folder} began; {cure}, "
-                        "or use a new folder"
-                    )
-                raise _conflict(folder, what, before.get(name), now.get(name), cure)

@@ -39,46 +39,35 @@ class SweepPlan:
         inventory = take_inventory(folder) if folder else Inventory({}, [])
         work = outstanding(merge(folder, grid).wanted, inventory)
         values = (entry["values"] for entry in grid.jobs.values())
-        places = dict.fromkeys(
-            tuple(str(own.get(axis, "")) for axis in grid.axes) for own in values
-        )
-        self.points = pa.Table.from_pylist(
-            [
-                {"point": n, **dict(zip(grid.axes, place, strict=True))}
-                for n, place in enumerate(places, 1)
-            ]
-        )
+        places = dict.fromkeys(tuple(str(own.get(a, "")) for a in grid.axes) for own in values)
+        rows = [dict(zip(grid.axes, place, strict=True)) for place in places]
+        self.points = pa.Table.from_pylist([{"point": n, **row} for n, row in enumerate(rows, 1)])
         self.runs = sum(len(gap) for _, gap in work)
         self.rounds = sum(job.experiment.horizon * len(gap) for job, gap in work)
         self._work, self._workers = work, max(1, min(workers, self.runs))
         self.memory_bytes = _PROCESS_BYTES + workers * working_bytes(list(grid.jobs))
-        rows = sum(len(job.experiment.checkpoints) * len(gap) for job, gap in work)
-        self.disk_bytes = rows * _STORED_BYTES_PER_ROW + len(work) * _STORED_BYTES_PER_SERIES
+        stored = sum(len(job.experiment.checkpoints) * len(gap) for job, gap in work)
+        self.disk_bytes = stored * _STORED_BYTES_PER_ROW + len(work) * _STORED_BYTES_PER_SERIES
         labels = ", ".join(map(repr, dict.fromkeys(job.policy.label for job in grid.jobs)))
         self._about = f"{grid.replicates:,} replicates of {labels}"
 
     @functools.cached_property
     def seconds(self) -> float:
-        """From a short trial of each policy and size, for which the policies are compiled."""
+        """The estimated time, from a short trial of each policy and size, which compiles them."""
         compile_loops([task.job for task in self._work], self._workers)
         return estimate_seconds(self._work) / self._workers
 
     def __repr__(self) -> str:
-        what, workers = self._about, self._workers
-        units = (
-            (172_800, 86_400, "days"),
-            (7200, 3600, "hours"),
-            (120, 60, "minutes"),
-            (0, 1, "seconds"),
-        )
-        time = next(
-            f"{self.seconds / size:,.1f} {unit}"
-            for least, size, unit in units
-            if self.seconds >= least
-        )
         return (
-            f"{format_table(self.points)}\n\nAt each point: {what}.\n"
+            f"{format_table(self.points)}\n\nAt each point: {self._about}.\n"
             f"To compute: {self.runs:,} runs, {self.rounds:,} rounds.\n"
-            f"Rough estimates: time {time} on {workers} workers; "
+            f"Rough estimates: time {_duration(self.seconds)} on {self._workers} workers; "
             f"memory {self.memory_bytes / 1e6:,.0f} MB; disk {self.disk_bytes / 1e6:,.1f} MB."
         )
+
+
+def _duration(seconds: float) -> str:
+    for size, unit in ((86_400, "days"), (3600, "hours"), (60, "minutes")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.1f} {unit}"
+    return f"{seconds:.1f} seconds"

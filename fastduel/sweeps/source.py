@@ -30,7 +30,8 @@ class Source:
             yield
         except (InputError, OSError) as error:
             line = self._line(keys)
-            place = f"{self.name}{f', line {line}' if line else ''} ({'.'.join(keys)})"
+            file = f"{self.name}, line {line}" if line else self.name
+            place = f"{file} ({'.'.join(keys)})"
             if isinstance(error, OSError):
                 raise type(error)(
                     error.errno, f"{error.strerror}; see {place}", error.filename
@@ -38,12 +39,14 @@ class Source:
             raise InputError(f"{place}: {error}") from None
 
     def _line(self, keys: tuple[str, ...]) -> int | None:
+        """Return the number of the line that sets this key, or else that of its table."""
         table: tuple[str, ...] = ()
         for number, line in enumerate((self.text or "").split("\n"), 1):
             if match := re.match(r"\s*(\[+)?([\w.\"' -]+)(?(1)\]|=)", line):
                 path = tuple(part.strip(" \"'") for part in match[2].split("."))
-                table, path = (path, path) if match[1] else (table, table + path)
-                if path == keys:
+                if match[1]:  # a [table] heading
+                    table, path = path, ()
+                if table + path == keys:
                     return number
         return self._line(keys[:-1]) if len(keys) > 1 else None
 

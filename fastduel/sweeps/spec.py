@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +29,7 @@ MOST_PLAYED = Setting(
     "above this horizon, policies that cannot skip idle rounds are left out",
 )
 TOP_KEYS = ("policies", *RUN_SETTINGS, MOST_PLAYED.name, "problem", "options")
+RESERVED = (*TOP_KEYS, *KEY_COLUMNS, *DEFAULT_METRICS, "series")  # which no option may be called
 
 
 def _is_axis(setting: Setting, given: Any) -> bool:
@@ -52,7 +52,7 @@ class SpecReader:
         self.tables[""] = dict(source.data)
 
     def _flat(self, name: str) -> dict[str, Any]:
-        """TOML reads `estimator.alpha = 1` as a table within the table."""
+        """Return a table with dotted keys, since TOML nests `estimator.alpha = 1`."""
         table = self.source.data.get(name, {})
         if not isinstance(table, Mapping):
             if name == "problem" and not isinstance(table, str | numbers.Real):
@@ -61,11 +61,14 @@ class SpecReader:
                 raise InputError(f"{name} must be a table, written [{name}], not {shown(table)}")
         flat: dict[str, Any] = {}
         for key, value in table.items():
-            is_nested = key in ("estimator", "voter") and isinstance(value, Mapping)
-            flat |= {f"{key}.{k}": v for k, v in value.items()} if is_nested else {key: value}
+            if key in ("estimator", "voter") and isinstance(value, Mapping):
+                flat |= {f"{key}.{inner}": item for inner, item in value.items()}
+            else:
+                flat[key] = value
         return flat
 
     def table(self, name: str, valid: Any) -> Mapping[str, Any]:
+        """Return the table, "" being the top one, unless it has a key that is not `valid`."""
         table = self.tables[name]
         homes = dict.fromkeys(built_in_options(), "under [options]") if name != "options" else {}
         homes |= dict.fromkeys(SETTINGS, "under [problem]")
@@ -78,25 +81,26 @@ class SpecReader:
         return table
 
     def values(self, table: str, setting: Setting, given: Any) -> dict[Any, Any]:
-        """The checked values, each under the plain form that a column of results holds."""
+        """Return the checked values, each under the form that a column of results holds."""
         name, is_axis = setting.name, _is_axis(setting, given)
         listed, values = given if is_axis else [given], {}
         with self.source.at(*filter(None, (table, name))):
             check_size(len(listed), [f"{name} {len(listed):,}"])
-            for value in map(
-                setting if table == "options" else partial(setting.check, name), listed
-            ):
-                plain = plain_value(name, value)
-                if (plain := "none" if plain is None else plain) in values:
-                    raise InputError(f"{name} lists {shown(plain)} twice; remove one")
-                values[plain] = value
+            for item in listed:
+                value = setting(item) if table == "options" else setting.check(name, item)
+                key = plain_value(name, value)
+                key = "none" if key is None else key
+                if key in values:
+                    raise InputError(f"{name} lists {shown(key)} twice; remove one")
+                values[key] = value
             if not values:
                 raise InputError(f"the list for {name} is empty; give it a value or remove it")
-        self.axes += [name] * is_axis
+        if is_axis:
+            self.axes.append(name)
         return values
 
     def problem(self, policies: list[Policy]) -> dict[str, dict[Any, Any]]:
-        """A table of settings, or problems themselves: one, a list, or a dict that names them."""
+        """Return each problem setting's values. The spec may also give problems themselves."""
         given = self.source.data.get("problem", {})
         if not isinstance(given, Mapping):
             return {"problem": self.values("", PROBLEM, given)}
@@ -119,11 +123,10 @@ class SpecReader:
                 valid |= own_settings(SETTINGS["kind"](kind))
         found = {}
         for name in self.table("problem", valid):
-            if name in (*TOP_KEYS, *KEY_COLUMNS, *DEFAULT_METRICS, "series", "estimator"):
+            if name in (*RESERVED, "estimator"):
                 raise InputError(f"a sweep has another use for the name {name}; rename the option")
-            found[name] = self.values(
-                "problem", dataclasses.replace(valid[name], name=name), table[name]
-            )
+            setting = dataclasses.replace(valid[name], name=name)
+            found[name] = self.values("problem", setting, table[name])
         return found
 
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 import fastduel as fd
 from fastduel.policies.catalogue import BUILT_IN
-from fastduel.policies.policy import policy_from_record, record_of
 from fastduel.problems.settings import SETTINGS
 from fastduel.problems.stored import decode_problem, encode_problem
 from fastduel.storage.keys import plain_value
+from fastduel.storage.policy_records import policy_from_record, record_of
 from tests.helpers.sweeps import rows
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=60)

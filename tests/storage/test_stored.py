@@ -14,6 +14,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fastduel as fd
+from fastduel.storage.agent_file import read_agent
 from tests.helpers.paths import STORED
 from tests.helpers.sweeps import rows
 
@@ -40,7 +41,7 @@ def assert_resumed(folder):
     assert sum(pq.read_metadata(part).num_rows for part in parts) == len(wanted["round"])
 
 
-@pytest.mark.parametrize("name", ["sweep-1", "sweep-2"])
+@pytest.mark.parametrize("name", ["sweep-1", "sweep-2", "sweep-3"])
 def test_every_sweep_format_opens(name):
     assert rows(fd.load(STORED / name)) == json.loads((STORED / f"{name}.json").read_text())
 
@@ -122,7 +123,13 @@ def test_a_sweep_of_the_second_release_carries_on(stored, name):
     folder = stored / "release-0.2.0"
     command = ["-m", "fastduel", "sweep", f"{name}.toml", "--plugin", "mine.py", "--out", name]
     done = run_python(folder, *command, "--replicates", 3)
+    if name == "users" and sys.version_info[:2] != (3, 11):  # its hashes cover 3.11's bytecode
+        assert "resume once on the Python that began the sweep" in done.stderr
+        return
     assert done.returncode == 0, done.stderr
+    assert sum(pq.read_metadata(part).num_rows for part in folder.glob(f"{name}/parts/*")) == len(
+        fd.load(folder / name).curves
+    )
     found = rows(fd.load(folder / name))
     for column, wanted in expected_of_the_second_release(name).items():
         assert found[column] == pytest.approx(wanted, abs=1e-9)
@@ -145,3 +152,25 @@ def test_an_agent_of_the_second_release_carries_on(policy):
     assert (len(agent.votes), agent.round) == (wanted["votes"], wanted["round"])
     assert_allclose(agent.preferences, wanted["preferences"], atol=1e-9)
     assert [list(agent.select("ann")) for _ in range(5)] == wanted["next"]
+
+
+def test_the_newest_formats_of_a_run_and_an_agent_open():
+    assert rows(fd.load(STORED / "run-2")) == json.loads((STORED / "run-2.json").read_text())
+    assert fd.Agent.load(STORED / "agent-3.npz").round == 6
+
+
+def test_an_agent_of_the_first_format_gains_the_stream_of_a_new_one(tmp_path):
+    header, arrays = read_agent(STORED / "agents-1" / "bs-ts.npz")
+    fd.Agent("bs-ts", 3, seed=header["seed"]).save(tmp_path / "new.npz")
+    assert header["cost"] == []
+    assert arrays["asks"].tolist() == read_agent(tmp_path / "new.npz")[1]["asks"].tolist()
+
+
+def test_an_old_hash_waits_for_its_code_while_the_sweep_goes_on_without_it(stored):
+    folder = stored / "plugin-1"
+    spec = {"policies": ["ucb"], "horizon": 20, "checkpoints": 2, "problem": {"arms": 3}}
+    assert len(fd.sweep(spec, folder / "out", replicates=1).settings["old_hashes"]) == 1
+    spec |= {"policies": ["challenge"], "replicates": 3}
+    script = f"import challenge, fastduel; print(fastduel.plan_sweep({spec}, 'out').runs)"
+    done = run_python(folder, "-c", script)
+    assert (done.stdout, "did not hash the helpers" in done.stderr) == ("1\n", True)

@@ -1,4 +1,3 @@
-import contextlib
 import errno
 import json
 import os
@@ -154,7 +153,8 @@ def test_a_full_disk_loses_nothing_that_was_saved(tmp_path, monkeypatch):
     writes, fsync = [], os.fsync
 
     def fills_up(descriptor):
-        writes.extend([descriptor] * stat.S_ISREG(os.fstat(descriptor).st_mode))
+        if stat.S_ISREG(os.fstat(descriptor).st_mode):
+            writes.append(descriptor)
         if len(writes) > 3:  # the manifest, the index and one part
             raise OSError(28, "No space left on device")
         fsync(descriptor)
@@ -335,6 +335,7 @@ def test_a_passing_read_error_costs_no_part(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "read_bytes", stumble)
     with pytest.raises(OSError, match="try again"):
         fd.sweep(SPEC, tmp_path)
+    assert before
     assert set(tmp_path.glob("parts/*")) == before
 
 
@@ -362,13 +363,23 @@ def without_each_value(data):
 def test_a_broken_manifest_gives_a_message_or_the_right_numbers(tmp_path):
     spec, file = changed({"arms": [3]}, policies=["ucb"]), tmp_path / "sweep.json"
     whole = fd.sweep(spec, tmp_path).curves["cumulative_weak_regret"]
-    texts = [json.dumps(broken) for broken in without_each_value(json.loads(file.read_text()))]
-    for text in (*texts, "[" * 100_000, "[]"):
-        file.write_text(text)
-        for call in (lambda: fd.load(tmp_path), lambda: fd.sweep(spec, tmp_path)):
-            with contextlib.suppress(fd.InputError):
-                assert "ucb" in repr(results := call())
+    manifest = json.loads(file.read_text())
+    needless = json.dumps(manifest | {"about": {}})
+    texts = [json.dumps(broken) for broken in without_each_value(manifest)]
+    for call in (lambda: fd.load(tmp_path), lambda: fd.sweep(spec, tmp_path)):
+        refused = []
+        for text in (needless, *texts, "[" * 100_000, "[]"):
+            file.write_text(text)
+            try:
+                results = call()
+                printed = repr(results)
+            except fd.InputError:
+                refused.append(text)
+            else:
+                assert "ucb" in printed
                 assert results.curves["cumulative_weak_regret"][:6].equals(whole)
+        assert needless not in refused
+        assert len(refused) > len(texts) / 2
 
 
 def test_only_policies_that_skip_go_past_most_played(tmp_path):

@@ -22,7 +22,8 @@ EAGER = """
 import sys
 from fastduel.cli.main import main
 from fastduel.engine import schedule
-from fastduel.sweeps import cluster, parts
+from fastduel.storage import parts
+from fastduel.sweeps import cluster
 cluster._SECONDS_WITHOUT_WORKERS = 2
 parts.FLUSH_SECONDS, schedule._TASK_SECONDS = 0.02, 0.03
 sys.exit(main())

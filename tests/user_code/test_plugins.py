@@ -11,6 +11,7 @@ from fastduel import plugin
 from fastduel.engine import executor
 from fastduel.kernels.jit import JIT_ENABLED
 from fastduel.policies import catalogue
+from fastduel.storage.policy_records import policy_from_record, record_of
 from fastduel.user_code.source import following_edits
 from tests.helpers.paths import ROOT
 from tests.helpers.sweeps import rows
@@ -55,7 +56,7 @@ def test_the_hash_follows_the_source(examples):
     assert hashes[0] == hashes[1] != hashes[2]
 
 
-def test_a_plain_class_meets_the_same_arrivals_and_follows_the_seed(examples):
+def test_a_python_class_meets_the_same_arrivals_and_follows_the_seed(examples):
     plugin.load(examples)
     rounds = fd.trace(SMALL, "stay", 60, replicate=1)
     assert rounds["evaluator"].equals(fd.trace(SMALL, "ucb", 60, replicate=1)["evaluator"])
@@ -137,8 +138,8 @@ def test_a_rule_that_does_not_compile_gets_a_short_message(cli, tmp_path, body, 
 
 
 def test_bad_registrations_are_refused():
-    with pytest.raises(ValueError, match="built in"):
-        plugin.rule("dts")
+    with pytest.raises(ValueError, match="built-in column 'round'"):
+        plugin.metric("round")
     with pytest.raises(ValueError, match=r"function of \(estimates, state, evaluator, t, rng\)"):
         plugin.rule("short")(lambda estimates: (0, 1))
     plugin.rule("listed", start=lambda k, m: [0])(lambda e, s, m, t, r: (0, 1))
@@ -261,10 +262,27 @@ def test_a_class_that_logs_its_calls_keeps_its_hash():
     assert (calls, fd.Policy("logger").settings()["source_hash"]) == ([4], before)
 
 
-def test_a_users_name_wins_over_a_later_built_in_one(monkeypatch):
-    monkeypatch.setitem(catalogue.BUILT_IN, "later", catalogue.BUILT_IN["ucb"])
-    plugin.rule("later")(lambda estimates, state, evaluator, t, rng: (2, 2))
-    assert fd.trace(SMALL, "later", 3)["first"].to_pylist() == [2, 2, 2]
+def test_a_users_name_wins_over_a_built_in_one():
+    plugin.rule("dts")(lambda estimates, state, evaluator, t, rng: (2, 2))
+    assert fd.trace(SMALL, "dts", 3)["first"].to_pylist() == [2, 2, 2]
+
+
+def test_a_users_estimator_wins_where_it_is_named_and_leaves_built_in_policies_alone():
+    before = fd.trace(SMALL, "ucb", 40)
+    plugin.estimator("pooled")(lambda estimates, state, evaluator, first, second, outcome: None)
+    assert fd.trace(SMALL, "ucb", 40).equals(before)
+    assert not fd.trace(SMALL, "ucb:estimator=pooled", 40).equals(before)
+    for policy in map(fd.Policy, ("ucb", "ucb:estimator=pooled")):
+        assert policy_from_record(record_of(policy)).settings() == policy.settings()
+
+
+def test_a_users_option_called_ask_is_not_the_built_in_one():
+    plugin.rule("mine", estimator="scores", start=lambda k, m, ask="loudly": 0)(
+        lambda e, s, m, t, r: (0, 1)
+    )
+    policy = fd.Policy("mine:estimator.ask=best")
+    assert (policy.options["ask"], policy.way_to_ask) == ("loudly", "best")
+    assert (policy.is_ask("ask"), policy.is_ask("estimator.ask")) == (False, True)
 
 
 def test_a_rule_reads_raw_counts_whatever_its_estimator():
@@ -331,13 +349,14 @@ def test_redo_replaces_one_policy_once_its_new_results_are_whole(examples, tmp_p
         fd.sweep(spec, tmp_path / "out", redo="stay")
     assert rows(fd.load(tmp_path / "out")) == before
     after = rows(fd.sweep(spec, tmp_path / "out", redo="stay"))
-    assert done == ["stay"] * 3
+    assert done == ["stay"] * 4
     assert before != after == rows(fd.sweep(spec, tmp_path / "fresh"))
     assert rows(fd.sweep(spec, tmp_path / "out")) == after
 
 
-def test_a_users_option_keeps_its_axis_from_a_later_built_in_one(tmp_path):
+def test_a_users_option_keeps_its_axis_from_a_built_in_one(tmp_path):
     plugin.rule("mine", start=lambda k, m, prior=1: prior)(lambda e, s, m, t, r: (0, 1))
     spec = {"policies": ["mine", "dts-b"], "horizon": 3, "replicates": 1}
-    results = fd.sweep(spec | {"options": {"prior": [2, 3]}}, tmp_path)
+    with pytest.warns(UserWarning, match="does not reach policy 'dts-b'"):
+        results = fd.sweep(spec | {"options": {"prior": [2, 3]}}, tmp_path)
     assert [one["policy"]["options"]["prior"] for one in results.settings["series"]] == [2, 3, None]

@@ -1,0 +1,1 @@
+"""All that is known of older releases. It runs only when their data is opened."""
