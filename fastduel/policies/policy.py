@@ -102,6 +102,9 @@ def as_policies(policies: Any) -> list[Policy]:
     return chosen
 
 
+Pairing.__module__ = "internal"  # keeps its members out of the manual's reference
+
+
 def rule_of(policy: Policy) -> Any:
     return policy.rule
 

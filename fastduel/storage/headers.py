@@ -46,7 +46,7 @@ class RunHeader(Header):
     command: NotRequired[str]
 
 
-class AgentHeader(Header):
+class AgentSettings(TypedDict):
     policy: PolicyRecord
     arms: list[str | None]
     returns_names: bool
@@ -57,6 +57,10 @@ class AgentHeader(Header):
     seed: int
     distinct: bool
     handed_out: int
+
+
+class AgentHeader(Header, AgentSettings):
+    pass
 
 
 class Entry(TypedDict):
