@@ -22,15 +22,15 @@ def snapshot(agent):
 
 
 def test_names_and_indices_mean_the_same_and_newcomers_join():
-    named, plain = fd.Agent("bs-un", ["1", "0", "x"]), fd.Agent("bs-un", 3, 5)
+    named, numbered = fd.Agent("bs-un", ["1", "0", "x"]), fd.Agent("bs-un", 3, 5)
     named.observe("ann", "1", 1, 1)
-    plain.observe(0, 0, 1, 1)
-    assert_array_equal(named.preferences, plain.preferences)
+    numbered.observe(0, 0, 1, 1)
+    assert_array_equal(named.preferences, numbered.preferences)
     assert set(named.select("bo")) <= {"1", "0", "x"}
     assert named.evaluators == ["ann", "bo"]
-    assert named.add_arm("y") == plain.add_arm("y") == 3
-    plain.observe(0, plain.arms[2], "y", 1)
-    assert plain.preferences[2, 3] == 1
+    assert named.add_arm("y") == numbered.add_arm("y") == 3
+    numbered.observe(0, numbered.arms[2], "y", 1)
+    assert numbered.preferences[2, 3] == 1
 
 
 @pytest.mark.parametrize("policy", ["bs-un", "bs-un:refit_every=4", "bs-ts"])
@@ -122,6 +122,8 @@ def test_the_leaderboard(policy):
         (lambda a: a.observe(1, 0, 1, 1), "no evaluator 1"),
         (lambda a: a.select(0.0), "no evaluator 0.0"),
         (lambda a: a.select("new", among=["alpha", 0]), "two different arms"),
+        (lambda a: a.ask(among=["new", 7]), "no evaluator 7"),
+        (lambda a: a.ask(among=[]), "no evaluator to ask"),
         (lambda a: a.add_arm("beta"), "used twice"),
         (lambda a: a.add_arm(), "a name"),
         (lambda a: fd.Agent("bs-k", 2, 1), "must be told"),
@@ -143,6 +145,8 @@ def test_broken_and_foreign_files_are_refused(tmp_path):
     agent.save(path)
     agent.save(path)
     whole, arrays = path.read_bytes(), dict(np.load(path))
+    np.savez(path, **arrays)
+    assert snapshot(fd.Agent.load(path)) == snapshot(agent)
     for content in (b"", b"text", whole[: len(whole) // 2], whole[:200] + b"?" + whole[201:]):
         path.write_bytes(content)
         with pytest.raises(ValueError, match="cut short, damaged or not a saved agent"):
@@ -175,8 +179,10 @@ def test_the_first_agent_format_still_opens(policy):
     assert_allclose(agent.reliability, expected["reliability"], atol=1e-12)
     assert (agent.arms, agent.round) == (["a", "b", "c"], 31)
     assert set(copy.deepcopy(agent).select("ann")) <= {"a", "b", "c"}
-    # Engine 2 draws in another way for these.
-    for t, pair in enumerate(expected["next_pairs"] * (policy not in ("bs-ts", "dts-b", "rcs"))):
+    if policy in ("bs-ts", "dts-b", "rcs"):  # engine 2 draws in another way for these
+        return
+    assert expected["next_pairs"]
+    for t, pair in enumerate(expected["next_pairs"]):
         assert list(agent.select("ann")) == pair
         agent.observe("ann", *pair, t % 3 % 2)
 

@@ -16,6 +16,8 @@ from fastduel.problems.phases import instance_of
 from tests.helpers import naive_baselines as naive
 from tests.helpers.naive_rules import best, shares
 from tests.helpers.problems import LADDER
+from tests.helpers.rounds import rounds_of
+from tests.helpers.statistics import assert_share
 
 pytestmark = pytest.mark.slow
 
@@ -25,7 +27,7 @@ AVERAGE, WEAK = "cumulative_average_regret", "cumulative_weak_regret"
 
 
 def follow(twin, rounds):
-    """Gives the round after which the twin ended, and its answer."""
+    """Return the round after which the twin ended, and its answer."""
     allowed = next(twin)
     for row in rounds:
         assert (row["first"], row["second"]) in allowed, row
@@ -50,9 +52,18 @@ def follow(twin, rounds):
     ],
 )
 def test_a_rule_follows_its_definition_in_every_round(policy, twin, problem):
-    rounds = fd.trace(problem, policy, ROUNDS).to_pylist()
-    end, answer = follow(twin(problem.arms, rounds[0]["first"]), rounds)
-    assert all([row["first"], row["second"]] == answer * 2 for row in rounds[end or ROUNDS :])
+    rounds = rounds_of(problem, policy, ROUNDS)
+    follow(twin(problem.arms, rounds[0]["first"]), rounds)
+
+
+@pytest.mark.parametrize("policy", ["if2", "savage"])
+def test_a_rule_commits_to_the_arm_that_its_definition_leaves(policy):
+    problem = fd.Instance([[0.5, 0.02, 0.9], [0.98, 0.5, 0.98], [0.1, 0.02, 0.5]], 1)
+    rounds = rounds_of(problem, policy, 1000)
+    twin = naive.if2(3, 1000, rounds[0]["first"]) if policy == "if2" else naive.savage(3, 1000)
+    end, answer = follow(twin, rounds)
+    assert answer == [1]
+    assert {(row["first"], row["second"]) for row in rounds[end:]} == {(1, 1)}
 
 
 @pytest.mark.compiled
@@ -197,7 +208,7 @@ def btm():
 )
 def test_a_learner_draws_and_learns_as_its_formulas_say(policy, twin):
     (chances, learn, learnt), agent, rng = twin, fd.Agent(policy, 5, 1), np.random.default_rng(0)
-    state, surprise, variance, coins = agent._state.rule.state, 0, 1e-9, []
+    state, surprise, variance = agent._state.rule.state, 0, 1e-9
     for t in range(1, 1000 if JIT_ENABLED else 60):
         before, shown = copy.deepcopy(state), agent.select(0)
         ledger = agent._state.rule.ledger
@@ -216,9 +227,27 @@ def test_a_learner_draws_and_learns_as_its_formulas_say(policy, twin):
             for side in (0.0, 1.0)
         ]
         assert any(fits) if arms[0] == arms[1] else fits[int(outcome)]
-        coins += [fits[1]] * (arms[0] == arms[1] and fits[0] != fits[1])
     assert np.all(np.abs(surprise) < 4 * np.sqrt(variance))
-    assert not coins or stats.binomtest(sum(coins), len(coins)).pvalue > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("policy", "gain_of_first_seat"),
+    [
+        ("versatile-db", lambda state: state.losses[1].sum() - state.losses[0].sum()),
+        ("sparring", lambda state: state.wins[0].sum()),
+        ("dueling-exp3:horizon=1000", lambda state: state.scores.sum()),
+        ("btm:horizon=1000", lambda state: state.wins.sum()),
+    ],
+    ids=["versatile-db", "sparring", "dueling-exp3", "btm"],
+)
+def test_an_arm_that_meets_itself_tosses_a_fair_coin(policy, gain_of_first_seat):
+    heads = []
+    for seed in range(400):
+        agent = fd.Agent(policy, 2, 1, seed)
+        first, second = agent.select(0)
+        if first == second:
+            heads.append(gain_of_first_seat(agent._state.rule.state) > 0)
+    assert_share(np.array(heads), 0.5)
 
 
 @pytest.mark.parametrize("policy", ["merge-rucb", "merge-dts"])
@@ -242,12 +271,13 @@ def test_merging_rules_duel_within_batches_and_delete_only_beaten_arms(policy):
         outcome = float(rng.random() < problem.preferences[first, second])
         agent.observe(0, first, second, outcome)
         naive.count(wins, first, second, outcome)
-    assert state.alive.sum() == 1 or not JIT_ENABLED
+    assert state.alive.sum() <= (1 if JIT_ENABLED else 12)
 
 
 def test_ccb_meets_the_likeliest_refuter_of_a_leader_or_checks_a_shortlist():
-    wins = np.zeros((6, 6))
-    for row in fd.trace(TANGLED, "ccb", ROUNDS).to_pylist():
+    wins, rounds = np.zeros((6, 6)), rounds_of(TANGLED, "ccb", 6000)
+    assert {row["first"] == row["second"] for row in rounds} == {True, False}
+    for row in rounds:
         arm, other, n = row["first"], row["second"], (wins + wins.T).clip(1e-6)
         r = np.sqrt(0.51 * np.log(max(row["round"], 1.01)) / n) * (1 - np.eye(6))
         upper, lower = shares(wins) + r, shares(wins) - r
@@ -306,24 +336,28 @@ def test_a_rule_over_the_known_bias_estimator_survives_a_hostile_crowd(policy):
 def test_an_agent_asks_for_the_horizon_that_it_needs(policy):
     with pytest.raises(ValueError, match=f"'{policy}:horizon=10000'"):
         fd.Agent(policy, 3)
+    assert fd.Agent(f"{policy}:horizon=10000", 3).round == 1
 
 
 @pytest.mark.parametrize(
-    ("policy", "cure"),
+    ("policy", "cure", "mended"),
     [
-        ("merge-dts:alpha=0.3", "offset=400000"),
-        ("active-ranking:k=5", "lower it, or use k=all"),
-        ("active-ranking:k=top", "unless it is all"),
-        ("ws-s:growth=1", "growth"),
-        ("bs-find:estimator=pooled", "estimator=scores or known-scores"),
+        ("merge-dts:alpha=0.3", "offset=400000", "merge-dts:alpha=0.3,offset=400000"),
+        ("active-ranking:k=5", "lower it, or use k=all", "active-ranking:k=4"),
+        ("active-ranking:k=top", "unless it is all", "active-ranking:k=all"),
+        ("ws-s:growth=1", "growth", "ws-s:growth=1.01"),
+        ("bs-find:estimator=pooled", "scores or known-scores", "bs-find:estimator=scores"),
     ],
 )
-def test_options_that_cannot_work_are_refused(policy, cure):
+def test_options_that_cannot_work_are_refused(policy, cure, mended):
     with pytest.raises(ValueError, match=cure):
         fd.simulate(LADDER, policy)
+    assert rounds_of(LADDER, mended, 5)
 
 
-@pytest.mark.parametrize("name", [module.name for module in pkgutil.iter_modules(rules.__path__)])
+@pytest.mark.parametrize(
+    "name", [module.name for module in pkgutil.iter_modules(rules.__path__) if not module.ispkg]
+)
 def test_the_example_in_each_rules_file(name):
     found = doctest.testmod(importlib.import_module(f"{rules.__name__}.{name}"), globs={"fd": fd})
     assert found.attempted and not found.failed

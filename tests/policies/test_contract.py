@@ -8,6 +8,7 @@ import fastduel as fd
 from fastduel.policies.catalogue import POLICIES
 from fastduel.problems.phases import instance_of
 from tests.helpers.problems import WILD
+from tests.helpers.rounds import rounds_of
 
 pytestmark = pytest.mark.parametrize("policy", list(POLICIES))
 
@@ -24,13 +25,13 @@ ODD_PROBLEMS = [
 
 
 def is_finite(curves):
-    """But for the columns that are null until a policy stops."""
+    """Leave out the columns that are null until a policy stops."""
     names = set(curves.column_names[1:]) - {"stopped_at", "votes_to_stop", "wrong_answer"}
-    return all(np.isfinite(curves[name]).all() for name in names)
+    return len(curves) > 0 and all(np.isfinite(curves[name]).all() for name in names)
 
 
 def with_options(policy, **options):
-    """Those that it has."""
+    """Set those of the options that the policy has."""
     return fd.Policy(policy, **{k: v for k, v in options.items() if k in fd.Policy(policy).options})
 
 
@@ -54,7 +55,7 @@ def test_an_agent_plays_the_same_pairs_as_the_simulator(policy):
     policy = with_options(policy, skip=False, horizon=120)
     problem = instance_of(fd.BradleyTerry(4, 3), 1, 0)
     agent = fd.Agent(policy, 4, 3, seed=5, reliability=problem.reliability)
-    for row in fd.trace(problem, policy, 120, seed=5).to_pylist():
+    for row in rounds_of(problem, policy, 120, seed=5):
         assert sorted(agent.select(row["evaluator"])) == sorted([row["first"], row["second"]])
         agent.observe(row["evaluator"], row["first"], row["second"], row["outcome"])
 
@@ -68,7 +69,7 @@ def test_it_finds_a_clear_winner_wherever_it_stands(policy):
 
 
 def play(agent, rng, rounds, **limits):
-    """Rounds by old and new evaluators, with some votes lost and some tied."""
+    """Play rounds by old and new evaluators, with some votes lost and some tied."""
     pairs = []
     for _ in range(rounds):
         evaluator = f"e{rng.integers(3 + agent.round // 10)}"

@@ -12,15 +12,16 @@ from fastduel.kernels.pairs import as_matrix
 from fastduel.policies.rule import new_menu
 from fastduel.problems.phases import instance_of
 from tests.helpers import naive, naive_rules
-from tests.helpers.statistics import assert_same_distribution
+from tests.helpers.rounds import rounds_of
+from tests.helpers.statistics import assert_same_distribution, assert_share
 
 ROUNDS = 4000 if JIT_ENABLED else 120
 
 
 def states_along(problem, policy, horizon):
-    """An agent that has seen a trace up to each round, and that round."""
+    """Yield each round of a trace, with an agent that has seen the rounds before it."""
     agent = fd.Agent(policy, problem.arms, problem.evaluators, reliability=problem.reliability)
-    for row in fd.trace(problem, policy, horizon).to_pylist():
+    for row in rounds_of(problem, policy, horizon):
         yield agent, row
         agent.select(row["evaluator"])
         agent.observe(row["evaluator"], row["first"], row["second"], row["outcome"])
@@ -60,23 +61,39 @@ def test_explore_replaces_only_the_second_arm():
     assert np.mean(others) == pytest.approx(0.5 * 3 / 4, abs=2 / np.sqrt(len(others)))
 
 
+@pytest.mark.slow
 def test_rucb_follows_its_definition_in_every_round():
-    problem, remembered, kept = instance_of(fd.BradleyTerry(5, 3), 4, 0), None, []
-    for agent, row in states_along(problem, "rucb:alpha=0.2", ROUNDS):
-        upper, champion = naive_rules.upper_bounds(agent), row["first"]
-        candidates = np.flatnonzero((upper >= 0.5).all(axis=1)).tolist()
-        assert champion in candidates or not candidates
-        assert row["second"] in naive_rules.optimistic_opponents(upper, champion)
-        remembered = remembered if remembered in candidates else None
-        if len(candidates) == 1:
-            remembered = champion
-        elif remembered is not None:
-            kept.append(champion == remembered)
-    assert not kept or stats.binomtest(sum(kept), len(kept)).pvalue > 1e-3
+    problem, kept = instance_of(fd.BradleyTerry(5, 3), 4, 0), []
+    for policy in ("rucb", "rucb:alpha=0.2"):
+        remembered = None
+        for agent, row in states_along(problem, policy, 4000):
+            upper, champion = naive_rules.upper_bounds(agent), row["first"]
+            candidates = np.flatnonzero((upper >= 0.5).all(axis=1)).tolist()
+            assert champion in candidates or not candidates
+            assert row["second"] in naive_rules.optimistic_opponents(upper, champion)
+            remembered = remembered if remembered in candidates else None
+            if len(candidates) == 1:
+                remembered = champion
+            elif remembered is not None:
+                kept.append(champion == remembered)
+    assert_share(np.array(kept), 0.5)
+
+
+@pytest.mark.parametrize(("was_lone_candidate", "share"), [(True, 1 / 2), (False, 1 / 5)])
+def test_rucb_gives_a_remembered_candidate_half_the_picks(was_lone_candidate, share):
+    """Arm 0 ends level with four arms that have never met, so it plays only as the champion."""
+    agent = fd.Agent("rucb", 5, 1)
+    for other in [1, 2, 3, 4] * 20:
+        agent.observe(0, 0, other, 1)
+    if was_lone_candidate:
+        assert agent.select(0) == (0, 0)
+    for other in [1, 2, 3, 4] * 20:
+        agent.observe(0, 0, other, 0)
+    assert_share(np.array([0 in agent.select(0) for _ in range(400)]), share)
 
 
 def test_mbtw_follows_its_definition_in_every_round():
-    rounds = fd.trace(fd.BradleyTerry(4, 3, 0.3), "mbtw", ROUNDS).to_pylist()
+    rounds = rounds_of(fd.BradleyTerry(4, 3, 0.3), "mbtw", ROUNDS)
     scores, host, challenger, wins = np.ones(4), rounds[0]["first"], None, [0, 0]
     drawn, expected = np.zeros(4), np.zeros(4)
     for row in rounds:
@@ -98,7 +115,7 @@ def test_mbtw_follows_its_definition_in_every_round():
 )
 def test_rmed1_follows_its_definition_in_every_round(arms, horizon):
     wins, waiting, listed = np.zeros((arms, arms)), list(range(arms)), set()
-    for row in fd.trace(fd.BradleyTerry(arms, 3, reliability=0.9), "rmed1", horizon).to_pylist():
+    for row in rounds_of(fd.BradleyTerry(arms, 3, reliability=0.9), "rmed1", horizon):
         arm, other, warm = row["first"], row["second"], row["round"] > arms * (arms - 1) // 2
         if warm:
             assert arm == waiting.pop(0)
@@ -115,7 +132,7 @@ def test_rmed1_follows_its_definition_in_every_round(arms, horizon):
 
 
 def frozen_agent(policy, arms):
-    """Three close leaders with many votes, reached with the rule's caches in use throughout."""
+    """Give three close leaders many votes, with the rule's caches in use throughout."""
     rng = np.random.default_rng(arms)
     scores = np.concatenate([[2.0, 1.9, 1.8], rng.normal(-0.7, 0.6, arms - 3)])[
         rng.permutation(arms)
