@@ -39,9 +39,9 @@ TOP = Setting("k", 1, _places, "the best arms to find, or all for a full ranking
 class Ranking(NamedTuple):
     alive: Flags  # not yet placed
     wins: Floats
-    heard: Floats
+    heard: Floats  # by arm: its duels
     bin_of: Ints  # for now, if it is not placed
-    room: Floats  # by bin
+    room: Floats  # by bin: how many more arms it takes
     last: Ints  # the arm that was asked about, or −1
     order: Ints
     epsilon: float
@@ -50,10 +50,13 @@ class Ranking(NamedTuple):
 
 
 def start(arms: int, k: int | str, epsilon: float, delta: float, kappa: float) -> Ranking:
-    room = np.ones(arms) if isinstance(k, str) else np.pad([k, arms - k], (0, arms - 2)) * 1.0
-    counts, (bin_of, order) = np.zeros((2, arms)), np.zeros((2, arms), np.int64)
-    arrays = np.ones(arms, bool), *counts, bin_of, room, np.full(1, -1), order
-    return Ranking._make((*arrays, epsilon, delta, kappa))
+    room = np.ones(arms)
+    if not isinstance(k, str):  # two bins: the top k, and the rest
+        room[:2], room[2:] = (k, arms - k), 0
+    alive, last = np.ones(arms, bool), np.full(1, -1)
+    wins, heard = np.zeros((2, arms))
+    bin_of, order = np.zeros((2, arms), np.int64)
+    return Ranking(alive, wins, heard, bin_of, room, last, order, epsilon, delta, kappa)
 
 
 def _check(arms: int, options: Mapping[str, Any]) -> None:
@@ -63,7 +66,7 @@ def _check(arms: int, options: Mapping[str, Any]) -> None:
 
 @inlined
 def _sort_unplaced(state: Ranking) -> int:
-    """Into `order`. Gives their number."""
+    """List the unplaced arms in `order`, the best first, and return their number."""
     order, count = state.order, 0
     for arm in range(order.size):
         if state.alive[arm]:
@@ -101,7 +104,7 @@ def select(
     arm = next_set(state.alive, state.last[0])
     arm = state.last[0] = arm if arm >= 0 else max(next_set(state.alive, -1), 0)
     other = below(rng, estimates.arms - 1)
-    return arm, other + (other >= arm)
+    return arm, (other + 1 if other >= arm else other)
 
 
 @inlined

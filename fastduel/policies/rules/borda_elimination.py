@@ -27,69 +27,67 @@ from fastduel.policies.stopping import DELTA, EPSILON
 from fastduel.support.arrays import Flags, Floats, Ints
 
 
-class Elimination(NamedTuple):
+class Sweeps(NamedTuple):
     alive: Flags
     wins: Floats
-    heard: Floats
+    heard: Floats  # by arm: its duels
     match: Ints  # the last arm of this sweep and its opponent, or −1
     radius: Floats
     epsilon: float
     delta: float
 
 
-def start(arms: int, epsilon: float, delta: float) -> Elimination:
+def start(arms: int, epsilon: float, delta: float) -> Sweeps:
     wins, heard, alive = np.zeros(arms), np.zeros(arms), np.ones(arms, bool)
-    return Elimination(alive, wins, heard, np.full(2, -1), np.ones(1), epsilon, delta)
+    return Sweeps(alive, wins, heard, np.full(2, -1), np.ones(1), epsilon, delta)
 
 
 @inlined
 def observe(
-    estimates: Estimates,
-    state: Elimination,
-    evaluator: int,
-    first: int,
-    second: int,
-    outcome: float,
+    estimates: Estimates, state: Sweeps, evaluator: int, first: int, second: int, outcome: float
 ) -> None:
     n = credit(state, first, outcome)
     if n > 0.0:
         state.radius[0] = math.sqrt(2.0 * math.log(4.0 * estimates.arms * n * n / state.delta) / n)
         best = 0.0
         for arm in range(estimates.arms):
-            best = larger(share_won(state, arm) * state.alive[arm], best)
+            if state.alive[arm]:
+                best = larger(share_won(state, arm), best)
         for arm in range(estimates.arms):
-            state.alive[arm] &= best - share_won(state, arm) <= state.radius[0]
+            if best - share_won(state, arm) > state.radius[0]:
+                state.alive[arm] = False
 
 
 @inlined
 def select(
-    estimates: Estimates, state: Elimination, evaluator: int, t: int, rng: Stream
+    estimates: Estimates, state: Sweeps, evaluator: int, t: int, rng: Stream
 ) -> tuple[int, int]:
-    match = state.match
-    for _ in range(3):
-        match[0] = next_set(state.alive, match[0])
-        if match[0] < 0 or match[1] < 0:
-            match[0], match[1] = max(next_set(state.alive, -1), 0), below(rng, estimates.arms)
-        if match[0] != match[1]:
-            return match[0], match[1]
-        observe(estimates, state, evaluator, match[0], match[1], 0.0)
-    return match[0], (match[0] + 1) % estimates.arms  # one arm is left, and any vote will stop it
+    arm, opponent = state.match[0], state.match[1]
+    for _ in range(3):  # an arm against itself needs no vote, so the next arm takes the round
+        arm = next_set(state.alive, arm)
+        if arm < 0 or opponent < 0:
+            arm, opponent = max(next_set(state.alive, -1), 0), below(rng, estimates.arms)
+        state.match[0], state.match[1] = arm, opponent
+        if arm != opponent:
+            return arm, opponent
+        observe(estimates, state, evaluator, arm, opponent, 0.0)
+    return arm, (arm + 1) % estimates.arms  # one arm is left, and any vote will stop it
 
 
 @inlined
-def recommend(estimates: Estimates, state: Elimination, merit: Floats) -> None:
+def recommend(estimates: Estimates, state: Sweeps, merit: Floats) -> None:
     for arm in range(estimates.arms):
-        merit[arm] = share_won(state, arm) + 2.0 * state.alive[arm]
+        merit[arm] = share_won(state, arm) + (2.0 if state.alive[arm] else 0.0)
 
 
 @inlined
-def stop(estimates: Estimates, state: Elimination, t: int) -> bool:
+def stop(estimates: Estimates, state: Sweeps, t: int) -> bool:
     is_narrow = state.radius[0] * estimates.arms <= state.epsilon * (estimates.arms - 1)
     return is_narrow or count_set(state.alive) == 1
 
 
 RULE = function_rule(
-    Elimination,
+    Sweeps,
     start,
     Steps(select, observe, recommend, stop=stop, as_asked=True),
     (EPSILON, DELTA),

@@ -50,16 +50,17 @@ from fastduel.support.sizes import Sizes
 EXPLORE = Setting(
     "explore", 0.0, real_number(0, 1), "the chance that the second arm is random; 0 to 1"
 )
-_INTERCEPT, _SLOPE, _EXPIRY = range(3)
 # Lines are rebuilt when s has grown by this factor, so that rounding cannot build up.
 _LONGEST_LIFE = 1.02
 
 
 class BordaUcb(NamedTuple):
     warm_up: WarmUp
-    lines: Floats  # by arm: intercept, slope, and the s up to which they hold
-    terms: Floats  # [i, j]: what U[i,j] adds to the intercept and slope
-    sums: Floats
+    intercept: Floats  # by arm, of its line
+    slope: Floats
+    expiry: Floats  # by arm: the s up to which its line holds
+    terms: Record  # [i, j]: what U[i,j] adds to i's intercept and slope
+    sums: Floats  # by arm: Σ U[i,j] in this round
     status: Record
     cap: float
     explore: float
@@ -68,8 +69,10 @@ class BordaUcb(NamedTuple):
 def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> BordaUcb:
     return BordaUcb(
         warm_up=new_warm_up(sizes),
-        lines=buffer((3, padded(sizes.arms))),
-        terms=buffer((sizes.arms, sizes.arms, 2)),
+        intercept=buffer(padded(sizes.arms)),
+        slope=buffer(padded(sizes.arms)),
+        expiry=buffer(sizes.arms),
+        terms=buffer((sizes.arms, sizes.arms), [("intercept", float), ("slope", float)]),
         sums=buffer(padded(sizes.arms)),
         status=record(scale=float, expiry=float, has_lines=bool, all_changed=bool),
         cap=options["cap"],
@@ -78,39 +81,36 @@ def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> BordaUcb
 
 
 @inlined
-def _move_term(
-    lines: Floats, term: Floats, arm: int, p: float, slope: float, cap: float, scale: float
-) -> float:
-    """Put min(p + slope·s, cap) into an arm's line, and give the s at which it bends."""
+def _move_term(rule: BordaUcb, i: int, j: int, p: float, slope: float, scale: float) -> float:
+    """Put U[i,j] = min(p + slope·s, cap) into i's line, and return the s at which it bends."""
+    term, cap = rule.terms[i, j], rule.cap
     if p + slope * scale < cap:
-        lines[_INTERCEPT, arm] += p - term[_INTERCEPT]
-        lines[_SLOPE, arm] += slope - term[_SLOPE]
-        term[_INTERCEPT], term[_SLOPE] = p, slope
+        rule.intercept[i] += p - term["intercept"]
+        rule.slope[i] += slope - term["slope"]
+        term["intercept"], term["slope"] = p, slope
         expiry = (cap - p) / slope
-        lines[_EXPIRY, arm] = smaller(expiry, lines[_EXPIRY, arm])
+        rule.expiry[i] = smaller(expiry, rule.expiry[i])
         return expiry
-    if term[_INTERCEPT] != cap or term[_SLOPE] != 0.0:
-        lines[_INTERCEPT, arm] += cap - term[_INTERCEPT]
-        lines[_SLOPE, arm] -= term[_SLOPE]
-        term[_INTERCEPT], term[_SLOPE] = cap, 0.0
+    if term["intercept"] != cap or term["slope"] != 0.0:
+        rule.intercept[i] += cap - term["intercept"]
+        rule.slope[i] -= term["slope"]
+        term["intercept"], term["slope"] = cap, 0.0
     return math.inf
 
 
 @inlined
 def _rebuild_line(rule: BordaUcb, estimates: Estimates, i: int, scale: float) -> None:
-    lines, terms = rule.lines, rule.terms
-    lines[_INTERCEPT, i] = lines[_SLOPE, i] = 0.0
-    lines[_EXPIRY, i] = scale * _LONGEST_LIFE
+    rule.intercept[i] = rule.slope[i] = 0.0
+    rule.expiry[i] = scale * _LONGEST_LIFE
     for j in range(estimates.arms):
         if j != i:
-            terms[i, j, _INTERCEPT] = terms[i, j, _SLOPE] = 0.0
-            p, slope = preference(estimates, i, j), width(estimates, i, j)
-            _move_term(lines, terms[i, j], i, p, slope, rule.cap, scale)
+            rule.terms[i, j]["intercept"] = rule.terms[i, j]["slope"] = 0.0
+            _move_term(rule, i, j, preference(estimates, i, j), width(estimates, i, j), scale)
 
 
 @inlined
 def _sum_bounds(estimates: Estimates, cap: float, scale: float, sums: Floats) -> None:
-    """The plain sums, for when lines would last only one round."""
+    """Add up the bounds directly, for when lines would last only one round."""
     for_low, for_high = estimates.shares[FOR_LOW], estimates.shares[FOR_HIGH]
     for start in range(0, estimates.margin.size, LANES):
         centre = multiply_add(load(estimates.width, start), splat(scale), splat(0.5))
@@ -133,19 +133,19 @@ def _choose(
     first, second = next_unplayed(rule.warm_up, estimates, menu)
     if first >= 0:
         return first, second
-    status, lines, sums, scale = rule.status[0], rule.lines, rule.sums, scale_at(estimates, t)
+    status, sums, scale = rule.status[0], rule.sums, scale_at(estimates, t)
     if status["all_changed"]:
         _sum_bounds(estimates, rule.cap, scale, sums)
     else:
         if scale >= status["expiry"] or not status["has_lines"]:
             status["expiry"] = math.inf
             for arm in range(estimates.arms):
-                if scale >= lines[_EXPIRY, arm] or not status["has_lines"]:
+                if scale >= rule.expiry[arm] or not status["has_lines"]:
                     _rebuild_line(rule, estimates, arm, scale)
-                status["expiry"] = smaller(lines[_EXPIRY, arm], status["expiry"])
+                status["expiry"] = smaller(rule.expiry[arm], status["expiry"])
         status["has_lines"], status["scale"] = True, scale
         for start in range(0, sums.size, LANES):
-            intercept, slope = load(lines[_INTERCEPT], start), load(lines[_SLOPE], start)
+            intercept, slope = load(rule.intercept, start), load(rule.slope, start)
             store(sums, start, multiply_add(slope, splat(scale), intercept))
     first, second = pick_best_two(sums, menu.penalty, stream)
     if rule.explore > 0.0 and uniform(stream) < rule.explore:
@@ -161,11 +161,8 @@ def _notice(rule: BordaUcb, estimates: Estimates, vote: Vote, changed: int) -> N
         status["has_lines"] = False
     elif status["has_lines"]:
         p, slope = preference(estimates, first, second), width(estimates, first, second)
-        scale = status["scale"]
-        one = _move_term(rule.lines, rule.terms[first, second], first, p, slope, rule.cap, scale)
-        other = _move_term(
-            rule.lines, rule.terms[second, first], second, 1.0 - p, slope, rule.cap, scale
-        )
+        one = _move_term(rule, first, second, p, slope, status["scale"])
+        other = _move_term(rule, second, first, 1.0 - p, slope, status["scale"])
         status["expiry"] = smaller(smaller(one, other), status["expiry"])
 
 

@@ -31,15 +31,16 @@ class Mean(NamedTuple):
     wins_over: Floats  # [i, j]
     duels_with: Floats
     wins: Floats  # over live arms
-    heard: Floats
-    values: Floats
+    heard: Floats  # duels with live arms
+    values: Floats  # working space
     reach: float  # the radius at n = 1
 
 
 def start(arms: int, horizon: int, kappa: float) -> Mean:
-    by_pair, by_arm = np.zeros((2, arms, arms)), np.zeros((3, arms))
+    wins_over, duels_with = np.zeros((2, arms, arms))
+    wins, heard, values = np.zeros((3, arms))
     reach = kappa * math.sqrt(math.log(2 * horizon * arms))
-    return Mean._make((np.ones(arms, bool), *by_pair, *by_arm, reach))
+    return Mean(np.ones(arms, bool), wins_over, duels_with, wins, heard, values, reach)
 
 
 @inlined
@@ -56,7 +57,8 @@ def observe(
     for arm in range(estimates.arms):
         if state.alive[arm]:
             share = share_won(state, arm)
-            worst, low = (arm, share) if share < low else (worst, low)
+            if share < low:
+                worst, low = arm, share
             high, fewest = larger(share, high), smaller(state.heard[arm], fewest)
     if (high - low) * math.sqrt(fewest) >= 2.0 * state.reach:
         state.alive[worst] = False
@@ -73,7 +75,7 @@ def select(
         state.values[arm] = -state.heard[arm] if state.alive[arm] else -math.inf
     first, second = argmax(rng, state.values), choice(rng, state.alive)
     if first == second:
-        observe(estimates, state, evaluator, first, second, 1.0 * below(rng, 2))
+        observe(estimates, state, evaluator, first, second, float(below(rng, 2)))
     return first, second
 
 

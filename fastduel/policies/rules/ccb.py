@@ -25,32 +25,32 @@ from fastduel.support.arrays import Flags, Floats
 
 
 class Ccb(NamedTuple):
-    hopeful: Flags  # B
-    shortlist: Flags  # [i, j]: j is in B[i]
-    losses: Floats  # ℓ: those of a Copeland winner
-    sure: Floats  # [i, j]: 1 if L > ½, −1 if U < ½, else 0
+    hopeful: Flags  # it may be a Copeland winner; the paper's B
+    shortlist: Flags  # [i, j]: j is thought to beat i
+    losses: Floats  # those of a Copeland winner
+    sure: Floats  # [i, j]: 1 if p̂ − r > ½, −1 if p̂ + r < ½, else 0
     is_stale: Flags  # the lists await a review
-    leading: Flags  # C: the most arms that it may beat
-    most: Floats  # by arm: those that it may beat
-    least: Floats  # and that it surely beats
-    values: Floats
+    leading: Flags  # no arm has a larger `most`; the paper's C
+    most: Floats  # by arm: how many it may beat
+    least: Floats  # by arm: how many it surely beats
+    values: Floats  # working space
 
 
 def start(arms: int) -> Ccb:
-    return Ccb(
-        np.ones(arms, bool), np.zeros((arms, arms), bool), np.full(1, float(arms)),
-        np.zeros((arms, arms)), np.ones(1, bool), np.ones(arms, bool), *np.zeros((3, arms)),
-    )  # fmt: skip
+    hopeful, leading, is_stale = np.ones(arms, bool), np.ones(arms, bool), np.ones(1, bool)
+    shortlist, sure = np.zeros((arms, arms), bool), np.zeros((arms, arms))
+    losses, (most, least, values) = np.full(1, float(arms)), np.zeros((3, arms))
+    return Ccb(hopeful, shortlist, losses, sure, is_stale, leading, most, least, values)
 
 
 @inlined
-def _look(estimates: Estimates, state: Ccb, t: int) -> None:
-    """The lists can change only when a bound crosses ½."""
+def _check_bounds(estimates: Estimates, state: Ccb, t: int) -> None:
+    """Update `sure`. The lists need a review only when a bound has crossed ½."""
     scale = radius_scale(t)
     for i in range(estimates.arms):
         for j in range(i):
             lead, reach = preference(estimates, i, j) - 0.5, width(estimates, i, j) * scale
-            sure = 1.0 * (lead > reach) - 1.0 * (lead < -reach)
+            sure = math.copysign(1.0, lead) if abs(lead) > reach else 0.0
             if sure != state.sure[i, j]:
                 state.sure[i, j], state.sure[j, i], state.is_stale[0] = sure, -sure, True
 
@@ -70,9 +70,11 @@ def _review(state: Ccb, rng: Stream) -> None:
     for i in range(arms):
         most[i], least[i] = -1.0, 0.0
         for j in range(arms):
-            most[i] += state.sure[i, j] >= 0.0
-            least[i] += state.sure[i, j] > 0.0
-            is_refuted |= shortlist[i, j] and state.sure[i, j] > 0.0
+            if state.sure[i, j] >= 0.0:
+                most[i] += 1.0
+            if state.sure[i, j] > 0.0:
+                least[i] += 1.0
+                is_refuted = is_refuted or shortlist[i, j]
         best_most, best_least = larger(most[i], best_most), larger(least[i], best_least)
     if is_refuted:
         _start_over(state)
@@ -98,12 +100,13 @@ def _review(state: Ccb, rng: Stream) -> None:
 
 @inlined
 def _open_on_shortlists(state: Ccb) -> int:
-    """Leaves each arm's count in `values`."""
+    """Count the undecided pairs on the shortlists, and leave each arm's count in `values`."""
     total = 0
     for i in range(state.hopeful.size):
         count = 0
         for j in range(state.hopeful.size):
-            count += state.shortlist[i, j] & (state.sure[i, j] == 0.0)
+            if state.shortlist[i, j] & (state.sure[i, j] == 0.0):
+                count += 1
         state.values[i], total = count, total + count
     return total
 
@@ -113,7 +116,7 @@ def select(
     estimates: Estimates, state: Ccb, evaluator: int, t: int, rng: Stream
 ) -> tuple[int, int]:
     arms, values, shortlist = estimates.arms, state.values, state.shortlist
-    _look(estimates, state, t)
+    _check_bounds(estimates, state, t)
     if state.is_stale[0]:
         _review(state, rng)
     if uniform(rng) < 0.25 and _open_on_shortlists(state):
@@ -121,15 +124,15 @@ def select(
         for j in range(arms):
             values[j] = shortlist[arm, j] and state.sure[arm, j] == 0.0
         return arm, choice(rng, values)
-    both = 0
     for i in range(arms):
         values[i] = state.leading[i] & state.hopeful[i]
-        both += values[i] > 0.0
-    arm = choice(rng, values) if both and uniform(rng) < 2 / 3 else choice(rng, state.leading)
-    bonus = 1e4 * (uniform(rng) < 0.5)  # which keeps to the shortlist, if that offers an arm
+    among_hopefuls = count_set(values) > 0 and uniform(rng) < 2 / 3
+    arm = choice(rng, values) if among_hopefuls else choice(rng, state.leading)
+    bonus = 1e4 if uniform(rng) < 0.5 else 0.0  # which keeps to the shortlist, if it offers an arm
     for j in range(arms):
         upper = smaller(preference(estimates, j, arm) + radius(estimates, j, arm, t), 1e3)
-        values[j] = -1.0 if state.sure[arm, j] < 0.0 else upper + bonus * shortlist[arm, j]
+        upper += bonus if shortlist[arm, j] else 0.0
+        values[j] = -1.0 if state.sure[arm, j] < 0.0 else upper
     return arm, argmax(rng, values)
 
 

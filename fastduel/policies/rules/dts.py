@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.estimators.estimates import Estimates, evidence, preference, scale_at
+from fastduel.estimators.estimates import Estimates, scale_at
 from fastduel.kernels.beta_tail import beta_above_half
 from fastduel.kernels.choice import pick_best, pick_other
 from fastduel.kernels.jit import implements, inlined, method
@@ -33,6 +33,7 @@ from fastduel.policies.rules.parts.coins import (
     COINS_SAVED,
     Coins,
     any_upset,
+    beta_shapes,
     draw_preference,
     first_upset,
     known_chance,
@@ -62,7 +63,7 @@ _TOO_BUSY = 0.5  # so few rounds are surely idle that looking for them does not 
 
 
 class AtRandom(NamedTuple):
-    """How D-TS breaks a tie. D-TS+ has a class with code of its own for `break_ties`."""
+    """D-TS breaks ties at random. D-TS+ has a class with code of its own for `break_ties`."""
 
     unused: bool = False
 
@@ -80,8 +81,8 @@ class Dts(NamedTuple):
     coins: Coins
     favourite: Ints  # the last champion
     tournament: Tournament
-    hopefuls: Ints
-    second_upsets: Floats
+    hopefuls: Ints  # the rivals whose coins beat the champion
+    second_upsets: Floats  # by arm: the chance that it beats the idle arm in the rivals' draw
     forced_rival: Ints  # in the next round it is the first to beat the favourite, or −1
 
 
@@ -102,7 +103,10 @@ def new_dts(sizes: Sizes, tie_break: Any) -> Dts:
 def _best_rival(
     rule: Dts, estimates: Estimates, menu: Menu, champion: int, scale: float, stream: Stream
 ) -> int:
-    """A draw below ½ cannot win, so coins sift the arms; a lone hopeful needs no draw."""
+    """Return the arm with the largest draw against the champion.
+
+    A draw below ½ cannot win, so coins sift the arms first, and a lone hopeful needs no draw.
+    """
     release, forced = rule.contenders.release[champion], rule.forced_rival[0]
     rival, most, count = champion, -1.0 if menu.distinct else 0.5, 0
     for offered in menu.arms:
@@ -110,8 +114,9 @@ def _best_rival(
         if arm != champion and release[arm] <= scale and arm >= forced:
             chance = 1.0 if arm == forced else known_chance(rule.coins, estimates, arm, champion)
             if chance > -0.5 and not menu.distinct:
-                rule.hopefuls[count] = arm
-                count += uniform(stream) < chance
+                if uniform(stream) < chance:
+                    rule.hopefuls[count] = arm
+                    count += 1
             else:
                 draw = draw_preference(estimates, arm, champion, stream)
                 if draw > most:
@@ -119,8 +124,7 @@ def _best_rival(
     if count == 1 and rival == champion:
         return rule.hopefuls[0]
     for arm in rule.hopefuls[:count]:
-        p, votes = preference(estimates, arm, champion), evidence(estimates, arm, champion)
-        draw = beta_above_half(stream, 1.0 + p * votes, 1.0 + (1.0 - p) * votes)
+        draw = beta_above_half(stream, *beta_shapes(estimates, arm, champion))
         if draw > most:
             rival, most = arm, draw
     if menu.distinct and rival == champion:
@@ -144,11 +148,8 @@ def _choose(
     count = list_contenders(contenders, estimates, menu, scale)
     champion = rule.favourite[0] if rule.forced_rival[0] >= 0 else contenders.arms[0]
     if count > 1 and rule.forced_rival[0] < 0:
-        tournament, entrants, favourite = (
-            rule.tournament,
-            contenders.arms[:count],
-            rule.favourite[0],
-        )
+        tournament, favourite = rule.tournament, rule.favourite[0]
+        entrants = contenders.arms[:count]
         hold_tournament(tournament, rule.coins, estimates, menu, entrants, favourite, stream)
         break_ties(rule.tie_break, tournament, estimates, menu, stream)
         champion = rule.favourite[0] = pick_best(tournament.wins, menu.penalty, stream)
@@ -159,13 +160,9 @@ def _choose(
 
 @implements(idle_rounds, Dts)
 def _idle(rule: Dts, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream) -> int:
-    """Until a bound crosses ½, a round is idle if a contender wins all its coins in both draws."""
-    contenders, coins, arm, scale = (
-        rule.contenders,
-        rule.coins,
-        stretch.arm,
-        scale_at(estimates, stretch.t + 1),
-    )
+    """Idle until a bound crosses ½, or the contender loses a coin in either of the two draws."""
+    contenders, coins, arm = rule.contenders, rule.coins, stretch.arm
+    scale = scale_at(estimates, stretch.t + 1)
     count, status = list_contenders(contenders, estimates, menu, scale), contenders.status[0]
     if contenders.losses[arm] > status["fewest"]:
         return -1
@@ -176,10 +173,9 @@ def _idle(rule: Dts, estimates: Estimates, menu: Menu, stretch: IdleStretch, str
     for other in range(estimates.arms):
         second_upsets[other] = 0.0
         if other != arm and contenders.release[arm, other] <= scale:
-            is_known = count > 1
-            second_upsets[other] = (
-                coins.upsets[other] if is_known else upset_chance(coins, estimates, other, arm)
-            )
+            if count == 1:  # otherwise `any_upset` has found it
+                upset_chance(coins, estimates, other, arm)
+            second_upsets[other] = coins.upsets[other]
             in_second += (1.0 - in_second) * second_upsets[other]
     chance = in_first + (1.0 - in_first) * in_second
     if chance > _TOO_BUSY:

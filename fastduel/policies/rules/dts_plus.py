@@ -3,7 +3,7 @@
 It is D-TS, but among the contenders that share the most wins s* in the draw θ, the champion is the
 one that would be cheapest to confirm. That is the i with the least
 
-    Σ over j of (2s* − s[i] − s[j]) / d(θ[i,j])
+    Σ over j of (2s* − s[i] − s[j]) / d(θ[i,j]),    where d(p) = KL(p, ½)
 
 >>> results = fd.simulate(fd.Intransitive(5), "dts-plus", horizon=200, replicates=2, gap="copeland")
 """
@@ -34,18 +34,23 @@ def _break_ties(
 ) -> None:
     merit, most, tied = tournament.wins, SHUT, 0
     for value in merit:
-        tied, most = (1, value) if value > most else (tied + (value == most), most)
+        if value > most:
+            tied, most = 1, value
+        elif value == most:
+            tied += 1
     if tied == 1:
         return
     finish_tournament(tournament, estimates, menu, stream)
     for arm in menu.arms:
-        is_tied, merit[arm] = merit[arm] == most, 0.0 if merit[arm] == most else SHUT
-        for other in menu.arms[: menu.arms.size * is_tied]:
+        if merit[arm] != most:
+            merit[arm] = SHUT
+            continue
+        merit[arm] = 0.0
+        for other in menu.arms:
             behind = tournament.losses[other] - tournament.losses[arm]
             if behind != 0:
-                winner, loser = (
-                    (other, arm) if lost_to(tournament, menu, arm, other) else (arm, other)
-                )
+                has_lost = lost_to(tournament, menu, arm, other)
+                winner, loser = (other, arm) if has_lost else (arm, other)
                 won, lost = wins(estimates, winner, loser), wins(estimates, loser, winner)
                 theta = beta_above_half(stream, 1.0 + won, 1.0 + lost)
                 merit[arm] -= behind / larger(divergence(theta), 1e-30)

@@ -22,27 +22,22 @@ from fastduel.policies.rules.parts.picking import choice, exponential_weights
 from fastduel.support.arrays import Floats
 
 
-class DuelingExp3(NamedTuple):
+class Exp3(NamedTuple):
     scores: Floats  # η·S
     chances: Floats  # q
     rate: float  # η
     mixing: float  # γ
 
 
-def start(arms: int, horizon: int) -> DuelingExp3:
+def start(arms: int, horizon: int) -> Exp3:
     rate = (math.log(arms) / (horizon * math.sqrt(arms))) ** (2 / 3)
     mixing = min(1.0, math.sqrt(rate * arms))
-    return DuelingExp3(np.zeros(arms), np.full(arms, 1 / arms), rate, mixing)
+    return Exp3(np.zeros(arms), np.full(arms, 1 / arms), rate, mixing)
 
 
 @inlined
 def observe(
-    estimates: Estimates,
-    state: DuelingExp3,
-    evaluator: int,
-    first: int,
-    second: int,
-    outcome: float,
+    estimates: Estimates, state: Exp3, evaluator: int, first: int, second: int, outcome: float
 ) -> None:
     if outcome > 0.0:
         both = state.chances[first] * state.chances[second]
@@ -52,21 +47,21 @@ def observe(
 
 @inlined
 def select(
-    estimates: Estimates, state: DuelingExp3, evaluator: int, t: int, rng: Stream
+    estimates: Estimates, state: Exp3, evaluator: int, t: int, rng: Stream
 ) -> tuple[int, int]:
     first, second = choice(rng, state.chances), choice(rng, state.chances)
     if first == second:
-        observe(estimates, state, evaluator, first, second, 1.0 * below(rng, 2))
+        observe(estimates, state, evaluator, first, second, float(below(rng, 2)))
     return first, second
 
 
 @inlined
-def recommend(estimates: Estimates, state: DuelingExp3, merit: Floats) -> None:
+def recommend(estimates: Estimates, state: Exp3, merit: Floats) -> None:
     rate_by_estimates(estimates, 0.0, merit)
 
 
 RULE = function_rule(
-    DuelingExp3,
+    Exp3,
     start,
     Steps(select, observe, recommend, as_asked=True),
     restarts=True,

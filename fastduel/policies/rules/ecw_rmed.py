@@ -1,9 +1,9 @@
 """ECW-RMED (Komiyama, Honda and Nakagawa, ICML 2016), for Copeland regret.
 
-With ℓ[i] the arms that beat i under p̂, a pair costs ρ = ℓ[i] + ℓ[j] − 2·min ℓ. An arm w with the
-least ℓ is confirmed by quotas q of duels for each unit of ln t: 1/d(p̂) against each arm that it
-beats, and the cheapest that show each other arm to lose as often. The w with the least Σ ρ·q, and
-the pairs that are short of its quotas, are listed and take turns. A pair comes first if it has
+Let ℓ[i] count the arms that beat i under p̂. A duel costs ρ = ℓ[i] + ℓ[j] − 2·min ℓ. Confirming an
+arm w with the least ℓ takes quotas of q·ln t duels: q = 1/KL(p̂, ½) against each arm that it beats,
+and the cheapest that show each other arm to lose as often. The w with the least Σ ρ·q, and the
+pairs that are short of its quotas, are listed and take turns. A pair comes first if it has
 N < `forced`·sqrt(ln t) or |p̂ − ½| < `tolerance`/ln ln t.
 
 >>> results = fd.simulate(fd.Intransitive(5), "ecw-rmed:tolerance=0", horizon=200, replicates=2)
@@ -26,28 +26,29 @@ from fastduel.support.arrays import Flags, Floats, Ints
 from fastduel.support.settings import Setting, real_number
 
 TOLERANCE = Setting("tolerance", 0.01, real_number(0, 0.5), "how near ½ an estimate forces a duel")
+_WAITING, _LISTED_NEXT = range(2)  # the places of `Ecw.counts`
 
 
 class Ecw(NamedTuple):
     waiting: Flags  # [i, j ≤ i]: on the current list
     listed_next: Flags
-    counts: Floats  # of those two
+    counts: Floats  # of the pairs on each of those two lists
     match: Ints  # the last pair from the list, until its review; or −1
-    everyone: Ints
+    everyone: Ints  # 0 to K − 1
     losses: Floats  # ℓ
-    rivals: Ints
-    prices: Floats
-    known: Floats  # [i, j]: the last p̂, and its d(p̂)
+    rivals: Ints  # those that beat one arm, the cheapest first
+    prices: Floats  # theirs: ρ/KL(p̂, ½)
+    known_p: Floats  # [i, j]: the p̂ for which `known_divergence` holds
+    known_divergence: Floats
     forced: float
     tolerance: float
 
 
 def start(arms: int, forced: float, tolerance: float) -> Ecw:
-    return Ecw(
-        np.tri(arms, k=-1, dtype=bool), np.zeros((arms, arms), bool),
-        np.array([arms * (arms - 1) / 2, 0]), np.full(2, -1), np.arange(arms), np.zeros(arms),
-        np.zeros(arms, np.int64), np.zeros(arms), np.zeros((arms, arms, 2)), forced, tolerance,
-    )  # fmt: skip
+    waiting, listed_next = np.tri(arms, k=-1, dtype=bool), np.zeros((arms, arms), bool)
+    lists = waiting, listed_next, np.array([waiting.sum(), 0.0]), np.full(2, -1)
+    by_arm = np.arange(arms), np.zeros(arms), np.zeros(arms, np.int64), np.zeros(arms)
+    return Ecw(*lists, *by_arm, np.zeros((arms, arms)), np.zeros((arms, arms)), forced, tolerance)
 
 
 @inlined
@@ -55,23 +56,28 @@ def _propose(state: Ecw, i: int, j: int) -> None:
     high, low = max(i, j), min(i, j)
     if not (state.waiting[high, low] or state.listed_next[high, low]):
         state.listed_next[high, low] = True
-        state.counts[1] += 1.0
+        state.counts[_LISTED_NEXT] += 1.0
 
 
 @inlined
 def _divergence(estimates: Estimates, state: Ecw, winner: int, loser: int) -> float:
-    known, p = state.known[winner, loser], preference(estimates, winner, loser)
-    if known[0] != p:
-        known[0], known[1] = p, larger(divergence(p), 1e-30)
-    return known[1]
+    p = preference(estimates, winner, loser)
+    if state.known_p[winner, loser] != p:
+        state.known_p[winner, loser] = p
+        state.known_divergence[winner, loser] = larger(divergence(p), 1e-30)
+    return state.known_divergence[winner, loser]
 
 
 @inlined
 def _cheapest_losses(estimates: Estimates, state: Ecw, winner: int, arm: int) -> tuple[int, int]:
-    """h, and h − k: the first h `rivals` share the quota for `arm`, and k of them may be wrong."""
+    """Return (h, n): the first h `rivals` each need q = 1/(n·KL(p̂, ½)) duels with `arm`."""
     losses, prices, count = state.losses, state.prices, 0
-    spare = int(losses[winner]) - 1 - int(preference(estimates, winner, arm) > 0.5)
-    for other in range(estimates.arms if spare >= 0 else 0):
+    spare = int(losses[winner]) - 1  # the losses of `arm` that may prove false
+    if preference(estimates, winner, arm) > 0.5:
+        spare -= 1
+    if spare < 0:
+        return 0, 0
+    for other in range(estimates.arms):
         if other != winner and preference(estimates, other, arm) > 0.5:
             regret = losses[other] + losses[arm] - 2.0 * losses[winner]
             price = regret / _divergence(estimates, state, other, arm)
@@ -90,12 +96,13 @@ def _cheapest_losses(estimates: Estimates, state: Ecw, winner: int, arm: int) ->
 
 @inlined
 def _quotas(estimates: Estimates, state: Ecw, winner: int, log_t: float) -> tuple[float, float]:
-    """Propose the pairs that are short at ln t. Gives Σ ρ·q, and the ln t at which one first is."""
+    """Propose the pairs that are short at ln t. Return Σ ρ·q, and the first ln t when one is."""
     cost, due, losses = 0.0, math.inf, state.losses
     for arm in range(estimates.arms):
         if arm != winner:
             count, sharing = _cheapest_losses(estimates, state, winner, arm)
-            for place in range(-int(preference(estimates, winner, arm) > 0.5), count):
+            begin = -1 if preference(estimates, winner, arm) > 0.5 else 0  # −1 is the winner
+            for place in range(begin, count):
                 rival, parts = (winner, 1) if place < 0 else (state.rivals[place], sharing)
                 rate = parts * _divergence(estimates, state, rival, arm)  # 1/q
                 cost += (losses[rival] + losses[arm] - 2.0 * losses[winner]) / rate
@@ -108,28 +115,34 @@ def _quotas(estimates: Estimates, state: Ecw, winner: int, log_t: float) -> tupl
 
 @inlined
 def _winner(estimates: Estimates, state: Ecw) -> int:
+    """Count `losses`, and return the cheapest to confirm of the arms with the fewest."""
     losses, fewest, tied = state.losses, math.inf, 0
     for i in range(estimates.arms):
         lost = 0.0
         for j in range(i):
             p = preference(estimates, j, i)
-            lost, losses[j] = lost + (p > 0.5), losses[j] + (p < 0.5)
+            lost += 1.0 if p > 0.5 else 0.0
+            losses[j] += 1.0 if p < 0.5 else 0.0
         losses[i] = lost
     for lost in losses:
-        tied, fewest = (1, lost) if lost < fewest else (tied + (lost == fewest), fewest)
+        if lost < fewest:
+            tied, fewest = 1, lost
+        elif lost == fewest:
+            tied += 1
     winner, least = 0, math.inf
     for arm in range(estimates.arms):
         if losses[arm] == fewest:
             cost = _quotas(estimates, state, arm, 0.0)[0] if tied > 1 else 0.0
-            winner, least = (arm, cost) if cost < least else (winner, least)
+            if cost < least:
+                winner, least = arm, cost
     return winner
 
 
 @inlined
 def _next_listed(state: Ecw) -> tuple[int, int]:
     arms = state.everyone.size
-    if state.counts[0] == 0.0:
-        state.counts[0], state.counts[1] = state.counts[1], 0.0
+    if state.counts[_WAITING] == 0.0:
+        state.counts[_WAITING], state.counts[_LISTED_NEXT] = state.counts[_LISTED_NEXT], 0.0
         for i in range(arms):
             for j in range(i + 1):
                 state.waiting[i, j], state.listed_next[i, j] = state.listed_next[i, j], False
@@ -137,7 +150,7 @@ def _next_listed(state: Ecw) -> tuple[int, int]:
         for j in range(i + 1):
             if state.waiting[i, j]:
                 state.waiting[i, j], state.match[0], state.match[1] = False, i, j
-                state.counts[0] -= 1.0
+                state.counts[_WAITING] -= 1.0
                 return i, j
     return 0, 1
 
@@ -159,7 +172,8 @@ def select(
 @inlined
 def idle(estimates: Estimates, state: Ecw, arm: int, t: int, rng: Stream) -> float:
     """Alone on the lists, the winner idles until a quota or forced play falls due."""
-    if state.counts[0] + state.counts[1] > 0.0 or _winner(estimates, state) != arm:
+    listed = state.counts[_WAITING] + state.counts[_LISTED_NEXT]
+    if listed > 0.0 or _winner(estimates, state) != arm:
         return -1.0
     unforced = smaller(least_evidence(estimates) / (state.forced + 1e-30), 10.0) ** 2
     return last_round_below(smaller(_quotas(estimates, state, arm, 0.0)[1], unforced)) - t
@@ -170,7 +184,7 @@ RULE = function_rule(
     start,
     Steps(select, idle=idle),
     (FORCED, TOLERANCE),
-    scratch=("everyone", "losses", "rivals", "prices", "known"),
+    scratch=("everyone", "losses", "rivals", "prices", "known_p", "known_divergence"),
     restarts=True,
     reads_evidence=True,
     nanoseconds=(50, 35),

@@ -25,7 +25,7 @@ from fastduel.support.arrays import Flags, Ints
 class Filter(NamedTuple):
     alive: Flags
     match: Ints  # the incumbent and its last opponent, or −1
-    scale: float
+    scale: float  # sqrt(ln(T·K²))
 
 
 def start(arms: int, horizon: int) -> Filter:
@@ -34,36 +34,41 @@ def start(arms: int, horizon: int) -> Filter:
 
 @inlined
 def _after_sweep(estimates: Estimates, state: Filter, incumbent: int) -> int:
-    """The next incumbent."""
+    """Delete the beaten arms, and return the next incumbent."""
     alive, successor = state.alive, incumbent
     for arm in range(estimates.arms - 1, -1, -1):
         lead = preference(estimates, incumbent, arm) - 0.5
         if alive[arm] and abs(lead) > width(estimates, incumbent, arm) * state.scale:
-            alive[arm], successor = (False, successor) if lead > 0.0 else (True, arm)
+            if lead > 0.0:
+                alive[arm] = False
+            else:
+                successor = arm
     if successor != incumbent:
         for arm in range(estimates.arms):
-            alive[arm] &= arm != incumbent and preference(estimates, incumbent, arm) <= 0.5
+            if arm == incumbent or preference(estimates, incumbent, arm) > 0.5:
+                alive[arm] = False
     return successor
 
 
 @inlined
-def _next_rival(state: Filter, after: int) -> int:
-    rival = next_set(state.alive, after)
-    return next_set(state.alive, rival) if rival == state.match[0] else rival
+def _next_rival(alive: Flags, incumbent: int, after: int) -> int:
+    rival = next_set(alive, after)
+    return next_set(alive, rival) if rival == incumbent else rival
 
 
 @inlined
 def select(
     estimates: Estimates, state: Filter, evaluator: int, t: int, rng: Stream
 ) -> tuple[int, int]:
-    match = state.match
-    if match[0] < 0:
-        match[0] = below(rng, estimates.arms)
-    match[1] = _next_rival(state, match[1])
-    if match[1] < 0:
-        match[0] = _after_sweep(estimates, state, match[0])
-        match[1] = _next_rival(state, -1)
-    return match[0], match[0] if match[1] < 0 else match[1]
+    incumbent, rival = state.match[0], state.match[1]
+    if incumbent < 0:
+        incumbent = below(rng, estimates.arms)
+    rival = _next_rival(state.alive, incumbent, rival)
+    if rival < 0:
+        incumbent = _after_sweep(estimates, state, incumbent)
+        rival = _next_rival(state.alive, incumbent, -1)
+    state.match[0], state.match[1] = incumbent, rival
+    return incumbent, (incumbent if rival < 0 else rival)
 
 
 RULE = function_rule(

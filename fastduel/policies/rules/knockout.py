@@ -20,7 +20,6 @@ from fastduel.kernels.random import Stream
 from fastduel.kernels.scalars import larger
 from fastduel.policies.accessors import evidence, preference, width
 from fastduel.policies.function_rule import Steps, function_rule
-from fastduel.policies.rule import Vote, is_match
 from fastduel.policies.rules.parts.picking import choice, count_set
 from fastduel.policies.rules.parts.survivors import rate_survivors
 from fastduel.policies.stopping import DELTA, EPSILON
@@ -30,12 +29,13 @@ from fastduel.support.settings import Setting, real_number
 RELAXATION = Setting(
     "relaxation", 1.0, real_number(1), "the γ of relaxed transitivity; 1 is strong"
 )
+_SLACK, _RISK = range(2)  # the places of `Knockout.limits`
 
 
 class Knockout(NamedTuple):
     alive: Flags
     waiting: Flags  # for a match in this stage
-    match: Ints  # or −1
+    match: Ints  # its two arms, or −1
     limits: Floats  # e and δₘ
 
 
@@ -51,8 +51,8 @@ def select(
     if state.match[0] < 0:
         if count_set(state.waiting) < 2:
             copy_into(state.waiting, state.alive)
-            state.limits[0] /= 2.0 ** (1 / 3)
-            state.limits[1] /= 2.0
+            state.limits[_SLACK] /= 2.0 ** (1 / 3)
+            state.limits[_RISK] /= 2.0
         for seat in range(2):
             state.match[seat] = choice(rng, state.waiting)
             state.waiting[state.match[seat]] = False
@@ -63,19 +63,16 @@ def select(
 def observe(
     estimates: Estimates, state: Knockout, evaluator: int, first: int, second: int, outcome: float
 ) -> None:
-    if is_match(Vote(evaluator, first, second, outcome), state.match):
-        first, second, slack, risk = (
-            state.match[0],
-            state.match[1],
-            state.limits[0],
-            state.limits[1],
-        )
-        lead, n = preference(estimates, first, second) - 0.5, evidence(estimates, first, second)
-        scale = math.sqrt(math.log(4.0 * larger(n * n, 1.0) / risk))
-        is_long = 2.0 * slack**2 * n > math.log(2.0 / risk)
-        if is_long or abs(lead) > width(estimates, first, second) * scale - slack:
-            state.alive[second if lead > 0.0 else first] = False
-            fill(state.match, -1)
+    one, other = state.match[0], state.match[1]
+    if min(first, second) != min(one, other) or max(first, second) != max(one, other):
+        return
+    slack, risk = state.limits[_SLACK], state.limits[_RISK]
+    lead, n = preference(estimates, one, other) - 0.5, evidence(estimates, one, other)
+    scale = math.sqrt(math.log(4.0 * larger(n * n, 1.0) / risk))
+    is_long = 2.0 * slack**2 * n > math.log(2.0 / risk)
+    if is_long or abs(lead) > width(estimates, one, other) * scale - slack:
+        state.alive[other if lead > 0.0 else one] = False
+        fill(state.match, -1)
 
 
 @inlined

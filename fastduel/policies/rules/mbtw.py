@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import Estimates
-from fastduel.kernels.filling import fill
+from fastduel.kernels.filling import copy_into, fill
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.random import Stream, below, uniform
 from fastduel.kernels.scalars import larger
@@ -30,7 +30,7 @@ from fastduel.policies.rule import (
 from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.sizes import Sizes
 
-_HOST, _CHALLENGER = range(2)
+_HOST, _CHALLENGER = range(2)  # the places of `Mbtw.match` and `Mbtw.wins`
 
 
 class Mbtw(NamedTuple):
@@ -47,7 +47,8 @@ def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Mbtw:
 def _draw_by_score(scores: Floats, menu: Menu, barred: int, stream: Stream) -> int:
     left, chosen = 0.0, -1
     for arm in menu.arms:
-        left += scores[arm] * (arm != barred)
+        if arm != barred:
+            left += scores[arm]
     left *= uniform(stream)
     for arm in menu.arms:
         if arm != barred:
@@ -88,11 +89,8 @@ def _notice(rule: Mbtw, estimates: Estimates, vote: Vote, changed: int) -> None:
     for_host = vote.outcome if vote.first == match[_HOST] else 1.0 - vote.outcome
     wins[_HOST] += for_host
     wins[_CHALLENGER] += 1.0 - for_host
-    # Tied votes can bring both to the target at once; then they play on.
-    if (
-        larger(wins[_HOST], wins[_CHALLENGER]) >= scores[match[_HOST]]
-        and wins[_HOST] != wins[_CHALLENGER]
-    ):
+    is_level = wins[_HOST] == wins[_CHALLENGER]  # ties can bring both to the target; they play on
+    if larger(wins[_HOST], wins[_CHALLENGER]) >= scores[match[_HOST]] and not is_level:
         ahead = _HOST if wins[_HOST] > wins[_CHALLENGER] else _CHALLENGER
         winner, loser = match[ahead], match[1 - ahead]
         scores[winner] += 1.0
@@ -103,8 +101,7 @@ def _notice(rule: Mbtw, estimates: Estimates, vote: Vote, changed: int) -> None:
 
 @implements(rate_arms, Mbtw)
 def _rate(rule: Mbtw, estimates: Estimates, merit: Floats) -> None:
-    for arm in range(estimates.arms):
-        merit[arm] = rule.scores[arm]
+    copy_into(merit, rule.scores)
 
 
 RULE = Rule(_build, saved=("scores", "match", "wins"), nanoseconds=(20, 0))

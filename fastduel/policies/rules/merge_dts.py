@@ -1,7 +1,7 @@
 """MergeDTS (Li, Markov, de Rijke and Zoghi, ACM TOIS 2020), for Condorcet regret among many arms.
 
 The arm that beats most of its batch in a draw meets the one that does worst against it in another,
-so that losers are deleted soon. A lone arm joins the next batch. The rest is in `batches.py`.
+so that losers are deleted soon. A lone arm joins the next batch. See also `parts/batches.py`.
 
 >>> tuned = "merge-dts:alpha=0.262144,batch=16,offset=400000"
 >>> results = fd.simulate(fd.BradleyTerry(20), tuned, horizon=200, replicates=2)

@@ -1,7 +1,7 @@
 """MergeRUCB (Zoghi, Whiteson and de Rijke, WSDM 2015), for Condorcet regret among many arms.
 
 A random arm of the batch meets the one with the largest upper bound against it.
-The rest is in `batches.py`.
+See also `parts/batches.py`.
 
 >>> results = fd.simulate(fd.BradleyTerry(20), "merge-rucb:batch=8", horizon=200, replicates=2)
 """

@@ -62,7 +62,7 @@ def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Rcs:
 
 @inlined
 def _winner_of_draw(coins: Coins, estimates: Estimates, menu: Menu, stream: Stream) -> int:
-    """The arm that beats all others, or −1. A knockout leaves one suspect, so 2K coins decide."""
+    """Return the arm that beats all others, or −1. Only a knockout's survivor can be that arm."""
     survivor, ousted = menu.arms[0], -1
     for place in range(1, menu.arms.size):
         arm = menu.arms[place]
@@ -104,7 +104,7 @@ def _notice(rule: Rcs, estimates: Estimates, vote: Vote, changed: int) -> None:
 
 @implements(idle_rounds, Rcs)
 def _idle(rule: Rcs, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream) -> int:
-    """While the arm is its own opponent, a round is idle if it wins all its draws."""
+    """While the arm is its own opponent, idle until it loses a draw."""
     rounds, upset = rounds_unopposed(rule.opponents, estimates, stretch), rule.coins.upset[0]
     if rounds <= 0:
         return rounds

@@ -16,7 +16,7 @@ from fastduel.kernels.jit import inlined
 from fastduel.kernels.random import Stream, failures, uniform
 from fastduel.policies.function_rule import Steps, function_rule
 from fastduel.policies.rules.parts.picking import choice, exponential_weights
-from fastduel.support.arrays import Floats
+from fastduel.support.arrays import Floats, Ints
 from fastduel.support.settings import Setting, real_number
 
 MIXING = Setting(
@@ -27,26 +27,27 @@ MIXING = Setting(
 class Rex3(NamedTuple):
     scores: Floats  # ln w
     chances: Floats  # p
-    waking: Floats  # the round that ends an idle stretch, and the arm that idled
-    mixing: float
+    wakes_at: Floats  # the round that ends an idle stretch, or 0
+    idle_arm: Ints
+    mixing: float  # γ
 
 
 def start(arms: int, horizon: int, mixing: float | None) -> Rex3:
     mixing = mixing or min(0.5, math.sqrt(arms * math.log(arms) / horizon))
-    return Rex3(np.zeros(arms), np.full(arms, 1 / arms), np.zeros(2), mixing)
+    return Rex3(np.zeros(arms), np.full(arms, 1 / arms), np.zeros(1), np.zeros(1, np.int64), mixing)
 
 
 @inlined
 def select(
     estimates: Estimates, state: Rex3, evaluator: int, t: int, rng: Stream
 ) -> tuple[int, int]:
-    chances, waking, arm = state.chances, state.waking[0], int(state.waking[1])
-    state.waking[0] = 0.0
-    if t > waking:
+    chances, wakes_at, arm = state.chances, state.wakes_at[0], state.idle_arm[0]
+    state.wakes_at[0] = 0.0
+    if t > wakes_at:
         return choice(rng, chances), choice(rng, chances)
-    if t < waking:  # a delayed vote cuts the stretch short, but only at the end of this round
+    if t < wakes_at:  # a delayed vote cuts the stretch short, but only at the end of this round
         return arm, arm
-    # The draw is given that it is not the idle arm twice.
+    # The stretch has ended, so draw any pair but the idle arm twice.
     own, chances[arm] = chances[arm], 0.0
     other = choice(rng, chances)
     chances[arm] = own
@@ -67,7 +68,7 @@ def observe(
 def idle(estimates: Estimates, state: Rex3, arm: int, t: int, rng: Stream) -> float:
     """An arm against itself changes nothing, so the wait for another pair is geometric."""
     wait = failures(rng, 1.0 - state.chances[arm] ** 2)
-    state.waking[0], state.waking[1] = t + wait + 1.0, arm
+    state.wakes_at[0], state.idle_arm[0] = t + wait + 1.0, arm
     return wait
 
 
@@ -76,7 +77,7 @@ RULE = function_rule(
     start,
     Steps(select, observe, idle=idle),
     (MIXING,),
-    scratch=("waking",),
+    scratch=("wakes_at", "idle_arm"),
     restarts=True,
     nanoseconds=(40, 10),
     duels=(10, 10),

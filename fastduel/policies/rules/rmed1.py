@@ -42,12 +42,14 @@ from fastduel.policies.rules.parts.warm_up import (
     next_unplayed,
     reset_warm_up,
 )
-from fastduel.support.arrays import Flags, Floats, Ints, Record, buffer, record
+from fastduel.support.arrays import Flags, Floats, Ints, buffer
 from fastduel.support.sizes import Sizes
+
+_ARM, _OPPONENT = range(2)  # the places of `Rmed.match`
 
 
 class Unplanned(NamedTuple):
-    """RMED1's plan. RMED2 has one with code of its own for the methods below."""
+    """RMED1 plans nothing. RMED2's plan has code of its own for the methods below."""
 
     unused: bool = False
 
@@ -56,7 +58,7 @@ class Unplanned(NamedTuple):
 def planned_pair(
     plan: Any, estimates: Estimates, menu: Menu, t: int, stream: Stream
 ) -> tuple[int, int]:
-    """A pair to play out of turn, or (−1, −1)."""
+    """Return a pair to play out of turn, or (−1, −1)."""
     return -1, -1
 
 
@@ -64,13 +66,13 @@ def planned_pair(
 def planned_opponent(
     plan: Any, estimates: Estimates, menu: Menu, arm: int, best: int, t: int
 ) -> int:
-    """Or −1, for RMED1's."""
+    """Return the arm's opponent, or −1 to let RMED1 choose it."""
     return -1
 
 
 @method
 def plan_rests_until(plan: Any, estimates: Estimates) -> float:
-    """The logarithm of the round before which no pair is played out of turn."""
+    """Return the ln t before which no pair is played out of turn."""
     return math.inf
 
 
@@ -79,13 +81,13 @@ class Rmed(NamedTuple):
     warm_up: WarmUp
     terms: Floats  # [i, j]: the pair's part of I[i]
     divergence: Floats  # I
-    waiting: Flags
+    waiting: Flags  # for a turn on the current list
     listed_next: Flags
     match: Ints  # the duel that is out, or −1
     threshold: Floats  # ln t + slack, as of that duel
-    values: Floats
-    status: Record
-    slack: float
+    values: Floats  # working space
+    fresh: Flags  # whether `terms` and `divergence` are up to date
+    slack: float  # 0.3·K^1.01
 
 
 def new_rmed(sizes: Sizes, plan: Any) -> Rmed:
@@ -100,7 +102,7 @@ def new_rmed(sizes: Sizes, plan: Any) -> Rmed:
         match=buffer(2, np.int64),
         threshold=buffer(1),
         values=buffer(padded(arms)),
-        status=record(fresh=bool),
+        fresh=buffer(1, bool),
         slack=0.3 * arms**1.01,
     )
 
@@ -109,7 +111,8 @@ def new_rmed(sizes: Sizes, plan: Any) -> Rmed:
 def _set_terms(terms: Floats, estimates: Estimates, i: int, j: int) -> None:
     p = preference(estimates, i, j)
     term = evidence(estimates, i, j) * divergence(p)
-    terms[i, j], terms[j, i] = term * (p < 0.5), term * (p > 0.5)
+    terms[i, j] = term if p < 0.5 else 0.0
+    terms[j, i] = term if p > 0.5 else 0.0
 
 
 @inlined
@@ -126,20 +129,22 @@ def _refresh(rule: Rmed, estimates: Estimates) -> None:
         for other in range(arm + 1, estimates.arms):
             _set_terms(rule.terms, estimates, arm, other)
         _sum_terms(rule.terms, rule.divergence, arm)
-    rule.status[0]["fresh"] = True
+    rule.fresh[0] = True
 
 
 @inlined
 def _end_turn(rule: Rmed) -> None:
     waiting, listed_next, least = rule.waiting, rule.listed_next, math.inf
-    waiting[rule.match[0]] = False
-    rule.match[0] = rule.match[1] = -1
+    waiting[rule.match[_ARM]] = False
+    rule.match[_ARM] = rule.match[_OPPONENT] = -1
     for value in rule.divergence:
         least = smaller(value, least)
     left, limit = 0, least + rule.threshold[0]
     for arm in range(waiting.size):
-        listed_next[arm] |= (not waiting[arm]) & (rule.divergence[arm] <= limit)
-        left += waiting[arm]
+        if waiting[arm]:
+            left += 1
+        elif rule.divergence[arm] <= limit:
+            listed_next[arm] = True
     if left == 0:
         for arm in range(waiting.size):
             waiting[arm], listed_next[arm] = listed_next[arm], False
@@ -161,7 +166,7 @@ def _reset(rule: Rmed, estimates: Estimates, stream: Stream) -> None:
     fill(rule.waiting, 1)
     fill(rule.listed_next, 0)
     fill(rule.match, -1)
-    rule.status[0]["fresh"] = False
+    rule.fresh[0] = False
 
 
 @implements(choose, Rmed)
@@ -174,9 +179,9 @@ def _choose(
     if arm >= 0:
         return arm, opponent
     match = rule.match
-    if match[0] >= 0 and on_menu(menu, match[0]) and on_menu(menu, match[1]):
-        return match[0], match[1]
-    if not rule.status[0]["fresh"]:
+    if match[_ARM] >= 0 and on_menu(menu, match[_ARM]) and on_menu(menu, match[_OPPONENT]):
+        return match[_ARM], match[_OPPONENT]
+    if not rule.fresh[0]:
         _refresh(rule, estimates)
     for place in range(menu.arms.size - 1, -1, -1):
         offered = menu.arms[place]
@@ -184,9 +189,10 @@ def _choose(
         arm = offered if rule.waiting[offered] else arm
     best = pick_best(rule.values, menu.penalty, stream)
     # With a match out, or no waiting arm on the menu, the likeliest winner plays a side duel.
-    in_turn = arm >= 0 and match[0] < 0
-    arm, opponent = arm if in_turn else best, best
-    rival, planned = best, planned_opponent(rule.plan, estimates, menu, arm, best, t)
+    in_turn = arm >= 0 and match[_ARM] < 0
+    arm = arm if in_turn else best
+    opponent = rival = best
+    planned = planned_opponent(rule.plan, estimates, menu, arm, best, t)
     if planned >= 0:
         opponent = planned
     elif arm == best or preference(estimates, arm, best) > 0.5 + TIE:
@@ -194,16 +200,16 @@ def _choose(
         if preference(estimates, arm, rival) <= 0.5 + TIE:
             opponent = rival
     if in_turn:
-        match[0], match[1] = arm, opponent
+        match[_ARM], match[_OPPONENT] = arm, opponent
         rule.threshold[0] = scale_at(estimates, t) ** 2 + rule.slack
         if arm == opponent:
             _end_turn(rule)
-    return arm, rival if arm == opponent and menu.distinct else opponent
+    return arm, (rival if arm == opponent and menu.distinct else opponent)
 
 
 @implements(notice, Rmed)
 def _notice(rule: Rmed, estimates: Estimates, vote: Vote, changed: int) -> None:
-    if changed == ALL_PAIRS or not rule.status[0]["fresh"]:
+    if changed == ALL_PAIRS or not rule.fresh[0]:
         _refresh(rule, estimates)
     else:
         _set_terms(rule.terms, estimates, vote.first, vote.second)
@@ -218,7 +224,7 @@ def _idle(
     rule: Rmed, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream
 ) -> int:
     """Alone on the lists and ahead of all, an arm idles until ln t + slack reaches some I[j]."""
-    if rule.match[0] >= 0 or not rule.waiting[stretch.arm]:
+    if rule.match[_ARM] >= 0 or not rule.waiting[stretch.arm]:
         return 0
     nearest = math.inf
     for arm in range(estimates.arms):

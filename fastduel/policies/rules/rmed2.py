@@ -2,7 +2,7 @@
 
 It is RMED1, but an arm l meets its cheapest eliminator e, the j that beats it with the least
 
-    max(p̂[b,l] + p̂[b,j] − 1, 0.01) / d(p̂[l,j])
+    max(p̂[b,l] + p̂[b,j] − 1, 0.01) / d(p̂[l,j]),    where d(p) = KL(p, ½)
 
 With g = ln(ln t + 0.01), each pair first gets `forced`·g duels, and l still meets the likeliest
 winner b while N[l,b] ≤ N[l,e]/g.
@@ -52,14 +52,15 @@ def _log_log(log_round: float) -> float:
 
 
 @inlined
-def _cheapest(estimates: Estimates, menu: Menu, arm: int, best: int) -> int:
+def _cheapest_eliminator(estimates: Estimates, menu: Menu, arm: int, best: int) -> int:
     found, least = best, math.inf
     for other in menu.arms:
         p = preference(estimates, arm, other)
         if p < 0.5:
             regret = preference(estimates, best, arm) + preference(estimates, best, other) - 1.0
             price = larger(regret, 0.01) / larger(divergence(p), 1e-30)
-            found, least = (other, price) if price < least else (found, least)
+            if price < least:
+                found, least = other, price
     return found
 
 
@@ -82,10 +83,10 @@ def _opponent(
 ) -> int:
     if plan.log_horizon > 0.0 and plan.fixed[arm] < 0:
         for offered in menu.arms:
-            plan.fixed[offered] = _cheapest(estimates, menu, offered, best)
+            plan.fixed[offered] = _cheapest_eliminator(estimates, menu, offered, best)
     rival = plan.fixed[arm]
     if rival < 0 or not on_menu(menu, rival):
-        rival = _cheapest(estimates, menu, arm, best)
+        rival = _cheapest_eliminator(estimates, menu, arm, best)
     if rival != best and arm != best and preference(estimates, arm, best) <= 0.5:
         g = _log_log(scale_at(estimates, t) ** 2)
         if g * evidence(estimates, arm, best) <= evidence(estimates, arm, rival):
@@ -97,7 +98,9 @@ def _opponent(
 def _rests(plan: Eliminators, estimates: Estimates) -> float:
     enough = least_evidence(estimates) / (plan.forced + 1e-300)
     log_round = math.exp(smaller(enough, 5.0)) - 0.01
-    return math.inf if 0.0 < plan.log_horizon <= log_round else log_round * (plan.log_horizon == 0)
+    if plan.log_horizon == 0.0:
+        return log_round
+    return math.inf if plan.log_horizon <= log_round else 0.0
 
 
 RULE = dataclasses.replace(

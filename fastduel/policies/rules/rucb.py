@@ -96,7 +96,7 @@ def _notice(rule: Rucb, estimates: Estimates, vote: Vote, changed: int) -> None:
 def _idle(
     rule: Rucb, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream
 ) -> int:
-    """An arm that no other may beat is the lone candidate, too."""
+    """Idle while no other arm may beat this one, which makes it the lone candidate too."""
     rounds = rounds_unopposed(rule.opponents, estimates, stretch)
     if rounds > 0:
         rule.remembered[0] = stretch.arm

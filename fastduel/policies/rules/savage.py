@@ -28,7 +28,7 @@ from fastduel.support.arrays import Flags, Ints
 class Savage(NamedTuple):
     alive: Flags
     match: Ints  # the last pair, the lower arm first
-    scale: float
+    scale: float  # sqrt(ln(K·(K − 1)·T/δ))
 
 
 def start(arms: int, horizon: int, delta: float | None) -> Savage:
@@ -42,7 +42,7 @@ def select(
 ) -> tuple[int, int]:
     alive, first = state.alive, state.match[0]
     second = next_set(alive, state.match[1]) if alive[first] else -1
-    for after in (first, -1):
+    for after in (first, -1):  # try the next first arm, and then start again from the lowest
         if second < 0:
             first = max(next_set(alive, after), 0)
             second = next_set(alive, first) if first > after else -1

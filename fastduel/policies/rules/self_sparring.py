@@ -20,33 +20,29 @@ from fastduel.support.settings import Setting, real_number
 RATE = Setting("rate", 1.0, real_number(0, 1e6, above=True), "the weight of a vote; > 0")
 
 
-class SelfSparring(NamedTuple):
+class Betas(NamedTuple):
     wins: Floats
     losses: Floats
     rate: float
 
 
-def start(arms: int, rate: float) -> SelfSparring:
-    return SelfSparring(np.zeros(arms), np.zeros(arms), rate)
+def start(arms: int, rate: float) -> Betas:
+    return Betas(np.zeros(arms), np.zeros(arms), rate)
 
 
 @inlined
-def _best_draw(state: SelfSparring, rng: Stream) -> int:
+def _best_draw(state: Betas, rng: Stream) -> int:
     best, most = 0, -1.0
     for arm in range(state.wins.size):
         value = beta(rng, 1.0 + state.wins[arm], 1.0 + state.losses[arm])
-        best, most = (arm, value) if value > most else (best, most)
+        if value > most:
+            best, most = arm, value
     return best
 
 
 @inlined
 def observe(
-    estimates: Estimates,
-    state: SelfSparring,
-    evaluator: int,
-    first: int,
-    second: int,
-    outcome: float,
+    estimates: Estimates, state: Betas, evaluator: int, first: int, second: int, outcome: float
 ) -> None:
     for arm, share in ((first, outcome), (second, 1.0 - outcome)):
         state.wins[arm] += state.rate * share
@@ -55,7 +51,7 @@ def observe(
 
 @inlined
 def select(
-    estimates: Estimates, state: SelfSparring, evaluator: int, t: int, rng: Stream
+    estimates: Estimates, state: Betas, evaluator: int, t: int, rng: Stream
 ) -> tuple[int, int]:
     first, second = _best_draw(state, rng), _best_draw(state, rng)
     if first == second:
@@ -64,11 +60,9 @@ def select(
 
 
 @inlined
-def recommend(estimates: Estimates, state: SelfSparring, merit: Floats) -> None:
+def recommend(estimates: Estimates, state: Betas, merit: Floats) -> None:
     for arm in range(estimates.arms):
         merit[arm] = (1.0 + state.wins[arm]) / (2.0 + state.wins[arm] + state.losses[arm])
 
 
-RULE = function_rule(
-    SelfSparring, start, Steps(select, observe, recommend), (RATE,), nanoseconds=(20, 40)
-)
+RULE = function_rule(Betas, start, Steps(select, observe, recommend), (RATE,), nanoseconds=(20, 40))

@@ -25,7 +25,7 @@ BONUS = Setting("bonus", 0.51, real_number(0), "scales each learner's squared ra
 class Sparring(NamedTuple):
     wins: Floats  # [seat, arm]
     plays: Floats
-    values: Floats
+    values: Floats  # working space
     bonus: float
 
 
@@ -57,7 +57,7 @@ def select(
     reach = state.bonus * math.log(t)
     first, second = _most_hopeful(state, 0, reach, rng), _most_hopeful(state, 1, reach, rng)
     if first == second:
-        observe(estimates, state, evaluator, first, second, 1.0 * below(rng, 2))
+        observe(estimates, state, evaluator, first, second, float(below(rng, 2)))
     return first, second
 
 

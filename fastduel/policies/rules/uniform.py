@@ -1,25 +1,19 @@
-"""Two different arms at random.
+"""Play two different arms at random.
 
 >>> results = fd.simulate(fd.BradleyTerry(5), "uniform", horizon=200, replicates=2)
 """
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.choice import pick_other
 from fastduel.kernels.jit import implements
 from fastduel.kernels.random import Stream, below
 from fastduel.policies.rule import Menu, Rule, choose, rate_arms, rate_by_borda
-from fastduel.support.sizes import Sizes
 
 
 class Uniform(NamedTuple):
     unused: int = 0  # Numba cannot pass an empty NamedTuple
-
-
-def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Uniform:
-    return Uniform()
 
 
 @implements(choose, Uniform)
@@ -32,4 +26,4 @@ def _choose(
 
 implements(rate_arms, Uniform)(rate_by_borda)
 
-RULE = Rule(_build, nanoseconds=(15, 0))
+RULE = Rule(lambda sizes, options, estimator: Uniform(), nanoseconds=(15, 0))

@@ -45,7 +45,7 @@ def start(arms: int, low_variance: bool, shared: bool) -> Versatile:
 
 @inlined
 def _solve(state: Versatile, seat: int) -> None:
-    """By Newton's method on (Σw)^−½, which is nearly straight in x."""
+    """Find x, and so `chances`, by Newton's method on (Σw)^−½, which is nearly straight in x."""
     losses, chances, reach = state.losses[seat], state.chances[seat], 2.0 / state.rate[0]
     highest = math.inf
     for loss in losses:
@@ -68,12 +68,15 @@ def observe(
     for seat, played, loss in ((0, first, 1.0 - outcome), (1, second, outcome)):
         chances, losses = state.chances[seat], state.losses[seat]
         least = state.rate[0] ** 2 if state.low_variance else math.inf
-        losses[played] += (loss - 0.5 * (chances[played] >= least)) / chances[played]
-        for arm in range(losses.size):  # B − ½, since a shift of all the losses changes nothing
-            losses[arm] -= 0.5 * (chances[arm] < least) * state.low_variance
-    for arm in range(estimates.arms if state.shared else 0):
-        mean = 0.5 * (state.losses[0, arm] + state.losses[1, arm])
-        state.losses[0, arm] = state.losses[1, arm] = mean
+        baseline = 0.5 if chances[played] >= least else 0.0
+        losses[played] += (loss - baseline) / chances[played]
+        if state.low_variance:  # add B − ½, since a shift of all the losses changes nothing
+            for arm in range(losses.size):
+                losses[arm] -= 0.5 if chances[arm] < least else 0.0
+    if state.shared:
+        for arm in range(estimates.arms):
+            mean = 0.5 * (state.losses[0, arm] + state.losses[1, arm])
+            state.losses[0, arm] = state.losses[1, arm] = mean
 
 
 @inlined
@@ -85,7 +88,7 @@ def select(
         _solve(state, seat)
     first, second = choice(rng, state.chances[0]), choice(rng, state.chances[1])
     if first == second:
-        observe(estimates, state, evaluator, first, second, 1.0 * below(rng, 2))
+        observe(estimates, state, evaluator, first, second, float(below(rng, 2)))
     return first, second
 
 

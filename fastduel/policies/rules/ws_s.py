@@ -29,11 +29,11 @@ GROWTH = Setting(
 
 
 class Stretches(NamedTuple):
-    score: Floats
+    score: Floats  # this and the next two are those of `ws_w.Standings`
     match: Ints
     values: Floats
-    phases: Floats  # that have ended
-    rests_until: Floats  # a round
+    phases: Floats  # how many have ended
+    rests_until: Floats  # the last round of the champion's self-play
     champion: Ints
     growth: float
 

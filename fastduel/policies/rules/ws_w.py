@@ -20,9 +20,9 @@ from fastduel.support.arrays import Floats, Ints
 
 
 class Standings(NamedTuple):
-    score: Floats
+    score: Floats  # wins less losses
     match: Ints  # the last pair, or −1
-    values: Floats
+    values: Floats  # working space
 
 
 def start(arms: int) -> Standings:
@@ -34,8 +34,10 @@ def select(
     estimates: Estimates, state: Any, evaluator: int, t: int, rng: Stream
 ) -> tuple[int, int]:
     match, values = state.match, state.values
-    for arm in range(estimates.arms):
-        values[arm] = state.score[arm] + 2e-4 * (arm == match[0]) + 1e-4 * (arm == match[1])
+    copy_into(values, state.score)
+    for arm, bonus in ((match[0], 2e-4), (match[1], 1e-4)):  # so that they win ties, in this order
+        if arm >= 0:
+            values[arm] += bonus
     match[0] = argmax(rng, values)
     values[match[0]] = -math.inf
     match[1] = argmax(rng, values)

@@ -1,4 +1,4 @@
-"""What MergeRUCB and MergeDTS share: arms that duel within small batches, which take turns.
+"""In MergeRUCB and MergeDTS, arms duel within small batches, which take turns.
 
 An arm is deleted once p̂ + sqrt(α·ln(t + C)/N) < ½ against one of its batch. Whenever the arms have
 halved, small batches join large ones. Unless `offset` sets it,
@@ -30,7 +30,7 @@ from fastduel.support.settings import Setting, real_number, whole_number
 
 BATCH = Setting("batch", 4, whole_number(2, MAX_ARMS), "the arms in a batch at the start")
 OFFSET = Setting("offset", None, real_number(0, 1e90), "C in ln(t + C); by default from delta")
-_STAGE, _BATCHES, _TURN = range(3)
+_STAGE, _BATCHES, _TURN = range(3)  # the places of `Batches.counts`
 
 
 class Batches(NamedTuple):
@@ -38,10 +38,10 @@ class Batches(NamedTuple):
     batch_of: Ints
     counts: Floats  # the stage, 0 before the first round; the batches; and whose turn it is
     members: Ints  # of this round's batch
-    renamed: Ints
-    values: Floats
-    size: int
-    offset: float
+    renamed: Ints  # by batch: its number after a merge
+    values: Floats  # working space
+    size: int  # of a batch at the start
+    offset: float  # C
 
 
 def start(
@@ -50,11 +50,9 @@ def start(
     if offset is None:
         base = (4 * alpha - 1) * arms**2 / ((2 * alpha - 1) * delta)
         offset = math.exp(min(math.log(base) / (2 * alpha - 1), 200))
-    places = np.zeros((3, arms), np.int64)
-    alive, values = np.ones(arms, bool), np.zeros(arms)
-    return Batches(
-        alive, places[0], np.zeros(3), places[1], places[2], values, batch, float(offset)
-    )
+    batch_of, members, renamed = np.zeros((3, arms), np.int64)
+    alive, counts, values = np.ones(arms, bool), np.zeros(3), np.zeros(arms)
+    return Batches(alive, batch_of, counts, members, renamed, values, batch, float(offset))
 
 
 def _check(arms: int, options: Mapping[str, Any]) -> None:
@@ -66,7 +64,7 @@ def _check(arms: int, options: Mapping[str, Any]) -> None:
 
 
 @inlined
-def _deal(state: Batches, rng: Stream) -> None:
+def _deal_at_random(state: Batches, rng: Stream) -> None:
     for arm in range(state.alive.size):
         place = below(rng, arm + 1)
         state.batch_of[arm] = state.batch_of[place]
@@ -83,11 +81,12 @@ def _rename(state: Batches, batches: int) -> None:
 
 @inlined
 def _merge(state: Batches) -> float:
-    """Join the smallest batch to the largest, working inwards. Gives the least size left."""
+    """Join the smallest batch to the largest, working inwards. Return the least size left."""
     sizes, made, least = state.values, 0, math.inf
     fill(sizes, 0.0)
     for arm in range(sizes.size):
-        sizes[max(state.batch_of[arm], 0)] += state.alive[arm]
+        if state.alive[arm]:
+            sizes[max(state.batch_of[arm], 0)] += 1.0
     while count_set(sizes):
         large = sizes.argmax()
         size, small = sizes[large], -1
@@ -104,11 +103,12 @@ def _merge(state: Batches) -> float:
 
 @inlined
 def _prune(estimates: Estimates, state: Batches, batch: int, scale: float, rng: Stream) -> int:
-    """List the batch in `members`, less the arms that are deleted now. Gives their number."""
+    """Delete the batch's beaten arms, list the rest in `members`, and return their number."""
     members, count = state.members, 0
     for arm in range(estimates.arms):
-        members[count] = arm
-        count += state.alive[arm] & (state.batch_of[arm] == batch)
+        if state.batch_of[arm] == batch and state.alive[arm]:
+            members[count] = arm
+            count += 1
     while True:
         beaten = state.values[:count]
         fill(beaten, 0.0)
@@ -127,15 +127,16 @@ def _prune(estimates: Estimates, state: Batches, batch: int, scale: float, rng: 
 def next_batch(
     estimates: Estimates, state: Batches, scale: float, joins_lone: bool, rng: Stream
 ) -> int:
-    """List this round's `members`, and give their number. A lone arm loses its turn."""
+    """List this round's `members`, and return their number. A lone arm loses its turn."""
     counts = state.counts
     if counts[_STAGE] == 0.0:
-        _deal(state, rng)
+        _deal_at_random(state, rng)
     for _ in range(4 * estimates.arms):
         alive = count_set(state.alive)
         has_halved = alive * (1 << min(int(counts[_STAGE]), 20)) <= estimates.arms
         if counts[_BATCHES] > 1.0 and (has_halved or alive <= counts[_BATCHES]):
-            counts[_STAGE] += has_halved
+            if has_halved:
+                counts[_STAGE] += 1.0
             if _merge(state) <= 0.5 * state.size:
                 _merge(state)
         batches = min(int(counts[_BATCHES]), estimates.arms)
@@ -145,7 +146,7 @@ def next_batch(
             return count
         if joins_lone and batches > 1:  # to the next batch, which takes this turn
             for other in range(batches):
-                state.renamed[other] = (other - (other > batch)) % (batches - 1)
+                state.renamed[other] = (other - 1 if other > batch else other) % (batches - 1)
             _rename(state, batches - 1)
             counts[_TURN] = batch - 1
     return 1

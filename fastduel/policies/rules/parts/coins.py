@@ -1,10 +1,11 @@
-"""Draws from a pair's posterior, Beta(wins[i,j] + 1, wins[j,i] + 1), with wins = p̂·Σ n·w².
+"""Draw from a pair's posterior, Beta(a, b) = Beta(wins[i,j] + 1, wins[j,i] + 1); wins = p̂·Σ n·w².
 
 Often only the side of ½ matters, which is a coin. For whole counts its chance h(a,b) follows from
 
     h(a + 1, b) = h(a, b) + g/a,    g(a + 1, b) = g·(a + b)/(2a),    g = 2^−(a+b) / B(a, b)
 
-Other counts take real draws. A rule that skips conditions one round on a rare coin, its **upset**.
+Other counts need a real draw from the Beta. A rule may skip the rounds in which its champion wins
+every coin. In the round after them the champion must lose one, which is called the **upset**.
 """
 
 from typing import NamedTuple
@@ -33,16 +34,15 @@ class Coins(NamedTuple):
 
 
 def new_coins(sizes: Sizes) -> Coins:
-    return Coins(
-        buffer(sizes.pairs), buffer(sizes.pairs), buffer(sizes.arms), record(champion=int, arm=int)
-    )
+    upset = record(champion=int, arm=int)
+    return Coins(buffer(sizes.pairs), buffer(sizes.pairs), buffer(sizes.arms), upset)
 
 
 @inlined
 def reset_coins(coins: Coins, estimates: Estimates) -> None:
     coins.upset[0]["champion"] = -1
     fill(coins.chance, 0.5)
-    fill(coins.step, 0.25 * estimates.whole_counts)
+    fill(coins.step, 0.25 if estimates.whole_counts else 0.0)
 
 
 @inlined
@@ -60,14 +60,19 @@ def update_coin(coins: Coins, estimates: Estimates, vote: Vote) -> None:
 
 
 @inlined
-def draw_preference(estimates: Estimates, i: int, j: int, stream: Stream) -> float:
+def beta_shapes(estimates: Estimates, i: int, j: int) -> tuple[float, float]:
     p, votes = preference(estimates, i, j), evidence(estimates, i, j)
-    return beta(stream, 1.0 + p * votes, 1.0 + (1.0 - p) * votes)
+    return 1.0 + p * votes, 1.0 + (1.0 - p) * votes
+
+
+@inlined
+def draw_preference(estimates: Estimates, i: int, j: int, stream: Stream) -> float:
+    return beta(stream, *beta_shapes(estimates, i, j))
 
 
 @inlined
 def wins_real_draw(estimates: Estimates, i: int, j: int, stream: Stream) -> bool:
-    """Among many arms most pairs are one-sided, and Beta(1, b) is above ½ with chance 2^−b."""
+    """Return whether i wins. Many pairs are one-sided, and Beta(1, b) > ½ has chance 2^−b."""
     p = preference(estimates, i, j)
     if p * (1.0 - p) == 0.0:
         return (uniform(stream) < np.exp2(-1.0 - evidence(estimates, i, j))) == (p == 0.0)
@@ -76,28 +81,28 @@ def wins_real_draw(estimates: Estimates, i: int, j: int, stream: Stream) -> bool
 
 @inlined
 def known_chance(coins: Coins, estimates: Estimates, i: int, j: int) -> float:
-    """The chance that i beats j in a draw, or −1 where that is slow to find."""
+    """Return the chance that i beats j in a draw, or −1 if the pair needs a real draw."""
     pair = pair_index(i, j)
     chance = 0.5 + (coins.chance[pair] - 0.5) * (1.0 if i < j else -1.0)
-    is_unvoted = estimates.evidence[pair] == 0.0
-    return chance if coins.step[pair] > 0.0 else 1.5 * is_unvoted - 1.0
+    without_step = 0.5 if estimates.evidence[pair] == 0.0 else -1.0
+    return chance if coins.step[pair] > 0.0 else without_step
 
 
 @inlined
 def coin_chance(coins: Coins, estimates: Estimates, i: int, j: int) -> float:
-    """`known_chance` in this round, given any upset."""
+    """Return `known_chance`, or 0 or 1 where this round's upset decides the coin."""
     upset = coins.upset[0]
     if upset["champion"] >= 0:
         if upset["champion"] == i and j <= upset["arm"]:
-            return 1.0 * (j < upset["arm"])
+            return 1.0 if j < upset["arm"] else 0.0
         if upset["champion"] == j and i <= upset["arm"]:
-            return 1.0 * (i == upset["arm"])
+            return 1.0 if i == upset["arm"] else 0.0
     return known_chance(coins, estimates, i, j)
 
 
 @inlined
 def wins_draw(coins: Coins, estimates: Estimates, i: int, j: int, stream: Stream) -> bool:
-    """Whether i beats j in a fresh draw."""
+    """Return whether i beats j in a fresh draw."""
     chance = coin_chance(coins, estimates, i, j)
     if chance > -0.5:
         return uniform(stream) < chance
@@ -106,18 +111,17 @@ def wins_draw(coins: Coins, estimates: Estimates, i: int, j: int, stream: Stream
 
 @inlined
 def upset_chance(coins: Coins, estimates: Estimates, arm: int, champion: int) -> float:
-    """The chance that `arm` wins its draw, which `upsets` keeps."""
+    """Return the chance that `arm` beats the champion in a draw, and keep it in `upsets`."""
     chance = known_chance(coins, estimates, arm, champion)
     if chance < -0.5:
-        p, votes = preference(estimates, arm, champion), evidence(estimates, arm, champion)
-        chance = chance_above_half(1.0 + p * votes, 1.0 + (1.0 - p) * votes)
+        chance = chance_above_half(*beta_shapes(estimates, arm, champion))
     coins.upsets[arm] = chance = larger(chance, 0.0)
     return chance
 
 
 @inlined
 def any_upset(coins: Coins, estimates: Estimates, champion: int) -> float:
-    """1 − Π(1 − ε): the chance that the champion loses some draw."""
+    """Return the chance that the champion loses some draw, 1 − Π(1 − upsets[arm])."""
     some = coins.upsets[champion] = 0.0
     for arm in range(estimates.arms):
         if arm != champion:
@@ -127,7 +131,7 @@ def any_upset(coins: Coins, estimates: Estimates, champion: int) -> float:
 
 @inlined
 def first_upset(upsets: Floats, point: float) -> int:
-    """The first coin that is lost, given a point that is uniform below the chance of any."""
+    """Return the first arm to win its coin, from a point that is uniform below `any_upset`."""
     some, found = 0.0, 0
     for arm in range(upsets.size):
         if upsets[arm] > 0.0 and some <= point:

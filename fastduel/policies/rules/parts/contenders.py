@@ -1,7 +1,7 @@
-"""The arms that upper bounds have not ruled out, for RUCB and double Thompson sampling.
+"""Keep the arms that upper bounds have not ruled out, for RUCB and double Thompson sampling.
 
-U[c,j] = p̂ + width·s reaches ½ at s = (½ − p̂)/width, its release. Until then c has a sure loss to
-j. Counts of sure losses change only at a vote or a release, so most rounds do no work on them.
+With the scale s = sqrt(ln t), U[c,j] = p̂ + width·s reaches ½ at s = (½ − p̂)/width, its **release**.
+Until then c has a sure loss to j. Those change only at a vote or a release, so in few rounds.
 """
 
 import math
@@ -31,10 +31,10 @@ from fastduel.support.sizes import Sizes
 
 class Contenders(NamedTuple):
     release: Floats  # [c, j]
-    losses: Ints  # by arm
+    losses: Ints  # by arm: its sure losses
     earliest: Floats  # by arm: no release comes before this
     arms: Ints  # those with the fewest sure losses
-    status: Record
+    status: Record  # `fresh` if the releases are up to date, and `listed` if `arms` is
 
 
 def new_contenders(sizes: Sizes) -> Contenders:
@@ -114,8 +114,9 @@ def list_contenders(contenders: Contenders, estimates: Estimates, menu: Menu, sc
         for c in menu.arms:
             if contenders.losses[c] < fewest:
                 fewest, count = contenders.losses[c], 0
-            contenders.arms[count] = c
-            count += contenders.losses[c] == fewest
+            if contenders.losses[c] == fewest:
+                contenders.arms[count] = c
+                count += 1
         status["fewest"], status["count"], status["listed"] = fewest, count, True
     status["scale"], status["fresh"] = scale, whole_menu
     return status["count"]

@@ -1,4 +1,4 @@
-"""Forced play, which keeps every pair's estimate from going stale."""
+"""Force duels on the pairs whose estimates are too weak to trust."""
 
 import math
 
@@ -16,13 +16,14 @@ FORCED = Setting("forced", 3.0, real_number(0), "scales the duels that every pai
 def forced_pair(
     estimates: Estimates, arms: Ints, least: float, closest: float, rng: Stream
 ) -> tuple[int, int]:
-    """A pair with less evidence than `least`, or with p̂ nearer ½ than `closest`; or (−1, −1).
+    """Return a pair with less evidence than `least` or with |p̂ − ½| < `closest`, or (−1, −1).
 
     It is a random one, so that a delayed vote holds up no other pair.
     """
     first, second, due = -1, -1, 0
     for pair in range(estimates.arms * (estimates.arms - 1) // 2):  # a quick look, for most rounds
-        due += (estimates.evidence[pair] < least) | (abs(estimates.margin[pair]) < 2.0 * closest)
+        if (estimates.evidence[pair] < least) | (abs(estimates.margin[pair]) < 2.0 * closest):
+            due += 1
     if due:
         due = 0
         for place in range(arms.size):

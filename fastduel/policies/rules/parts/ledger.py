@@ -1,4 +1,4 @@
-"""Which way round a rule asked for a duel. Its vote may come late, or with the sides swapped."""
+"""Remember which way round a rule asked for each duel, since its vote may be late or swapped."""
 
 from fastduel.kernels.jit import inlined
 from fastduel.support.arrays import Floats, buffer
@@ -26,7 +26,7 @@ def note_duel(ledger: Floats, first: int, second: int) -> None:
 
 @inlined
 def as_asked(ledger: Floats, first: int, second: int, outcome: float) -> tuple[int, int, float]:
-    """The vote in the order of a duel that awaits one, the latest if it can be; or arms of −1."""
+    """Return the vote in the order of the latest duel that awaits it. If none does, arms are −1."""
     straight, swapped = ledger[_AWAITED, first, second] > 0.0, ledger[_AWAITED, second, first] > 0.0
     if swapped and (not straight or ledger[_LATEST, second, first] > 0.0):
         first, second, outcome = second, first, 1.0 - outcome

@@ -1,4 +1,4 @@
-"""The optimistic opponent of RUCB and RCS: the j with the largest U[j,c]."""
+"""Find the opponent of c in RUCB and RCS, which is the j with the largest upper bound U[j,c]."""
 
 import math
 from typing import NamedTuple
@@ -28,12 +28,12 @@ from fastduel.support.sizes import Sizes
 
 
 class Opponents(NamedTuple):
-    """The estimates again, as rows that vectors can read."""
+    """This copies the estimates into rows that vectors can read."""
 
     threat: Floats  # [c, j] = p̂[j,c]
-    width: Floats
-    bounds: Floats
-    fresh: Flags
+    width: Floats  # [c, j]
+    bounds: Floats  # by j: U[j,c] in this round
+    fresh: Flags  # whether the copy is up to date
     cap: float
 
 
@@ -74,7 +74,7 @@ def _refresh(opponents: Opponents, estimates: Estimates) -> None:
 
 @inlined
 def rounds_unopposed(opponents: Opponents, estimates: Estimates, stretch: IdleStretch) -> int:
-    """For how long the arm is its own opponent: until some U[j,c] comes within a tie of ½."""
+    """Count the rounds until some U[j,c] comes within a tie of ½. Until then c meets itself."""
     _refresh(opponents, estimates)
     threat, widths = opponents.threat[stretch.arm], opponents.width[stretch.arm]
     ceiling, zero, latest = splat(3.02 * TIE - 0.5), splat(0.0), splat(-math.inf)

@@ -1,4 +1,4 @@
-"""Picking a place in a plain array, for rules that are written as a user writes one."""
+"""Pick a place in an array of any length, for function rules."""
 
 import math
 
@@ -10,7 +10,7 @@ from fastduel.support.arrays import Flags, Floats
 
 @inlined
 def argmax(rng: Stream, values: Floats) -> int:
-    """The place of the largest value, with ties broken at random.
+    """Return the place of the largest value, with ties broken at random.
 
     Parameters
     ----------
@@ -33,29 +33,31 @@ def argmax(rng: Stream, values: Floats) -> int:
     for value in values:
         most = larger(1.0 * value, most)
     for place in range(len(values)):
-        is_tied = values[place] >= most - TIE
-        tied, found = tied + is_tied, place if is_tied else found
+        if values[place] >= most - TIE:
+            tied, found = tied + 1, place
     if tied > 1:
         skip = below(rng, tied)
         for place in range(len(values)):
             found = place if skip >= 0 else found
-            skip -= values[place] >= most - TIE
+            if values[place] >= most - TIE:
+                skip -= 1
     return found
 
 
 @inlined
 def place_at(weights: Floats | Flags, point: float) -> int:
-    """A place in proportion to its weight, from a point that is uniform below their sum."""
+    """Return the place whose weight covers `point`, with the weights laid end to end."""
     found = 0
     for place in range(len(weights)):
-        found = place if (weights[place] > 0.0) & (point >= 0.0) else found
+        if (weights[place] > 0.0) & (point >= 0.0):
+            found = place
         point -= weights[place]
     return found
 
 
 @inlined
 def choice(rng: Stream, weights: Floats | Flags) -> int:
-    """A random place, in proportion to its weight. Among flags, it is any that is set.
+    """Draw a place, in proportion to its weight. Among flags, it is any that is set.
 
     Parameters
     ----------
@@ -84,13 +86,14 @@ def choice(rng: Stream, weights: Floats | Flags) -> int:
 def count_set(flags: Flags | Floats) -> int:
     count = 0
     for flag in flags:
-        count += flag > 0
+        if flag > 0:
+            count += 1
     return count
 
 
 @inlined
 def next_set(flags: Flags, after: int) -> int:
-    """The first later place that is set, or −1."""
+    """Return the first later place that is set, or −1."""
     for place in range(after + 1, len(flags)):
         if flags[place]:
             return place
@@ -99,7 +102,7 @@ def next_set(flags: Flags, after: int) -> int:
 
 @inlined
 def exponential_weights(chances: Floats, scores: Floats, explore: float) -> None:
-    """chances = (1 − explore)·exp(scores) / Σ exp(scores) + explore/K"""
+    """Set chances = (1 − explore)·exp(scores) / Σ exp(scores) + explore/K."""
     most, whole = -math.inf, 0.0
     for score in scores:
         most = larger(score, most)

@@ -1,4 +1,4 @@
-"""What rules that eliminate arms share. Their states have the flags `alive`."""
+"""These steps serve the rules that delete arms, whose states have the flags `alive`."""
 
 import math
 from typing import Any
@@ -13,10 +13,11 @@ from fastduel.support.arrays import Floats
 
 @inlined
 def rate_survivors(estimates: Estimates, state: Any, merit: Floats) -> None:
-    """As by default, with the arms that are alive ahead of the rest."""
+    """Rate the arms as by default, but put those that are alive ahead of the rest."""
     rate_by_estimates(estimates, 2.0 * estimates.arms, merit)
     for arm in range(estimates.arms):
-        merit[arm] += 4.0 * estimates.arms**2 * state.alive[arm]
+        if state.alive[arm]:
+            merit[arm] += 4.0 * estimates.arms**2
 
 
 @inlined
@@ -26,13 +27,13 @@ def idle_if_last(estimates: Estimates, state: Any, arm: int, t: int, rng: Stream
 
 @inlined
 def credit(state: Any, arm: int, outcome: float) -> float:
-    """Count a duel in `wins` and `heard`. Gives n if it ends the nth sweep of live arms, or 0."""
+    """Count a duel in `wins` and `heard`. Return n if it ends the nth sweep of live arms, or 0."""
     state.wins[arm] += outcome
     state.heard[arm] += 1.0
     for other in range(state.alive.size):
         if state.alive[other] and state.heard[other] < state.heard[arm]:
             return 0.0
-    return state.heard[arm] * state.alive[arm]
+    return state.heard[arm] if state.alive[arm] else 0.0
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Who beats most others in one draw of all the pairs: the first arm of double Thompson sampling.
+"""Find who beats most others in one draw of all the pairs, as double Thompson sampling does.
 
 An arm's coins are tossed 16 at a time. A coin's luck is a hash of its two arms, so that both see
 the same toss. Pairs that need a real draw wait, and an arm is dropped once it has lost too many.
@@ -39,7 +39,7 @@ class Tournament(NamedTuple):
     drawn_winner: Ints
     key: Any  # of the coins' luck
     wins: Floats  # by arm, less a constant; SHUT for one that was dropped
-    status: Record
+    status: Record  # the `count` of tournaments, and the arm whose `chances` hold an upset
 
 
 def new_tournament(sizes: Sizes) -> Tournament:
@@ -77,12 +77,14 @@ def update_tournament(
 
 @inlined
 def _refresh(tournament: Tournament, coins: Coins, estimates: Estimates) -> None:
-    """An upset sets the coins of one arm for one round."""
+    """Bring `chances` up to date. An upset changes the coins of one arm for one round."""
     status, upset_arm = tournament.status[0], coins.upset[0]["champion"]
     if not status["fresh"] or upset_arm >= 0 or status["upset_arm"] >= 0:
         for arm in range(estimates.arms):
             is_upset = arm == upset_arm or arm == status["upset_arm"]
-            for other in range(estimates.arms if is_upset else 0 if status["fresh"] else arm):
+            if status["fresh"] and not is_upset:
+                continue
+            for other in range(estimates.arms if is_upset else arm):
                 if other != arm:
                     chance = coin_chance(coins, estimates, min(arm, other), max(arm, other))
                     tournament.chances[arm, other] = tournament.chances[other, arm] = chance
@@ -91,7 +93,7 @@ def _refresh(tournament: Tournament, coins: Coins, estimates: Estimates) -> None
 
 @inlined
 def _coins_lost_from(tournament: Tournament, menu: Menu, arm: int, start: int) -> int:
-    """A bit for each of 16 arms, set where `arm` loses their coin."""
+    """Return a bit for each of the 16 arms from `start`, set where `arm` loses their coin."""
     chances = add(load(tournament.chances[arm], start), load(menu.penalty, start))
     luck = hashed(tournament.marks, start, tournament.key[0] + tournament.marks[arm])
     is_higher = (1 << min(max(arm - start, 0), LANES)) - 1
@@ -116,20 +118,21 @@ def _lost_in_all(
     fewest: int,
     stream: Stream,
 ) -> int:
-    """Add the real draws, until it has lost more than the fewest."""
+    """Add the arm's real draws to `lost`, and stop once that is more than `fewest`."""
     draw = tournament.status[0]["count"]
     for start in range(0, menu.penalty.size, LANES):
         chances = add(load(tournament.chances[arm], start), load(menu.penalty, start))
         waiting = at_least(chances, splat(-1.5)) & ~at_least(chances, splat(-0.5))
         while waiting and lost <= fewest:
-            other = known_index(start + count_bits((waiting & -waiting) - 1))
+            other = known_index(start + count_bits((waiting & -waiting) - 1))  # its lowest bit
             waiting &= waiting - 1
             if tournament.drawn_in[pair_index(arm, other)] != draw:
                 tournament.drawn_in[pair_index(arm, other)] = draw
                 won = wins_real_draw(estimates, arm, other, stream)
                 tournament.drawn_winner[pair_index(arm, other)] = arm if won else other
                 tournament.losses[other if won else arm] += 1
-                lost += not won
+                if not won:
+                    lost += 1
     return lost
 
 
@@ -150,7 +153,8 @@ def hold_tournament(
     fill(tournament.losses, 0)
     fill_lanes(tournament.wins, SHUT)
     for place in range(count):
-        first += place * (entrants[place] == favourite)
+        if entrants[place] == favourite:
+            first = place
     for step in range(first, first + count):
         arm = known_index(entrants[step if step < count else step - count])
         lost = tournament.losses[arm] + _lost_coins(tournament, menu, arm)
@@ -171,7 +175,7 @@ def finish_tournament(
 
 @inlined
 def lost_to(tournament: Tournament, menu: Menu, arm: int, other: int) -> bool:
-    """In a finished tournament."""
+    """Return whether `arm` lost to `other` in a finished tournament."""
     if tournament.chances[arm, other] < -0.5:
         return tournament.drawn_winner[pair_index(arm, other)] == other
     return (_coins_lost_from(tournament, menu, arm, other & -LANES) >> (other % LANES)) & 1 == 1
