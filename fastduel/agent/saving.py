@@ -41,7 +41,7 @@ def from_stored(settings: dict[str, Any], arrays: Arrays) -> LiveState:
         reliability=dict(settings["reliability"]),
         trusted=None,  # the policy holds them
         distinct=settings["distinct"],
-        cost=dict(settings.get("cost", ())),
+        cost=dict(settings["cost"]),
     )
     history.returns_names = flag("returns_names", settings["returns_names"])
     history.handed_out = whole("handed_out", settings["handed_out"], 0, MAX_HORIZON)
@@ -49,7 +49,6 @@ def from_stored(settings: dict[str, Any], arrays: Arrays) -> LiveState:
     history.votes = VoteLog(arrays["votes"])
     least = max(1, len(history.evaluators))
     live = LiveState(history, whole("capacity", settings["evaluator_capacity"], least, 2 * least))
-    arrays = {"asks": live.stepper.asks, **arrays}  # format 1 has no such stream
     check_arrays(arrays, live.stepper.memory(), len(history.arms))
     live.stepper.restore(arrays)
     return live
