@@ -67,6 +67,7 @@ class Entry(TypedDict):
     """One series of a sweep."""
 
     key: str  # what its rows in the parts are called
+    engine_version: int  # that began it; a later one may have added replicates
     values: dict[str, Any]  # the settings that the spec gave
     sizes: dict[str, Any]  # settings that follow from those
     problem: str  # a key of the manifest's problems

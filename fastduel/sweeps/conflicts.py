@@ -43,7 +43,8 @@ class Conflicts:
     def check_series(self, place: str, old: Entry, new: Entry) -> None:
         """Refuse to carry on a series as anything but what it was."""
         self._check_sources([old], [new])
-        self.require_same(f"problem for {place}", old["problem"], new["problem"])
+        cure = "--redo every policy"
+        self.require_same(f"problem for {place}", old["problem"], new["problem"], cure)
         for name in ("estimator", "options", "source_hash"):
             self.require_same(
                 f"{name} for {place}", old["policy"].get(name), new["policy"].get(name)

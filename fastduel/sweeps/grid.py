@@ -37,6 +37,7 @@ from fastduel.support.settings import Setting, with_defaults
 from fastduel.sweeps.source import Source
 from fastduel.sweeps.spec import MOST_PLAYED, TOP_KEYS, SpecReader, check_size, combinations
 from fastduel.sweeps.variants import policy_variants
+from fastduel.versions import ENGINE_VERSION
 
 _SCORED = ("bradley-terry", "intransitive")
 _ONLY_FOR = {"spread": ("mallows",), "score_variance": _SCORED, "pair_variance": _SCORED}
@@ -140,6 +141,7 @@ def read_grid(
                 if horizon <= most_played or policy.may_skip:
                     grid.jobs[Job(experiment, policy)] = Entry(
                         key="",
+                        engine_version=ENGINE_VERSION,
                         values=place | point | chosen,
                         sizes=sizes_in_force,
                         problem=problem_key,

@@ -29,7 +29,6 @@ from fastduel.support.checks import InputError
 from fastduel.support.formats import MANIFEST_FILE
 from fastduel.sweeps.conflicts import Conflicts
 from fastduel.sweeps.grid import Grid
-from fastduel.versions import ENGINE_VERSION
 
 
 class Merged(NamedTuple):
@@ -58,17 +57,21 @@ def merge(folder: Path | None, grid: Grid) -> Merged:
     series, wanted = dict(before), {}
     for job, asked in grid.jobs.items():
         entry, place = asked.copy(), place_of(asked)
-        if earlier := before.get(place):
+        earlier, carries_on = before.get(place), False
+        if earlier:
             job = _with_earlier_metrics(job, earlier)
             entry["more_metrics"] = hashes_of_columns(job.experiment.metrics)
             entry["replicates"] = max(earlier["replicates"], grid.replicates)
-            if job.policy.label not in grid.redo:
+            if not _is_outdated(earlier, grid):
                 conflicts.check_series(place, earlier, entry)
-        if earlier and not _is_outdated(earlier, entry, grid):
-            entry["key"], count = earlier["key"], grid.replicates
+                carries_on = entry["more_metrics"] == earlier["more_metrics"]
+        if earlier and carries_on:
+            entry["key"], entry["engine_version"] = earlier["key"], earlier["engine_version"]
         else:
-            entry["key"], count = _new_key(job, entry, manifest["key_salt"]), entry["replicates"]
-        series[place], wanted[dataclasses.replace(job, key=entry["key"])] = entry, count
+            entry["key"] = _new_key(job, entry, manifest["key_salt"])
+        series[place] = entry
+        count = grid.replicates if carries_on else entry["replicates"]
+        wanted[dataclasses.replace(job, key=entry["key"])] = count
     for place, entry in before.items():
         if entry["policy"]["label"] in grid.redo and series[place] is entry:
             raise InputError(
@@ -79,17 +82,16 @@ def merge(folder: Path | None, grid: Grid) -> Merged:
     return Merged(manifest, wanted, any(series[at]["key"] != before[at]["key"] for at in before))
 
 
-def _is_outdated(earlier: Entry, entry: Entry, grid: Grid) -> bool:
-    """Return whether a stored series must be computed again."""
-    lacks_metric = entry["more_metrics"].keys() != earlier["more_metrics"].keys()
-    return lacks_metric or entry["policy"]["label"] in grid.redo
+def _is_outdated(earlier: Entry, grid: Grid) -> bool:
+    """Return whether a stored series is computed again, whatever has changed in it."""
+    return earlier["policy"]["label"] in grid.redo
 
 
 def _new_key(job: Job, entry: Entry, salt: str) -> str:
     """Return a hash of all that the rows depend on, so that a rerun finds those that it wrote."""
     run = job.experiment
     point = [entry["problem"], run.horizon, run.gap, run.seed, run.checkpoints.tolist()]
-    makers = [ENGINE_VERSION, entry["numpy_stream"], job.policy.settings()]
+    makers = [entry["engine_version"], entry["numpy_stream"], job.policy.settings()]
     return digest([point, makers, entry["more_metrics"], salt])
 
 

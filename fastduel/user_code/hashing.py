@@ -122,8 +122,9 @@ class Hasher:
         """Yield what the class's body declares, and not the methods that Python adds to it."""
         choices: Any = cls.__members__ if isinstance(cls, enum.EnumMeta) else {}
         yield from ((name, (name, choice.value)) for name, choice in choices.items())
-        for one in dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ():
-            yield one.name, (one.name, one.default, one.default_factory, one.compare)
+        if dataclasses.is_dataclass(cls):
+            for one in dataclasses.fields(cls):
+                yield one.name, (one.name, one.default, one.default_factory, one.compare)
         for name, item in vars(cls).items():
             inner = inspect.unwrap(getattr(item, "__func__", item))
             if not (name.startswith("_") and name.endswith("_")):

@@ -154,6 +154,14 @@ def test_an_agent_of_the_second_release_carries_on(policy):
     assert [list(agent.select("ann")) for _ in range(5)] == wanted["next"]
 
 
+def test_a_replay_that_an_earlier_fit_made_is_redone_and_never_mixed(stored):
+    spec, folder = stored / "release-0.2.0" / "replay.toml", stored / "release-0.2.0" / "replay"
+    with pytest.raises(ValueError, match="--redo every policy"):
+        fd.sweep(spec, folder, replicates=3)
+    redone = fd.sweep(spec, folder, replicates=3, redo="ucb")
+    assert rows(redone) == rows(fd.sweep(spec, stored / "fresh", replicates=3))
+
+
 def test_the_newest_formats_of_a_run_and_an_agent_open():
     assert rows(fd.load(STORED / "run-2")) == json.loads((STORED / "run-2.json").read_text())
     assert fd.Agent.load(STORED / "agent-3.npz").round == 6

@@ -57,7 +57,7 @@ def upgrade_sweep(manifest: Json, to_resume: Path | None) -> Json:
         manifest |= {"key_salt": "", **_lacking_provenance(manifest)}
         for entry in manifest["series"]:
             entry["more_metrics"] = entry.pop("extras", {}).get("metrics", {})
-            entry["numpy_stream"] = None
+            entry |= {"numpy_stream": None, "engine_version": manifest["engine_version"]}
             entry["sources"] = entry.get("sources") or _matrix_source(entry, manifest)
 
     def warn_of_helpers(first_hash: str) -> None:
