@@ -15,9 +15,11 @@ from fastduel.fitting.predictor import Curvature, Predictor
 from fastduel.fitting.regression import Tally, plain_mode, tally_of
 from fastduel.fitting.tastes import inflation_by_tastes, no_tastes, taste_variance
 from fastduel.fitting.uncertainty import Sandwich, Uncertainty
-from fastduel.support.arrays import Floats
+from fastduel.support.arrays import Flags, Floats
 
 _SCALE_VARIANCE = 0.25  # of a
+_SUSPECT_VARIANCE = 1.0  # of t, beyond σ²
+_HARDLY = 0.25  # of the mean number of trusted votes on an arm
 _DISAGREEMENTS = np.geomspace(0.02, 2, 12)  # the values of σ
 _LOG_PRIOR = np.log(_DISAGREEMENTS / (1 + (_DISAGREEMENTS / 0.1) ** 2))  # a half-Cauchy
 
@@ -27,6 +29,11 @@ class _Joined(NamedTuple):
     covariance: Floats  # for a given a
     scale_variance: float  # what the doubt about a adds to the sum of the scores' variances
     log_evidence: float
+
+
+def hardly_seen(trusted: Design) -> Flags:
+    votes = trusted.by_arm(trusted.by_pair(), 1.0)
+    return votes < _HARDLY * votes.mean()
 
 
 def _worth_of(predictor: Predictor, trusted: Design) -> tuple[Tally, float]:
@@ -64,15 +71,18 @@ def _join(predictor: Predictor, tally: Tally, others: Floats, given_scale: Float
 
 
 def anchored_scores(
-    predictor: Predictor, trusted: Design, others: Floats, covariances: list[Floats]
+    predictor: Predictor, trusted: Design, others: Floats, covariances: list[Floats], suspect: Flags
 ) -> tuple[Floats, Uncertainty]:
-    """Join the trusted votes to the others' estimate, whose first covariance ignores clusters."""
+    """Join the trusted votes to the others' estimate, whose first covariance ignores clusters.
+
+    That the others agree on most arms does not vouch for the `suspect` ones.
+    """
     tally, clustering = _worth_of(predictor, trusted)
     voted, identity = tally.votes > 0, np.eye(trusted.arms)
     predictor, tally = predictor.only(voted), Tally(tally.votes[voted], tally.leads[voted])
     following = 1.0  # a, by which the others' errors pass into the scores
     for _ in range(2):
-        noise = following**2 * covariances[0]
+        noise = following**2 * covariances[0] + np.diag(np.where(suspect, _SUSPECT_VARIANCE, 0))
         found = [
             _join(predictor, tally, others, noise + one**2 * identity) for one in _DISAGREEMENTS
         ]

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg
 
-from fastduel.fitting.anchoring import anchored_scores
-from fastduel.fitting.crowd import Crowd, learn_crowd, reference_weight
+from fastduel.fitting.anchoring import anchored_scores, hardly_seen
+from fastduel.fitting.crowd import LARGE_GROUP, Crowd, learn_crowd, reference_weight
 from fastduel.fitting.design import Design
 from fastduel.fitting.estimate import Estimate, Evidence
 from fastduel.fitting.favourites import NO_FAVOURITES, Favourites, find_favourites
@@ -25,6 +25,7 @@ from fastduel.fitting.tastes import (
     find_dissent,
     inflation_by_tastes,
     no_tastes,
+    relative_error_if_tastes,
     taste_variance,
 )
 from fastduel.fitting.ties import decisive_shares, with_ties_bounded
@@ -157,6 +158,15 @@ class _Scorer:
         self.decisive = decisive.weight.sum() / self.design.weight.sum()
         variance = learnt.tastes.variance * (self.reference * self.decisive) ** 2
         self.tastes = learnt.tastes._replace(variance=variance)
+        # Another idea of a large group might give another scale.
+        lower = reference_weight(crowd, decisive, 2 * LARGE_GROUP)
+        least = _REFERENCE_DOUBT if self.reference < 1 else 0
+        of_reference = max(least, min(self.reference / lower - 1, 2) / Z_95), least
+        self.scale_doubt = tuple(np.hypot(crowd.scale_doubt, of_reference))
+        self.relative_error = 0.0
+        if voters.may_have_tastes and not crowd.is_alike and not self.signs.anchored.any():
+            q, scores = predictor.row_margins(crowd.point), crowd.point[: design.arms]
+            self.relative_error = relative_error_if_tastes(decisive, q, scores)
 
     def _scores(self, included: Flags, tastes: Tastes) -> tuple[Mode, Sandwich]:
         predictor, design = self.predictor, self.design
@@ -169,12 +179,16 @@ class _Scorer:
 
     def of_everyone(self) -> tuple[Mode, Uncertainty]:
         mode, sandwich = self._scores(np.ones(self.design.evaluators, bool), self.tastes)
-        down, up = np.hypot(self.crowd.scale_doubt, _REFERENCE_DOUBT if self.reference < 1 else 0)
-        return mode, Uncertainty(sandwich.covariances(), (down, up))
+        covariances = sandwich.covariances()
+        if self.relative_error:
+            error = np.zeros(len(covariances[0]))
+            error[: self.design.arms] = self.relative_error * mode.point[: self.design.arms]
+            covariances = [one + np.outer(error, error) for one in covariances]
+        return mode, Uncertainty(covariances, self.scale_doubt)
 
-    def of_the_trusted(self, trusted: Flags) -> tuple[Mode, Uncertainty]:
+    def of_the_trusted(self, voters: Voters) -> tuple[Mode, Uncertainty]:
         """Return the trusted evaluators' scores, beside the effects that hold for everyone."""
-        design, arms = self.design, self.design.arms
+        design, arms, trusted = self.design, self.design.arms, voters.trusted
         mode, of_everyone = self.of_everyone()
         # How far the others miss the target is learnt below. Here tastes only share out weight.
         inflation = self.tastes.inflation
@@ -183,7 +197,10 @@ class _Scorer:
         others, sandwich = self._scores(~trusted, shared_out)
         covariances = [one[:arms, :arms] for one in sandwich.covariances()]
         target = design.scaled(trusted[design.evaluator])
-        scores, found = anchored_scores(self.predictor, target, others.point[:arms], covariances)
+        suspect = hardly_seen(target) | np.isin(np.arange(arms), voters.own_arm[~trusted])
+        scores, found = anchored_scores(
+            self.predictor, target, others.point[:arms], covariances, suspect
+        )
         of_effects = np.diag((of_everyone.reach(np.diagonal)[arms:] / Z_95) ** 2)
         covariances = [linalg.block_diag(one, of_effects) for one in found.covariances]
         point = np.append(scores, mode.point[arms:])
@@ -201,7 +218,7 @@ def fit_bradley_terry(
     scorer = _Scorer(predictor, design, voters, learnt)
     target, weights, row_weights = scorer.design, scorer.weights, scorer.row_weights
     if voters.trusted.any():
-        mode, uncertainty = scorer.of_the_trusted(voters.trusted)
+        mode, uncertainty = scorer.of_the_trusted(voters)
         target = target.scaled(voters.trusted[design.evaluator])
         weights = np.where(voters.trusted, 1.0, weights)
         row_weights = weights[design.evaluator]
@@ -209,6 +226,9 @@ def fit_bradley_terry(
     else:
         mode, uncertainty = scorer.of_everyone()
         meaning = _ALL_ALIKE if learnt.crowd.is_alike else _BY_THE_MOST_RELIABLE
+    tastes = scorer.tastes
+    if Z_95 * scorer.relative_error > 1:  # then no side can be called hostile
+        tastes = tastes._replace(dissenters=tastes.dissenters | (weights < 0))
     margins = predictor.row_margins(learnt.crowd.point)
     return _estimate(
         predictor,
@@ -220,7 +240,7 @@ def fit_bradley_terry(
         row_weights=row_weights,
         gains=scorer.gains * decisive_shares(design) / max(scorer.decisive, 1e-9),
         favourites=learnt.favourites,
-        tastes=scorer.tastes,
+        tastes=tastes,
         evidence=Evidence(
             learnt.decisive, margins, learnt.crowd.shares, scorer.reference, scorer.signs
         ),

@@ -22,7 +22,7 @@ _TOLERANCE = 2e-3  # the search ends when its next step is this small, in standa
 _DIFFERENT = 0.02  # the p-value at which evaluators count as differing
 _SURELY_HOSTILE = 0.005  # the same for one of them, before it is shared among all
 _UNCHECKED = 0.05  # of an evaluator's votes
-_LARGE_GROUP = 0.15  # of the evaluators, and of the votes
+LARGE_GROUP = 0.15  # of the evaluators, and of the votes
 # Standard deviations of the scale's logarithm.
 _PROBE, _MOST_SCALE_DOUBT, _MOST_HIDDEN_CARELESSNESS = 0.15, 0.2, 0.08
 
@@ -177,7 +177,7 @@ def learn_crowd(
     return Crowd(point, *found, False, converged, doubt)
 
 
-def reference_weight(crowd: Crowd, design: Design) -> float:
+def reference_weight(crowd: Crowd, design: Design, large: float = LARGE_GROUP) -> float:
     """Return the |w| of the crowd's most reliable large group, whose votes set the scale."""
     if crowd.is_alike:
         return 1.0
@@ -186,5 +186,5 @@ def reference_weight(crowd: Crowd, design: Design) -> float:
     found = []
     for size in (design.counts > 0, design.counts):
         from_top = np.cumsum((size @ folded)[::-1]) / size.sum()
-        found.append(GRID[::-1][np.argmax(from_top >= _LARGE_GROUP)])
+        found.append(GRID[::-1][np.argmax(from_top >= large)])
     return float(min(found))

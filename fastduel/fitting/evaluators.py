@@ -81,9 +81,7 @@ def _variance_from_scores(design: Design, estimate: Estimate) -> Floats:
     """Return what the scores' errors add to each one's lead, if some arms mostly stood first."""
     cells, arms = design.arm_cells, design.arms
     seating = cells.signed @ (design.weight * design.side * (1 - estimate.unseated**2) / 2)
-    from_mean = estimate.uncertainty.reach(
-        lambda one: one.diagonal()[:arms] - 2 * one[:arms, :arms].mean(1) + one[:arms, :arms].mean()
-    )
+    from_mean = estimate.uncertainty.reach_from_mean(arms)
     each = (seating * from_mean[cells.subject] / Z_95) ** 2 * arms / (arms - 1)
     return np.bincount(cells.owner, each, design.evaluators).astype(float)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastduel.fitting import verdicts
+from fastduel.fitting.anchoring import hardly_seen
 from fastduel.fitting.clusters import Clusters
 from fastduel.fitting.design import Design
 from fastduel.fitting.estimate import Estimate
@@ -15,6 +16,7 @@ from fastduel.fitting.model import Model
 from fastduel.fitting.printing import as_percent, as_score
 from fastduel.fitting.ranking import SCALES, Ranking, rank_columns
 from fastduel.fitting.request import Request
+from fastduel.fitting.screening import Voters
 from fastduel.readers.votes.log import Votes, counted, unused_columns
 from fastduel.readers.votes.spelling import option, words
 from fastduel.support.arrays import Flags, Floats
@@ -139,6 +141,23 @@ def about_the_signs(estimate: Estimate) -> Iterator[str]:
             "The ranking may be upside down: neither a clear majority nor enough trusted votes "
             "settle who is honest. Name a trusted evaluator who has many votes."
         )
+
+
+def about_unchecked_arms(
+    votes: Votes, design: Design, estimate: Estimate, voters: Voters
+) -> Iterator[str]:
+    is_anchored = voters.trusted.any() and estimate.preferences is None
+    if is_anchored and (unseen := hardly_seen(estimate.design)).any():
+        yield (
+            f"The trusted evaluators hardly saw {_names(votes, unseen)}, so those scores rest on "
+            "the others, and their intervals are wide."
+        )
+    cells = design.arm_cells
+    is_only_judge = np.bincount(cells.subject)[cells.subject] == 1
+    alone = cells.subject[is_only_judge & (voters.own_arm[cells.owner] == cells.subject)]
+    if len(alone):
+        names = _names(votes, np.isin(np.arange(design.arms), alone))
+        yield f"Judged only by itself, so that no bias could show: {names}. Add another judge."
 
 
 def about_the_search(estimate: Estimate, iterations: int) -> Iterator[str]:

@@ -13,7 +13,7 @@ from fastduel.fitting.result import Fit
 from fastduel.readers.text_file import naming
 from fastduel.readers.votes.log import Votes, split_by
 from fastduel.support.arrays import Floats, Ints
-from fastduel.support.checks import shown
+from fastduel.support.checks import InputError, shown
 
 _MOST_PARTS = 1000
 _SURE = 5.0  # log-odds beyond which an evaluator links two parts no better
@@ -52,7 +52,13 @@ def fit_parts(votes: Votes, request: Request, by: str) -> dict[str, Fit]:
     places = {name: place for place, name in enumerate(votes.evaluators)}
     for value, part in split_by(votes, by, _MOST_PARTS).items():
         evaluators = np.array([places[name] for name in part.evaluators])
-        parts.append(_Part(value, part, evaluators, request.for_part(votes, evaluators)))
+        own = request.for_part(votes, evaluators)
+        if own.anchor is not None and own.anchor not in part.arms:
+            raise InputError(
+                f"the anchor {shown(own.anchor)} has no votes where {shown(by)} is {shown(value)}; "
+                "choose an arm that every part has"
+            )
+        parts.append(_Part(value, part, evaluators, own))
     while waiting := [part for part in parts if part.value not in fits]:
         before = honesty.copy()
         linked = _fit_linked(waiting, honesty)

@@ -117,6 +117,7 @@ def fit_votes(votes: Votes, request: Request, honesty: Floats) -> tuple[Fit, Flo
         *notes.about_the_signs(estimate),
         *notes.about_the_misfit(votes, ranking.misfit),
         *notes.about_fans(votes, design, estimate.favourites),
+        *notes.about_unchecked_arms(votes, design, estimate, voters),
         *corrections.cautions(),
         *notes.about_the_search(estimate, request.max_iterations),
     ]

@@ -9,6 +9,7 @@ import pyarrow as pa
 from fastduel.fitting.design import Design
 from fastduel.fitting.estimate import Estimate
 from fastduel.fitting.misfit import Misfit, find_misfit
+from fastduel.fitting.regression import slopes_and_information
 from fastduel.fitting.uncertainty import Uncertainty
 from fastduel.support.arrays import Z_95, Flags, Floats, Ints
 
@@ -16,7 +17,7 @@ from fastduel.support.arrays import Z_95, Flags, Floats, Ints
 SCALES = {"log-odds": (1.0, 0.0), "elo": (400 / math.log(10), 1000.0)}
 _COUNTS_IN_FULL = 0.2  # towards the zero, with this share of a typical arm's precision
 _ENOUGH_VOTES, _THIN = 20, 1 / 3  # a provisional arm has fewer, and under this share of the usual
-_LEAST_SPREAD = 0.1  # the variance among established arms that a provisional one is held to
+_LEAST_SPREAD = 0.5  # the variance among established arms that a provisional one is held to
 _CONTENDS = 4.5  # standard errors behind the leader
 _MOST_DRAWS, _MOST_WORK = 20_000, 4e9
 _EQUAL = 1e-9
@@ -57,6 +58,19 @@ def _provisional(design: Design) -> Flags:
     return found
 
 
+def _is_surely_ahead(estimate: Estimate, arm: int, leader: int) -> bool:
+    """Say whether the arm wins surely more than the leader would have in its place.
+
+    Unlike an interval, this test also works for an arm that never lost.
+    """
+    design, level = estimate.design, estimate.scores.copy()
+    level[arm] = level[leader]
+    q, w = np.tanh(design.incidence @ level / 2)[design.pair], estimate.row_weights
+    slope, information = slopes_and_information(q, w, design.lead)
+    surplus = design.by_arm(design.by_pair(slope))[arm]
+    return surplus > Z_95 * np.sqrt(design.by_arm(design.by_pair(information), 1.0)[arm])
+
+
 def _held_back(design: Design, estimate: Estimate, provisional: Flags) -> tuple[Floats, Floats]:
     """Pull provisional arms towards the others, and keep them behind a leader that they may trail.
 
@@ -64,16 +78,23 @@ def _held_back(design: Design, estimate: Estimate, provisional: Flags) -> tuple[
     """
     scores, left = estimate.scores.copy(), np.ones(design.arms)
     for members in _groups(design):
-        thin, pack = members[provisional[members]], members[~provisional[members]]
+        pack = members[~provisional[members]]
         pack = pack[np.argsort(-scores[pack])]
-        reach = estimate.uncertainty.reach_between(thin, pack[0])
         centre, spread = scores[pack].mean(), max(scores[pack].var(), _LEAST_SPREAD)
-        left[thin] = spread / (spread + (reach / Z_95) ** 2)
-        pulled = centre + left[thin] * (scores[thin] - centre)
         ceiling = min(scores[pack[:2]].mean(), scores[pack[0]] - 0.01)
-        is_surely_ahead = scores[thin] - reach > scores[pack[0]]
-        scores[thin] = np.where(is_surely_ahead, pulled, np.minimum(pulled, ceiling))
+        for arm in members[provisional[members]]:
+            if scores[arm] > ceiling and _is_surely_ahead(estimate, arm, pack[0]):
+                continue
+            variance = (estimate.uncertainty.reach_between(arm, pack[0]) / Z_95) ** 2
+            left[arm] = spread / (spread + variance)
+            scores[arm] = min(centre + left[arm] * (scores[arm] - centre), ceiling)
     return scores, left
+
+
+def _covering(moves: Floats, uncertainty: Uncertainty) -> Uncertainty:
+    """Widen the interval of each arm that was moved, so that it still holds its earlier one."""
+    reach = uncertainty.reach_from_mean(len(moves))
+    return uncertainty.widened(np.diag((reach + abs(moves)) ** 2 - reach**2) / Z_95**2)
 
 
 def _chances_of_leading(scores: Floats, covariance: Floats) -> Floats:
@@ -133,11 +154,10 @@ def rank_arms(design: Design, estimate: Estimate, holds_back: bool) -> Ranking:
     misfit, unsure = None, may_be_reversed
     if estimate.preferences is None:
         misfit = find_misfit(estimate, _leaders(design, scores), ~provisional)
-        uncertainty, unsure = (
-            _allowing_for(misfit, scores, uncertainty),
-            unsure | misfit.is_serious(),
-        )
+        uncertainty = _allowing_for(misfit, scores, uncertainty)
+        unsure = unsure | misfit.is_serious()
     chances = _chance_best(design, scores, uncertainty, left, may_be_reversed)
+    uncertainty = _covering(scores - estimate.scores, uncertainty)
     return Ranking(scores, uncertainty, provisional, chances, misfit, unsure)
 
 

@@ -7,14 +7,16 @@ votes count for less, and the intervals widen. favourites.py has the rare large 
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from fastduel.fitting.design import Cells, Design
 from fastduel.fitting.shared_errors import SharedError, share_of_subject, shared_error
-from fastduel.support.arrays import Flags, Floats
+from fastduel.support.arrays import Z_95, Flags, Floats
 
 SLOPE_PRECISION = 2.0  # of the prior on an evaluator's own slope
 _SHOWN = 0.05  # the p-value at which tastes count
 _MATTERS = 1.05  # and the least that they must multiply the variance of the votes by
+_AS_MUCH_ACROSS = 0.1  # of the variance along the ranking, for that to be a matter of taste
 _OPPOSED = 0.4  # an evaluator whose slope is below this share of the crowd's best may dissent
 _SURE_OF_DISSENT = 4.0  # in standard errors
 _LEAST_DISSENT = 0.1  # the mean lead on a typical arm that their own ranking adds
@@ -102,6 +104,29 @@ def taste_variance(design: Design, q: Floats) -> float:
     inflation = inflation_by_tastes(design, q, found.variance)
     matters = np.average(inflation, weights=design.counts) > _MATTERS
     return found.variance if found.p_value < _SHOWN and matters else 0.0
+
+
+def relative_error_if_tastes(design: Design, q: Floats, scores: Floats) -> float:
+    """Return the scores' relative standard error, if what passes for reliability may be taste.
+
+    A taste along the ranking is only a slope. With three arms or more, tastes would show in the
+    other directions too, and where they do not this is 0. Otherwise the ranking is only as sure as
+    the evaluators' mean slope is above zero.
+    """
+    agreement, squares = design.by_evaluator(design.lead * q), design.by_evaluator(q**2)
+    spread = np.sum((agreement - mean_slope(design, q) * squares) ** 2)
+    along = (spread - squares.sum()) / (squares @ squares + 1e-300) * np.sum(scores**2)
+    across = np.inf
+    if design.arms > 2:
+        found = shared_by_arm(design, design.arm_cells, q)
+        across = found.variance if found.p_value < _SHOWN else 0.0
+        if design.arms == 3:  # the fit turns towards the tastes, and hides them
+            across = found.variance + Z_95 * found.standard_error
+    voters = np.count_nonzero(squares)
+    if voters < 2 or along <= 0 or across < _AS_MUCH_ACROSS * along:
+        return 0.0
+    error = np.sqrt(spread * voters / (voters - 1)) * stdtrit(voters - 1, 0.975) / Z_95
+    return float(error / max(abs(agreement.sum()), error / 10))
 
 
 def inflation_by_tastes(design: Design, q: Floats, variance: float) -> Floats:

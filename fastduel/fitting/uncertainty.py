@@ -29,6 +29,13 @@ class Uncertainty(NamedTuple):
     def reach_between(self, i: Any, j: Any) -> Any:
         return self.reach(lambda one: one[i, i] + one[j, j] - 2 * one[i, j])
 
+    def reach_from_mean(self, arms: int) -> Floats:
+        def variances(covariance: Floats) -> Floats:
+            of_arms = covariance[:arms, :arms]
+            return of_arms.diagonal() - 2 * of_arms.mean(axis=1) + of_arms.mean()
+
+        return self.reach(variances)
+
     def interval(self, value: Any, reach: Any) -> tuple[Any, Any]:
         """Add the doubt about the scale, which cannot carry an interval across zero.
 

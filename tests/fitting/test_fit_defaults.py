@@ -176,3 +176,42 @@ def test_the_output_leads_with_the_answer_and_lists_no_unknown_evaluators():
     assert lines[0].startswith("'ash' leads")
     assert "Head to head, as logged, it won" in lines[1]
     assert not any("too few votes to tell  " in line for line in lines)
+
+
+def test_a_newcomer_leads_once_it_is_surely_ahead_and_its_interval_holds_the_truth():
+    scores, covered, leads = np.append(SIX_ARMS, 3), [], []
+    for rng in seeded(10):
+        log = crowd_frame(rng, scores, np.ones(20), 150)
+        is_new = (log.left == "m6") | (log.right == "m6")
+        for count in (3, 10, 19):
+            fit = fd.fit(log[~is_new | (is_new.cumsum() <= count)])
+            _, low, high = fit.difference("m6", "m0")
+            covered.append(low < 2.3 < high)
+            leads.append(fit.arms["arm"][0].as_py() == "m6")
+    assert np.mean(covered) >= 0.9
+    assert not any(leads[::3])
+    assert np.mean(leads[2::3]) >= 0.7
+
+
+@pytest.mark.filterwarnings("ignore:The ranking may be")
+@pytest.mark.parametrize("arms", [2, 3])
+def test_tastes_among_few_arms_do_not_make_a_sure_leader(arms):
+    assert check_fit.called_different(np.zeros(arms), [(0, 1)], 15, 100, 60, tastes=0.4) <= 0.12
+
+
+def test_agreeing_on_other_arms_does_not_vouch_for_one_that_the_trusted_never_saw():
+    rng = np.random.default_rng(0)
+    humans = crowd_frame(rng, SIX_ARMS, np.ones(1), 300).query("left != 'm2' and right != 'm2'")
+    judge = crowd_frame(rng, SIX_ARMS + 1.5 * (np.arange(6) == 2), np.ones(1), 2000)
+    with pytest.warns(UserWarning, match="hardly saw 'm2'"):
+        fit = fd.fit(pd.concat([humans, judge.assign(worker="judge")]), trusted="0")
+    _, low, high = fit.difference("m2", "m0")
+    assert low < SIX_ARMS[2] - SIX_ARMS[0] < high
+    with pytest.warns(UserWarning, match="Judged only by itself.*'m2'"):
+        fd.fit(judge.assign(worker="m2"))
+
+
+def test_an_anchor_that_a_part_lacks_is_refused():
+    log = crowd_frame(np.random.default_rng(0), SIX_ARMS, np.ones(2), 50)
+    with pytest.raises(ValueError, match="'m0' has no votes where 'part' is 'false'"):
+        fd.fit(log.assign(part=(log.left == "m0") | (log.right == "m0")), by="part", anchor="m0")
