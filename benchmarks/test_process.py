@@ -1,4 +1,4 @@
-"""Whole processes: start-up, peak memory and the cost of the orchestrator."""
+"""Measures whole processes: start-up, peak memory and the cost of the orchestrator."""
 
 import os
 import subprocess
@@ -52,7 +52,8 @@ def test_warm_start(benchmark, tmp_path, what):
 
 @pytest.mark.parametrize("policy", ["bs-k", "bs-un", "dts-b", "bs-ts"])
 def test_cold_start(benchmark, sized, policy):
-    if sized(False, policy != "bs-k"):
+    is_quick_check = sized(False, True)
+    if is_quick_check and policy != "bs-k":
         pytest.skip("one policy shows that this still runs")
 
     def start():
@@ -108,11 +109,12 @@ def test_two_workers_against_two_processes(benchmark, sized):
         arguments = map(str, (jobs, sized(3000, 1) * jobs, time.time() + sized(3, 0)))
         command = [sys.executable, "-c", TIMED, *arguments]
         running = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(processes)]
-        return sum(float(process.communicate()[0]) for process in running)
+        rates = [process.communicate()[0] for process in running]
+        assert [process.returncode for process in running] == [0] * processes
+        return sum(map(float, rates))
 
     def ratio():
         pairs = [(throughput(1, 2), throughput(2, 1)) for _ in range(sized(3, 1))]
         return max(ours for ours, _ in pairs) / max(theirs for _, theirs in pairs)
 
-    benchmark.extra_info["workers / processes"] = found = benchmark.pedantic(ratio)
-    assert found > 0
+    benchmark.extra_info["workers / processes"] = benchmark.pedantic(ratio)

@@ -1,1 +1,1 @@
-"""Matrices and vote logs, from files and tables."""
+"""Reads matrices and vote logs from files and tables."""

@@ -1,6 +1,5 @@
-"""Preference matrices and what makes one valid."""
+"""Holds a preference matrix, and checks that it is valid."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,7 +46,7 @@ class Matrix:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """(K, K)."""
+        """The shape is (K, K), for K arms."""
         return self.preferences.shape
 
 
@@ -61,17 +60,17 @@ def check_square(shape: tuple[int, ...]) -> None:
         raise InputError(f"a problem needs from 2 to {MAX_ARMS:,} arms, not {shape[0]:,}")
 
 
-def checked_preferences(
-    values: Any, tolerance: float | Floats = ROUNDING, names: Sequence[str] | None = None
-) -> Floats:
-    """A copy with ½ on the diagonal and p[i,j] + p[j,i] = 1, sharing out any miss in tolerance."""
+def checked_preferences(values: Any, tolerance: float = ROUNDING) -> Floats:
+    """Return a copy with ½ on the diagonal and p[i,j] + p[j,i] = 1.
+
+    A pair may miss that sum by `tolerance`, and its two cells then move by half the miss each.
+    """
     matrix = float_array("preferences", values)
     check_square(matrix.shape)
     all_within("preferences", matrix, 0, 1)
 
     def cell(i: int, j: int) -> str:
-        place = f"{names[i]!r}, {names[j]!r}" if names else f"{i}, {j}"
-        return f"preferences[{place}] = {matrix[i, j]:g}"
+        return f"preferences[{i}, {j}] = {matrix[i, j]:g}"
 
     for i, value in enumerate(matrix.diagonal()):
         if value != 0 and abs(value - 0.5) > ROUNDING:

@@ -1,8 +1,9 @@
-"""A file's bytes and text, within limits. Errors leave it to the caller to name the file."""
+"""Reads a file's bytes and text, within limits. Errors leave it to the caller to name the file."""
 
 import gzip
 import io
 import os
+import re
 import stat
 import zlib
 from collections.abc import Iterator
@@ -13,13 +14,15 @@ from fastduel.display.text import for_terminal
 from fastduel.support.checks import InputError, shown
 
 MAX_LINE_BYTES = 32_000_000
-_ENCODINGS = ["ascii", "cp1252", "utf-8", "utf-8-sig"]
-_ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
-_CURE = "name its encoding, as in encoding='cp1251' (--encoding cp1251)"
+# Names are too short to tell more encodings apart. cp932 is Shift-JIS as Windows writes it.
+_ENCODINGS = ["ascii", "cp1252", "cp1251", "cp932", "utf-8", "utf-8-sig"]
+_ENCODINGS += ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
+_CURE = "name its encoding, as in encoding='cp1250' (--encoding cp1250)"
 
 
 @contextmanager
 def naming(origin: str) -> Iterator[None]:
+    """Put `origin` in front of the message of any InputError."""
     try:
         yield
     except InputError as error:
@@ -29,33 +32,24 @@ def naming(origin: str) -> Iterator[None]:
 def _encoding_of(content: bytes) -> str:
     import chardet  # slow to import, and most commands read no file
 
-    content = content.removesuffix(b"\x1a")  # DOS ends a file with Ctrl-Z
-    found = chardet.detect(
-        content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, no_match_encoding=None
-    )
-    if found["encoding"] is None:
-        raise InputError(
-            "the file is binary, or unusual text. Save a workbook (.xlsx) or a pickle as CSV; "
-            f"if it is text, {_CURE}"
-        )
-    return found["encoding"]
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+    return found["encoding"] or "utf-8"  # it names none for ASCII that is full of colour codes
 
 
 class DataFile:
     """A file or pipe, gzipped or not, that can be read more than once."""
 
     def __init__(self, path: str | os.PathLike[str], max_bytes: int, encoding: Any = None) -> None:
-        self._path, self._max_bytes, self.encoding = os.path.realpath(path), max_bytes, encoding
-        self._is_measured = False
+        self._path, self._max_bytes, self._encoding = os.path.realpath(path), max_bytes, encoding
+        self._is_checked = False
         with open(path, "rb") as file:
             self._status = os.fstat(file.fileno())
             rereadable = stat.S_ISREG(self._status.st_mode) and os.path.exists(self._path)
             self._piped = None if rereadable else file.read()
-        if encoding is not None:
-            try:
-                io.TextIOWrapper(io.BytesIO(), encoding)
-            except (LookupError, TypeError):
-                raise InputError(f"unknown encoding {shown(encoding)}; {_CURE}") from None
+        try:
+            io.TextIOWrapper(io.BytesIO(), encoding)
+        except (LookupError, TypeError):
+            raise InputError(f"unknown encoding {shown(encoding)}; {_CURE}") from None
 
     @contextmanager
     def binary(self) -> Iterator[Any]:
@@ -74,46 +68,42 @@ class DataFile:
         with self.binary() as file:
             return file.read(8).startswith(signatures)
 
-    def content(self, has_lines: bool = True) -> bytes:
-        """It is measured before it is held, since a small gzip can unpack to gigabytes."""
+    def content(self, is_text: bool = False) -> bytes:
+        """Measure the bytes before holding them, since a small gzip can unpack to gigabytes."""
         size = 0
         with self.binary() as file:
             while block := file.read(MAX_LINE_BYTES):
-                if size == 0 and block[:4096].lstrip(b"\0\xff\xfe\xef\xbb\xbf \t\r\n")[:1] in b"[{":
-                    has_lines = False  # JSON may well be one line
                 size += len(block)
                 if max(size, self._status.st_size) > self._max_bytes:
                     limit = f"{self._max_bytes / 1e6:,g} MB"
                     raise InputError(f"the file is over the limit of {limit}; is it the right one?")
-                if (
-                    has_lines
-                    and len(block) == MAX_LINE_BYTES
-                    and not (b"\n" in block or b"\r" in block)
-                ):
+                # JSON may well be one long line, but it has commas.
+                if is_text and len(block) == MAX_LINE_BYTES and not re.search(b"[\r\n,]", block):
                     raise InputError("a line is over the limit of 32 MB; is it the right file?")
             file.seek(0)
             return file.read(size)
 
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
-        """With \\n line ends."""
-        if not self._is_measured:
-            content = self.content()
-            self.encoding, self._is_measured = self.encoding or _encoding_of(content), True
+        """Open the file as text, in which every line ends in \\n."""
+        if not self._is_checked:
+            content = self.content(is_text=True)
+            self._encoding, self._is_checked = self._encoding or _encoding_of(content), True
             del content
         try:
-            with self.binary() as file, io.TextIOWrapper(file, self.encoding) as text:
+            with self.binary() as file, io.TextIOWrapper(file, self._encoding) as text:
                 yield text
         except UnicodeError:
             raise InputError(
-                f"the file is not all {self.encoding}; save it as UTF-8, or {_CURE}"
+                f"the file is binary, or not all {self._encoding}. Save a workbook (.xlsx) or a "
+                f"pickle as CSV; if it is text, save it as UTF-8, or {_CURE}"
             ) from None
 
     def whole_text(self) -> str:
         with self.text() as text:
-            return text.read().lstrip("\ufeff").removesuffix("\x1a")
+            return text.read()
 
     def notes(self) -> list[str]:
-        if str(self.encoding).lower().replace("-", "") in ("none", "ascii", "utf8", "utf8sig"):
+        if str(self._encoding).lower().replace("-", "") in ("none", "ascii", "utf8", "utf8sig"):
             return []
-        return [f"The text is read as {self.encoding}; if names look wrong, {_CURE}."]
+        return [f"The text is read as {self._encoding}; if names look wrong, {_CURE}."]

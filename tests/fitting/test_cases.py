@@ -12,7 +12,7 @@ from tests.helpers.paths import CASES
 
 
 def tally(name, **options):
-    """The votes for each arm over each other."""
+    """Count the votes for each arm over each other."""
     votes, found = fd.read_votes(CASES / name, **options), {}
     counts = np.ones(len(votes)) if votes.count is None else votes.count
     for first, second, share, count in zip(
@@ -115,6 +115,11 @@ def test_the_fit_says_what_may_mislead(name, note):
     assert note in repr(fd.fit(CASES / name))
 
 
+@pytest.mark.parametrize("name", ["colour_codes.csv", "nanoseconds.parquet"])
+def test_an_unused_column_does_not_stop_the_fit(name):
+    assert fd.fit(CASES / name).arms["arm"][0].as_py() == "ash"
+
+
 def test_a_fan_is_flagged_and_changes_nothing():
     with pytest.warns(UserWarning, match="'fan' voted for 'q' in 100% of 200"):
         before, after = fd.fit(CASES / "fan_base.csv"), fd.fit(CASES / "fan.csv")
@@ -130,6 +135,7 @@ def test_a_fan_is_flagged_and_changes_nothing():
 
 def test_one_vote_on_a_new_arm_leaves_the_others_alone():
     before, after = (rows_of(fd.fit(CASES / f"newcomer{end}.csv").arms) for end in ("_base", ""))
+    assert len(before) == 4
     for arm, row in before.items():
         for end in ("low", "high"):
             assert after[arm][end] == pytest.approx(row[end], abs=0.004)

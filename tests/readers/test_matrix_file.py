@@ -10,16 +10,15 @@ import numpy as np
 import pytest
 
 from fastduel.readers.matrix_file import MAX_FILE_BYTES, read_matrix
-from fastduel.readers.text_file import DataFile
 from fastduel.support.checks import InputError
 
 P = np.array([[0.5, 0.6, 0.75], [0.4, 0.5, 0.2], [0.25, 0.8, 0.5]])
-PLAIN = "0.5,0.6,0.75\n0.4,0.5,0.2\n0.25,0.8,0.5\n"
-SPACED = PLAIN.replace(",", " ")
+BASIC = "0.5,0.6,0.75\n0.4,0.5,0.2\n0.25,0.8,0.5\n"
+SPACED = BASIC.replace(",", " ")
 ABC = ("a", "b", "c")
 
 
-def labelled(*names, rows=PLAIN):
+def labelled(*names, rows=BASIC):
     return "".join(f"{n}{row}\n" for n, row in zip(names, rows.splitlines(), strict=True))
 
 
@@ -62,24 +61,25 @@ def read(tmp_path):
 @pytest.mark.parametrize(
     "content",
     [
-        PLAIN,
+        BASIC,
         SPACED,
-        PLAIN.replace(",", "\t"),
-        PLAIN.replace(",", "\t\t"),
-        PLAIN.replace(",", " , "),
-        PLAIN.replace("\n", ",,\n,,,,\n\n"),
+        BASIC.replace(",", "\t"),
+        BASIC.replace(",", "\t\t"),
+        BASIC.replace(",", " , "),
+        BASIC.replace("\n", ",,\n,,,,\n\n"),
         labelled(",", ",", ","),
-        "sep=;\n" + PLAIN.replace(",", ";").replace(".", ","),
+        "sep=;\n" + BASIC.replace(",", ";").replace(".", ","),
         SPACED.replace(".", ","),
-        "3\n" + PLAIN,
+        BASIC + "\x1a",
+        "3\n" + BASIC,
         "3 3\n" + SPACED,
         "Table 1\n\n" + SPACED,
         "My preference matrix\n" + SPACED,
-        "Rankers, 2024\n" + PLAIN + "End of report\n",
-        "# note\n" + PLAIN.replace("\n", " # why, 1\n"),
-        PLAIN.replace("0.5", ""),
-        PLAIN.replace("0.5", "0"),
-        PLAIN.replace("0.5", "½"),
+        "Rankers, 2024\n" + BASIC + "End of report\n",
+        "# note\n" + BASIC.replace("\n", " # why, 1\n"),
+        BASIC.replace("0.5", ""),
+        BASIC.replace("0.5", "0"),
+        BASIC.replace("0.5", "½"),
         SPACED.replace("0.5", "NA"),
         SPACED.replace("0.5", "   "),
         "50%,60%,75%\n40%,50%,20%\n25%,80%,50%",
@@ -101,7 +101,7 @@ def test_layouts_without_names(read, content):
 @pytest.mark.parametrize(
     ("content", "names"),
     [
-        ("a,b,c\n" + PLAIN, ABC),
+        ("a,b,c\n" + BASIC, ABC),
         ("a b c\n" + SPACED, ABC),
         (NAMED, ABC),
         (",a,b,c\na,,0.6,0.75\nb,,,0.2\nc,,,\n", ABC),
@@ -115,7 +115,7 @@ def test_layouts_without_names(read, content):
         ("Three search rankers\n" + NAMED.replace(",", " "), ABC),
         (",0,1,2\n" + NAMED, ABC),
         (",a,b,c\n" + labelled("0,", "1,", "2,"), ABC),
-        ("0,1,2\n" + PLAIN, ("0", "1", "2")),
+        ("0,1,2\n" + BASIC, ("0", "1", "2")),
         (labelled("1,", "2,", "3,"), ("1", "2", "3")),
         (",0,1,2\n" + labelled("0,", "1,", "2,"), ("0", "1", "2")),
         (",0,1,2\n" + labelled("0,", "1,", "2,").replace("0.5", ""), ("0", "1", "2")),
@@ -165,24 +165,24 @@ def test_two_arms_and_forgiven_rounding(read, content, expected):
         ("50% 52.5%\n46.5% 50%", "sum to 99, not 100"),
         ("0.5 0.5\n" * 3, "not square.*3 rows of 2"),
         ("0.5 0.5 0.5\n" * 2, "not square.*2 rows of 3"),
-        (PLAIN.replace(",0.2\n", "\n"), "line 2 has 2 cells but line 1 has 3"),
-        (PLAIN.replace("0.6", "0.6o"), "line 1 has '0.6o'"),
-        (PLAIN.replace("0.8", "0_8"), "line 3, column 2 is '0_8'"),
-        (PLAIN.replace("0.6", "nan"), "line 1, column 2 is 'nan'"),
-        (PLAIN.replace("0.6", ""), "line 1, column 2 is empty"),
-        (PLAIN.replace("0.6", "-0.6"), "negative"),
-        (PLAIN.replace("0.6", "1e308"), "too large"),
-        (PLAIN.replace("0.6", "6"), "above 1.*correct it$"),
-        (PLAIN.replace("0.5", "1"), "diagonal"),
-        ("4\n" + PLAIN, "line 1 gives the size as 4"),
-        ("a,b,a\n" + PLAIN, "'a' is used twice"),
-        ("a,,c\n" + PLAIN, "arm 2 of 3 has no name"),
-        ("a,b,c,d\n" + PLAIN, "4 names for 3 columns"),
+        (BASIC.replace(",0.2\n", "\n"), "line 2 has 2 cells but line 1 has 3"),
+        (BASIC.replace("0.6", "0.6o"), "line 1 has '0.6o'"),
+        (BASIC.replace("0.8", "0_8"), "line 3, column 2 is '0_8'"),
+        (BASIC.replace("0.6", "nan"), "line 1, column 2 is 'nan'"),
+        (BASIC.replace("0.6", ""), "line 1, column 2 is empty"),
+        (BASIC.replace("0.6", "-0.6"), "negative"),
+        (BASIC.replace("0.6", "1e308"), "too large"),
+        (BASIC.replace("0.6", "6"), "above 1.*correct it$"),
+        (BASIC.replace("0.5", "1"), "diagonal"),
+        ("4\n" + BASIC, "line 1 gives the size as 4"),
+        ("a,b,a\n" + BASIC, "'a' is used twice"),
+        ("a,,c\n" + BASIC, "arm 2 of 3 has no name"),
+        ("a,b,c,d\n" + BASIC, "4 names for 3 columns"),
         (",a,b,d\n" + NAMED, "'c' on line 4 is not in the header"),
         (labelled("my a ", "my b ", "my c ", rows=SPACED), "in quotes"),
         (NAMED + "Total,1.15,1.9,1.45", "4 rows of 3 numbers.*no totals"),
         (",a,b,Total\na,,3,3\nb,2,,2\nTotal,2,3,", "remove the totals"),
-        (PLAIN.replace("0.5", "#DIV/0!", 1), "line 1, column 1 is '#DIV/0!'"),
+        (BASIC.replace("0.5", "#DIV/0!", 1), "line 1, column 1 is '#DIV/0!'"),
         ("0 6 3\n4 0 1\n1 4 0", "counts=True.*--counts"),
         ("0.5 " * 3000, "limit is 2,000 arms"),
         ("0.5 0.5\n" * 3000, "too many lines"),
@@ -195,6 +195,7 @@ def test_two_arms_and_forgiven_rounding(read, content, expected):
         (saved(np.savez, P)[:-30], "cut short"),
         (saved(np.savez, p=P, q=P), r"which of \['p', 'q'\]"),
         (saved(np.save, np.where(P == 0.2, np.nan, P)), r"cell \[1, 2\] is 'nan'"),
+        (saved(np.savez, P[0]), r"the shape is \(3,\)"),
         (HUGE_NPY, "not 1,000,000"),
         (zipped("p.npy", HUGE_NPY), "not 1,000,000"),
     ],
@@ -217,8 +218,9 @@ def test_counts_become_shares_of_wins(read, content):
     ("content", "message"),
     [
         ("a b c\n0 6 0\n4 0 1\n0 4 0", r"line 2, column 'c'.*line 4, column 'a'.*never played"),
-        (PLAIN, "wins over itself"),
+        (BASIC, "wins over itself"),
         ("0;1,500\n900;0", "thousands"),
+        (";1,500\n2.5;", "thousands"),
         (",3,4\n3,,5\n4,2,", "names or win counts"),
     ],
 )
@@ -230,14 +232,26 @@ def test_bad_counts(read, content, message):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-def test_unicode_encodings_and_line_ends(encoding, mark, line_end, tmp_path):
-    text = "一,é,🙂\n" + PLAIN
-    (tmp_path / "file").write_bytes((mark + text.replace("\n", line_end)).encode(encoding))
-    assert DataFile(tmp_path / "file", 1000).whole_text() == text
+def test_unicode_encodings_and_line_ends(read, encoding, mark, line_end):
+    content = (mark + '"一",é,🙂\n' + BASIC).replace("\n", line_end).encode(encoding)
+    for options in ({}, {"encoding": encoding}):
+        matrix = read(content, **options)
+        np.testing.assert_allclose(matrix.preferences, P)
+        assert matrix.names == ("一", "é", "🙂")
 
 
-def test_windows_encoding(read):
-    assert read(("é,€,œ\n" + PLAIN).encode("cp1252")).names == ("é", "€", "œ")
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", ("café", "Müller", "œuvre")),
+        ("cp1251", ("Москва", "Питер", "Казань")),
+        ("shift_jis", ("東京", "大阪", "札幌")),
+    ],
+)
+def test_windows_encodings(read, encoding, names):
+    matrix = read((",".join(names) + "\n" + BASIC).encode(encoding))
+    assert matrix.names == names
+    assert "The text is read as" in matrix.notes[0]
 
 
 def test_missing_and_oversized_files(tmp_path):

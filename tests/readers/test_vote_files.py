@@ -1,11 +1,13 @@
 import csv
 import gzip
+import io
 import json
 import os
 import pickle
 import re
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pyarrow as pa
@@ -14,9 +16,10 @@ import pytest
 
 from fastduel.readers import text_file
 from fastduel.readers.votes import reader
+from fastduel.readers.votes.log import differences_in
 from fastduel.readers.votes.reader import read_votes
 from fastduel.support.checks import InputError
-from tests.helpers.paths import ROOT
+from tests.helpers.paths import CASES, ROOT
 
 NAMES = ["judge", "model_a", "model_b", "winner", "prompt"]
 ROWS = [
@@ -46,10 +49,16 @@ def read(tmp_path):
     return read
 
 
-def parquet(columns):
+def parquet(columns, **options):
     sink = pa.BufferOutputStream()
-    pq.write_table(pa.table(columns), sink, row_group_size=2)
+    pq.write_table(pa.table(columns), sink, row_group_size=2, **options)
     return sink.getvalue().to_pybytes()
+
+
+def workbook():
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("xl/workbook.xml", "<workbook/>")
+    return content.getvalue()
 
 
 FILES = {
@@ -58,12 +67,18 @@ FILES = {
     "semicolons": "sep=;\n" + CSV.replace(",", ";"),
     "padded": CSV.replace(",", " , "),
     "spaced quotes": CSV.replace(",007", ', "007"'),
+    "spaced quotes, with a line": CSV.replace(",q1", ', "q1, and\nmore"'),
+    "bars": CSV.replace(",", "|").replace("q1", ' "q1|\n"'),
+    "aligned": CSV.replace("tie (bothbad)", '"tie (bothbad)"').replace(",", "   "),
+    "commas after each row": CSV.replace("q1", "q1,").replace("q2", "q2,"),
+    "end-of-file mark": CSV + "\x1a",
+    "joined files": "\ufeff" + CSV.replace("q1\n", "q1\n\ufeff" + ",".join(NAMES) + "\n"),
     "upper header": ",".join(NAMES).upper() + CSV[CSV.index("\n") :],
     "title": '[draft] "Votes, a, b, and more\n\n' + CSV,
     "blank rows": CSV.replace("q1\n", "q1\n\n,,,,\n  \n"),
     "trailing commas": CSV.replace("q1", "q1,,"),
     "line in a cell": CSV.replace("q1", '"q1\nx,y,z,tie,""w"""'),
-    "long cell": CSV.replace("q1", '"q1\n' + "x" * 200_000 + '"'),
+    "long cell": CSV.replace("q1", '"q1\n' + "x" * 3_000_000 + '"'),
     "repeated header": CSV.replace("q1\n", "q1\n" + ",".join(NAMES) + "\n"),
     "no last line end": CSV.strip(),
     "cr": CSV.replace("\n", "\r"),
@@ -185,6 +200,7 @@ def test_names_that_look_alike_are_kept_apart_and_reported(read):
     votes = read("winner,loser\nGPT 4,gpt\xa04\n")
     assert len(votes.arms) == 2
     assert "look alike" in repr(votes)
+    assert "look alike" in repr(read("winner,loser\nash,\x1b[32mash\x1b[0m\n"))
     assert "look alike" not in repr(read(CSV))
 
 
@@ -228,11 +244,16 @@ def test_the_summary_counts_and_explains(read):
         ("a,b,winner,judge|x,y,a,", {}, "line 2: the 'judge' cell is blank"),
         ("a,b,winner|x,y,a|x,y,a,b", {}, "line 3 has 4 cells"),
         ('a,b,winner,t|x,y,a,"open|x,y,b,t', {}, "line 2 has a quote"),
+        ('a,b,winner,t|x,y,a,t|x,y,a,"open|x,y,b,"big" t', {}, "line 3 has a quote"),
+        ('a,b,winner,t|x,y,a, "1|2"|x,y,a|x,y,a,t,,|x,y,c,3', {}, "line 6: unknown label"),
+        ('a,b,winner,t|x,y,a,"1|2"|x,y,a,t,u', {}, "line 4 has 5 cells"),
+        ("a,b,winner|x,y,a,|x,y,a|x,y,a,b", {}, "line 4 has 4 cells"),
         ("a,b,a_wins,b_wins|x,y,1,0|x,y,1,1", {}, "line 3.*exactly one"),
         ("a,b,a_wins,b_wins|x,y,?,0", {}, r"line 2.*'\?'; write 1 or 0"),
         ("a,b,winner,count|x,y,a,2|x,y,a,3|x,y,b,-1", {}, "line 4.*0 or more"),
         ("a,b,winner,count|x,y,a,2|x,y,a,3|x,y,b,", {}, "line 4.*blank; write a number"),
         ("a;b;winner;count|x;y;a;1,500|x;y;b;900", {}, "line 2.*thousands"),
+        ("a;b;winner;count|x;y;a;1,500|x;y;b;2.5", {}, "line 2.*thousands"),
         ("a,b,winner,n,weight|x,y,a,2,3", {}, "--count n.*--count weight.*--no-count"),
         # Beside labels that are not ours, a letter or a digit may mean anything.
         ("p1,p2,result|x,y,H|x,y,A", {"first_wins": "H"}, "unknown label 'A'.*'A', 'H'"),
@@ -265,7 +286,7 @@ def test_errors_name_the_place_and_the_cure(read, text, options, message):
     [
         (FILES["gzip"][:-12], "gzip data is damaged"),
         (FILES["parquet"][:-12], "Parquet data is damaged"),
-        (b"PK\x03\x04....", "workbook"),
+        (workbook(), "workbook"),
         (bytes(range(256)), "binary"),
     ],
     ids=["gzip", "parquet", "workbook", "binary"],
@@ -353,10 +374,97 @@ def test_counts_are_used_unless_they_number_the_rows_or_are_turned_off(read):
     assert (named.outcome.tolist(), named.count.tolist()) == ([1, 0], [1, 1])
 
 
-def test_an_encoding_other_than_utf_8_is_named_and_can_be_overridden(read):
-    content = "winner,loser\nМосква,Питер\n".encode("cp1251")
-    assert "Windows-1252" in repr(read(content))
-    assert read(content, encoding="cp1251").arms == ("Москва", "Питер")
+@pytest.mark.parametrize(
+    ("encoding", "arms"),
+    [
+        ("cp1252", ("Málaga", "Müller", "Søren")),
+        ("cp1251", ("Казань", "Москва", "Питер")),
+        ("shift_jis", ("大阪", "札幌", "東京")),
+    ],
+)
+def test_windows_encodings_are_detected_and_named(read, encoding, arms):
+    rows = "".join(f"{a},{b},model_a\n" for a in arms for b in arms if a != b)
+    votes = read(("model_a,model_b,winner\n" + rows * 20).encode(encoding))
+    assert votes.arms == arms
+    assert "The text is read as" in repr(votes)
+
+
+def test_a_log_full_of_colour_codes_is_text():
+    assert read_votes(CASES / "colour_codes.csv").arms == ("ash", "birch")
+
+
+def test_uneven_rows_keep_their_places_across_blocks(read):
+    ends = [",note", "", ",note,,", ",note", ",note"]
+    rows = [f"x{row % 7},y,{'ab'[row % 2]}{ends[row % 5]}\n" for row in range(100_000)]
+    votes = read("a,b,winner,note\n" + "".join(rows))
+    assert votes.first.tolist() == [row % 7 for row in range(100_000)]
+    assert votes.outcome.tolist() == [1, 0] * 50_000
+    assert "Found 20,000 rows shorter than the header." in votes.notes
+
+
+def test_a_separator_is_told_from_a_decimal_comma_without_a_header(read):
+    votes = read("x;y;0,5;1,5\n", header=False, winner=0, loser=1, count=3)
+    assert (votes.arms, votes.count.tolist()) == (("x", "y"), [1.5])
+
+
+def test_thousands_in_a_column_of_differences_are_refused(read):
+    votes = read("a;b;winner;length;gap\nx;y;a;-1,200;1.200\nx;y;b;30;2.125\n")
+    assert differences_in(votes, "gap").tolist() == [1.2, 2.125]
+    with pytest.raises(InputError, match=r"line 2.*thousands"):
+        differences_in(votes, "length")
+
+
+def test_a_parquet_page_that_fails_its_checksum_is_refused(read):
+    content = parquet(COLUMNS, compression="none", write_page_checksum=True)
+    assert listed(read(content)) == EXPECTED
+    with pytest.raises(InputError, match="Parquet data is damaged"):
+        read(content.replace(b"1e3", b"1e4", 1))
+
+
+def test_unused_parquet_columns_may_share_a_name(read):
+    table = pa.table([*COLUMNS.values(), [1, 2, 3]], names=[*NAMES, "prompt"])
+    assert listed(read(parquet(table))) == EXPECTED
+
+
+WITHOUT_PANDAS = """
+import sys
+
+class NoPandas:
+    def find_spec(self, name, *_):
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+sys.meta_path.insert(0, NoPandas())
+from fastduel.readers.votes.reader import read_votes
+for name in sys.argv[2:]:
+    votes = read_votes(sys.argv[1], evaluator=name, anonymous="none")
+    print(*votes.evaluator)
+"""
+
+
+def test_arrow_values_that_python_lacks_are_told_apart(tmp_path):
+    ticks = pa.array([10**9 + 1, 10**9 + 2, 10**9 + 1])
+    instants = ticks.cast(pa.timestamp("ns"))
+    odd = {
+        "instant": instants,
+        "zoned": ticks.cast(pa.timestamp("ns", "Nowhere/City")),
+        "span": ticks.cast(pa.duration("ns")),
+        "clock": ticks.cast(pa.time64("ns")),
+        "far": pa.array([2**60, 2**60 + 1, 2**60]).cast(pa.timestamp("us")),
+        "day": pa.array([4_000_000, 4_000_001, 4_000_000], pa.int32()).cast(pa.date32()),
+        "listed": pa.ListArray.from_arrays([0, 1, 2, 3], instants),
+        "nested": pa.StructArray.from_arrays([instants], ["at"]),
+        "bytes": pa.array([b"\xfe", b"\xff", b"\xfe"]).view(pa.string()),
+    }
+    (tmp_path / "votes").write_bytes(parquet(COLUMNS | odd))
+    command = [sys.executable, "-c", WITHOUT_PANDAS, tmp_path / "votes", *odd]
+    assert subprocess.check_output(command, text=True).splitlines() == ["0 1 0"] * len(odd)
+    assert listed(read_votes(tmp_path / "votes")) == EXPECTED
+
+
+def test_an_encoding_can_be_named_and_only_utf_8_needs_no_note(read):
+    content = "winner,loser\nŁódź,Kraków\n".encode("cp1250")
+    assert read(content, encoding="cp1250").arms == ("Kraków", "Łódź")
     assert "encoding" not in repr(read(CSV)) + repr(read("winner,loser\nx,y\n"))
     late = "winner,loser\n" + "x,y\n" * 100_000 + "zoë,x\n"
     assert "zoë" in read(late.encode("cp1252")).arms
@@ -384,6 +492,7 @@ def test_the_recipes_for_wide_and_ranked_tables():
         "wide": pd.DataFrame({"judge": ["j"], "y vs x": ["y"], "x vs z": [None]}),
         "ranked": pd.DataFrame({"judge": "j", "prompt": 1, "arm": ["x", "y"], "rank": [2, 1]}),
     }
-    for recipe in re.findall("```python\n(.*?)```", page, re.S)[1:]:
+    _, wide, ranked = re.findall("```python\n(.*?)```", page, re.S)
+    for recipe in (wide, ranked):
         exec(recipe, tables)
         assert listed(read_votes(tables.pop("long"))) == [("j", "y", "x", 1)]

@@ -1,110 +1,166 @@
-"""CSV and its relatives."""
+"""Reads CSV and its relatives, with Arrow's parser."""
 
-import csv
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import chain, islice
+import re
+from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from fastduel.readers.separators import PADDING, SEPARATORS, best_lines, split_line
 from fastduel.readers.text_file import DataFile
-from fastduel.readers.votes.log import counted
-from fastduel.readers.votes.table import Column, Table, as_text, columns_of
+from fastduel.readers.votes.table import Column, Table, coded
 from fastduel.support.checks import InputError, shown
 
-_SEPARATORS = ",\t;| "
+_TEXT = pa.dictionary(pa.int32(), pa.string())
+_BLOCK_BYTES = 1 << 20
 _HEADER_SEARCH_LINES = 100
 _MAX_HEADER_CHARACTERS = 100_000
 
+# In these patterns, the comma stands for the file's separator.
+_QUOTED = r'"(?:[^"]++|"")*+"'
+_CELL_START = r"(?<![^,\n])"
+_ROW = rf'(?:{_CELL_START}{_QUOTED}|[^"\n]++|")*+\n'
+_PADDED_CELL = rf'{_CELL_START}(?=[ "]) *+({_QUOTED})?'
+# A quote may stand inside a cell, quote a whole cell, or quote a cell's first words on one line.
+_SOUND_QUOTES = rf'(?:[^"]++|{_CELL_START}{_QUOTED}(?= *[,\n])|(?<=[^,\n])"|"(?:[^"\n]++|"")*+")*+'
+_UNPADDED_QUOTES = rf'(?:[^"]++|{_CELL_START}{_QUOTED}|(?<! )")*+'
+
 
 class DelimitedTable(Table):
-    """The header is the earliest line, split by any separator, that `rate_header` likes best."""
+    """The header is the earliest line that `rate_header` likes best. With None, there is none."""
 
     def __init__(self, file: DataFile, rate_header: Callable[[list[str]], int] | None) -> None:
         self._file, self.has_header = file, rate_header is not None
         with file.text() as text:
             lines = [line[:_MAX_HEADER_CHARACTERS] for line in islice(text, _HEADER_SEARCH_LINES)]
-        above, self._separator, self.names = _find_header(lines, rate_header or (lambda _: 2))
-        self._skipped = above + 1 if self.has_header else 0
-        self._titles = sum(bool(line.strip()) for line in lines[:above]) * self.has_header
-        if not self.has_header:
+        index, self._separator, self.names = _find_header(lines, rate_header or (lambda _: 2))
+        self._lines_above = index + 1 if self.has_header else 0
+        if self.has_header:
+            self.title_lines = sum(1 for line in lines[:index] if line.strip(PADDING))
+        else:
             self.names = [str(position) for position in range(len(self.names))]
+        # Some programs end every row with a separator, but not the header.
+        first_row = split_line("".join(lines[index + 1 : index + 2]), self._separator)
+        self._width = len(self.names) + (1 if first_row[len(self.names) :] == [""] else 0)
+        self._is_padded = self._separator == " "
+        self._check_quotes()
 
-    @contextmanager
-    def _rows(self, strict: bool = False) -> Iterator[Any]:
-        """They end in an extra blank one, which a quote that is left open would swallow."""
-        usual_limit = csv.field_size_limit(2**31 - 1)  # a cell may hold a whole conversation
-        try:
-            with self._file.text() as text:
-                lines = chain([text.readline().lstrip("\ufeff")], text, ["\n"])
-                body = islice(lines, self._skipped, None)
-                yield csv.reader(
-                    body, delimiter=self._separator, skipinitialspace=True, strict=strict
-                )
-        finally:
-            csv.field_size_limit(usual_limit)
+    def _pattern(self, pattern: str) -> Any:
+        return re.compile(pattern.replace(",", re.escape(self._separator)).encode())
 
-    def place(self, row: int, strict: bool = False) -> str:
-        line = self._skipped + 1
-        with self._rows(strict) as rows:
-            try:
-                for _ in islice(rows, row):
-                    line = self._skipped + rows.line_num + 1
-            except csv.Error:
-                raise InputError(
-                    f"line {line} has a quote that is not closed at the end of its cell; "
-                    'close it, and write a quote inside a quoted cell as ""'
-                ) from None
-        return f"line {line}"
+    def _body(self) -> bytes | bytearray:
+        """Return the rows as UTF-8, without the spaces that would hide a quote from Arrow."""
+        body = bytearray()
+        with self._file.text() as text:
+            for _ in range(self._lines_above):
+                text.readline()
+            while block := text.read(_BLOCK_BYTES):
+                body += block.encode()
+        if not body.endswith(b"\n"):
+            body += b"\n"
+        return self._pattern(_PADDED_CELL).sub(rb"\1", body) if self._is_padded else body
+
+    def _check_quotes(self) -> None:
+        """Refuse a stray quote, since Arrow would let it swallow the rows that follow."""
+        body = self._body()
+        if b' "' in body and not self._pattern(_UNPADDED_QUOTES).fullmatch(body):
+            self._is_padded = True
+            body = self._body()
+        end = self._pattern(_SOUND_QUOTES).match(body).end()
+        if end < len(body):
+            raise InputError(
+                f"{self._line_at(body, end)} has a quote that is not closed at the end of its "
+                'cell; close it, and write a quote inside a quoted cell as ""'
+            )
+
+    def _line_at(self, body: bytes | bytearray, offset: int) -> str:
+        return "line " + str(self._lines_above + body.count(b"\n", 0, offset) + 1)
+
+    def _offset_of(self, body: bytes | bytearray, row: int) -> int:
+        found = next(islice(self._pattern(_ROW).finditer(body), row, None), None)
+        return found.start() if found else len(body)
+
+    def place(self, row: int) -> str:
+        body = self._body()
+        return self._line_at(body, self._offset_of(body, row))
 
     def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
-        self.notes = [f"Skipped {counted(self._titles, 'line')} above the header."] * bool(
-            self._titles
-        )
-        with self._rows() as rows:
-            batches = self._batches(islice(rows, limit))
-            columns = columns_of(
-                {position: self.names[position] for position in positions}, batches
-            )
-            if rows.line_num != len(columns[0].codes):
-                # A cell with a line break is either meant, or a stray quote has swallowed rows.
-                self.place(len(columns[0].codes), strict=True)
-        return [column.only(slice(-1)) for column in columns]
+        body = self._body()
+        if limit is not None:
+            body = body[: self._offset_of(body, limit)]
+        try:
+            return self._parse(body, positions, _BLOCK_BYTES)
+        except pa.ArrowInvalid:  # small blocks save memory, but a row must fit in one
+            return self._parse(body, positions, min(len(body), 2**31 - 1))
 
-    def _batches(self, rows: Iterator[list[str]]) -> Iterator[list[list[str]]]:
-        width, done, short = len(self.names), 0, 0
-        named_width = max(position for position, name in enumerate(self.names) if name) + 1
-        while batch := list(islice(rows, 256)):
-            for number, row in enumerate(batch if set(map(len, batch)) != {width} else (), done):
-                if any(map(as_text, row[width:])):
-                    raise InputError(
-                        f"{self.place(number)} has {len(row)} cells but the header has {width}: "
-                        f"{shown(row)}; put quotes around any cell that contains "
-                        f"{self._separator!r}"
-                    )
-                short += len(row) < named_width and any(map(as_text, row))
-                row += [""] * (width - len(row))
-            done += len(batch)
-            yield batch
-        self.notes = [
-            *self.notes,
-            *[f"Found {counted(short, 'row')} shorter than the header."] * bool(short),
-        ]
+    def _parse(self, body: Any, positions: Sequence[int], block_bytes: int) -> list[Column]:
+        uneven = []
+
+        def set_aside(row: Any) -> str:
+            uneven.append((row.number - 1, row.text))
+            return "skip"
+
+        names = [str(position) for position in range(self._width)]
+        unnamed = names[len(self.names) :]
+        types = dict.fromkeys([*map(str, positions), *unnamed], _TEXT)
+        table = csv.read_csv(
+            pa.BufferReader(body),
+            csv.ReadOptions(column_names=names, block_size=block_bytes, use_threads=False),
+            csv.ParseOptions(
+                delimiter=self._separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            csv.ConvertOptions(include_columns=list(types), column_types=types),
+            memory_pool=pa.system_memory_pool(),  # Arrow's own pool keeps what it has freed
+        )
+        if unnamed and table[-1].combine_chunks().dictionary.to_pylist() != [""]:
+            self._width = len(self.names)
+            return self._parse(body, positions, block_bytes)
+        # Arrow refuses rows with more or fewer cells than the header, so they are put back here.
+        self.short_rows = 0
+        evened = [self._evened(row, text) for row, text in uneven]
+        places = np.array([row - earlier for earlier, (row, _) in enumerate(uneven)], np.intp)
+        columns = []
+        for position in positions:
+            parsed = table[str(position)].combine_chunks()
+            texts = [cells[position] for cells in evened] + parsed.dictionary.to_pylist()
+            codes = np.from_dlpack(parsed.indices) + len(evened)
+            codes = np.insert(codes, places, np.arange(len(evened)))
+            columns.append(coded(self.names[position], texts, codes))
+        return columns
+
+    def _evened(self, row: int, text: str) -> list[str]:
+        cells, width = split_line(text, self._separator), len(self.names)
+        if any(cells[width:]):
+            raise InputError(
+                f"{self.place(row)} has {len(cells)} cells but the header has {width}: "
+                f"{shown(cells)}; put quotes around any cell that contains {self._separator!r}"
+            )
+        if any(cells) and any(self.names[len(cells) :]):
+            self.short_rows += 1
+        return cells + [""] * (width - len(cells))
 
 
 def _find_header(lines: list[str], rate: Callable[[list[str]], int]) -> tuple[int, str, list[str]]:
-    found = []
-    for above, line in enumerate(lines):
-        for separator in _SEPARATORS:
-            cells = csv.reader([line.lstrip("\ufeff")], delimiter=separator, skipinitialspace=True)
-            names = [as_text(cell) for cell in next(cells, [])]
-            filled = sum(map(bool, names))
-            rating = rate(names) if filled > 1 else 0
-            # Prose splits at spaces too, so they count only if the header is then fully understood.
-            is_prose = rating < 2 or any(mark in line for mark in _SEPARATORS[:-1])
-            if filled and not (separator == " " and is_prose):
-                found.append(
-                    ((rating, separator != " ", min(filled, 3)), (above, separator, names))
-                )
-    if not found:
+    """Return the index of the header's line, the separator and the names."""
+
+    def rate_line(cells: list[str], separator: str) -> tuple[int, ...]:
+        filled = sum(1 for cell in cells if cell)
+        rating = rate(cells) if filled > 1 else 0
+        # Prose splits at spaces too, so they count only if the header is then fully understood.
+        if separator == " " and (rating < 2 or set("".join(cells)) & set(SEPARATORS.strip(" "))):
+            return 0, 0, 0
+        return rating, separator != " ", min(filled, 3)
+
+    if not any(line.strip(PADDING) for line in lines):
         raise InputError("the file is empty; it needs a header and a row for each vote")
-    return max(found, key=lambda candidate: candidate[0])[1]
+    best = best_lines(lines, rate_line)
+    index = min(indices[0] for indices in best.values())
+    splits = {one: split_line(lines[index], one) for one in best if index in best[one]}
+    separator = max(splits, key=lambda one: len(splits[one]))
+    return index, separator, splits[separator]

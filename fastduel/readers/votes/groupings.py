@@ -1,4 +1,4 @@
-"""Unused columns, such as the prompt, that may sort the votes into groups."""
+"""Reads the unused columns, such as the prompt, that may sort the votes into groups."""
 
 from collections.abc import Collection
 
@@ -10,12 +10,8 @@ from fastduel.readers.votes.table import Codes, Column, Table
 BLANK = -1
 _PROMPT_WORDS = {"prompt", "question", "context", "scene", "task", "query", "document", "topic"}
 # Such a column may give the outcome away, so its rows would agree without sharing any error.
-_OUTCOME_WORDS = (
-    spelling.WIN_WORDS
-    | spelling.LOSER_WORDS
-    | spelling.OUTCOME_WORDS
-    | {"score", "scores", "rating", "elo", "goals", "points", "rank", "margin"}
-)
+_OUTCOME_WORDS = spelling.WIN_WORDS | spelling.LOSER_WORDS | spelling.OUTCOME_WORDS
+_OUTCOME_WORDS |= {"score", "scores", "rating", "elo", "goals", "points", "rank", "margin"}
 
 
 def _may_group(sample: Column, arms: Collection[str]) -> bool:
@@ -33,9 +29,5 @@ def read_groupings(
 ) -> dict[str, Codes]:
     """Number the values of each such column, by the table's rows. Their text is not kept."""
     positions = [at for at, sample in samples.items() if _may_group(sample, arms)]
-    if not positions:
-        return {}
-    return {
-        column.name: np.where(column.equals(""), BLANK, column.codes)
-        for column in table.read(positions)
-    }
+    columns = table.read(positions) if positions else []
+    return {column.name: np.where(column.equals(""), BLANK, column.codes) for column in columns}

@@ -1,5 +1,6 @@
-"""What the names of the columns say about their roles."""
+"""Gives the columns their roles, from their names and the user's options."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,10 +13,14 @@ class NoArmsError(InputError):
     """No columns look like arms, so the source may be a matrix."""
 
 
-def _names(role: str, given: Any, most: int) -> list[str]:
-    names = list(given) if isinstance(given, list | tuple) else [given]
+def ambiguity(what: str, choices: Iterable[str]) -> InputError:
+    return InputError(f"more than one {what}; choose {' or '.join(choices)}")
+
+
+def _names(role: str, given: Any, most: int = 1) -> list[str]:
     if given is None or (given is False and role in ("evaluator", "count")):
         return []
+    names = list(given) if isinstance(given, list | tuple) else [given]
     if not 0 < len(names) <= most or not all(isinstance(n, str) or type(n) is int for n in names):
         raise InputError(f"{role} must be the name of a column, not {shown(given)}")
     return list(map(str, names))
@@ -24,20 +29,25 @@ def _names(role: str, given: Any, most: int) -> list[str]:
 class Named:
     """The columns that the user named for each role, and the roles that they turned off."""
 
-    def __init__(self, **given: Any) -> None:
-        most = {"first": 99, "second": 99, "count": 3}
-        self.of = {role: _names(role, name, most.get(role, 1)) for role, name in given.items()}
-        self.off = {role for role, name in given.items() if name is False}
-        if len(self.of["first"]) != len(self.of["second"]):
+    def __init__(
+        self, first: Any, second: Any, winner: Any, loser: Any, voter: Any, count: Any, swapped: Any
+    ) -> None:
+        self.first, self.second = _names("first", first, 99), _names("second", second, 99)
+        self.winner, self.loser = _names("winner", winner), _names("loser", loser)
+        self.evaluator, self.no_evaluator = _names("evaluator", voter), voter is False
+        self.count, self.no_count = _names("count", count, 3), count is False
+        self.swapped = _names("swapped", swapped)
+        if len(self.first) != len(self.second):
             raise InputError(f"name both arm columns: {option(first='...', second='...')}")
-        if self.of["first"] and self.of["loser"]:
+        if self.first and self.loser:
             raise InputError("name either the first and second columns or the loser, not both")
 
     def names(self) -> list[str]:
-        return [name for names in self.of.values() for name in names]
+        arms = self.first + self.second + self.winner + self.loser
+        return arms + self.evaluator + self.count + self.swapped
 
     def rate_header(self, names: list[str]) -> int:
-        """How much a line looks like the header: 0 not at all, 2 or more if it is enough."""
+        """Rate how much a line looks like the header: 0 is not at all, and 2 is enough."""
         header, keys = Header(names), set(map(key, names))
         given = sum(key(name) in keys for name in self.names())
         # A row of votes may well hold a bare 1 and 2, or x and y.
@@ -45,7 +55,7 @@ class Named:
         has_arms = bool(pairs or header.called(spelling.LOSER_WORDS))
         outcome_words = spelling.WIN_WORDS | spelling.WINNER_WORDS | spelling.OUTCOME_WORDS
         has_outcome = any(outcome_words.intersection(words(name)) for name in names)
-        return 2 * given + has_arms + has_outcome
+        return 2 * given + int(has_arms) + int(has_outcome)
 
 
 @dataclass(frozen=True)
@@ -55,14 +65,14 @@ class Pair:
     first: int
     second: int
     sides: tuple[str, str] | None = None
-    stem: tuple[str, ...] = ()
+    stem: tuple[str, ...] = ()  # the words that their names share, such as ("model",)
 
     @property
-    def is_plainly_arms(self) -> bool:
+    def is_clearly_arms(self) -> bool:
         return spelling.ARM_WORDS.issuperset(self.stem)
 
     def side_words(self) -> dict[str, float]:
-        """The outcome that each word for a side stands for."""
+        """Return the outcome that each word for a side stands for."""
         # The user may name `right` as the first column; "left" then still means the left one.
         first = 0.0 if self.sides and self.sides[::-1] in spelling.SIDES else 1.0
         outcomes: dict[str, float] = {}
@@ -70,7 +80,9 @@ class Pair:
             outcomes |= {one: first, other: 1 - first}
         if self.sides in (("home", "away"), ("away", "home")):
             outcomes |= {"h": first, "a": 1 - first}
-        return outcomes | ({self.sides[0]: 1.0, self.sides[1]: 0.0} if self.sides else {})
+        if self.sides:
+            outcomes |= {self.sides[0]: 1.0, self.sides[1]: 0.0}
+        return outcomes
 
 
 @dataclass
@@ -99,16 +111,17 @@ class Layout:
 class Header:
     def __init__(self, names: list[str], hint: str = "") -> None:
         self.names, self._hint = names, hint
-        self._words = [_with_side_apart(words(name)) for name in names]
+        self._words = [spelling.RUN_TOGETHER.get(parts, parts) for parts in map(words, names)]
 
     def find(self, name: Any) -> int:
-        """The column of this name; failing that, the one that differs only in case or spacing."""
-        found = [position for position, own in enumerate(self.names) if own == name] or [
-            position for position, own in enumerate(self.names) if key(own) == key(str(name))
-        ]
+        """Find the column of this name, or else one that differs only in case or spacing."""
+        found = [at for at, own in enumerate(self.names) if own == name]
+        found = found or [at for at, own in enumerate(self.names) if key(own) == key(str(name))]
         if not found:
-            hint = ". If there is no header, pass header=False (--no-header)" * str(name).isdigit()
-            raise InputError(f"there is no column {shown(name)}. {self._choices(name)}{hint}")
+            message = f"there is no column {shown(name)}. {self._choices(name)}"
+            if str(name).isdigit():
+                message += ". If there is no header, pass header=False (--no-header)"
+            raise InputError(message)
         if len(found) > 1:
             raise InputError(f"{len(found)} columns are called {shown(name)}; rename all but one")
         return found[0]
@@ -117,18 +130,18 @@ class Header:
         return suggestion(near, [name[:80] for name in self.names if name]) + self._hint
 
     def called(self, role_words: frozenset[str]) -> list[int]:
-        """The columns named by one such word, alone or as in `worker_id` and `winning_model`."""
+        """Find the columns named by one such word, alone or as in `worker_id`."""
         fillers = spelling.ARM_WORDS | {"human", "crowd"}
         joined = {word + ending for word in role_words for ending in ("id", "name", "model")}
-        return [
-            position
-            for position, parts in enumerate(self._words)
-            if "".join(parts) in joined
-            or (len(rest := set(parts) - fillers) == 1 and rest <= role_words)
-        ]
+        found = []
+        for position, parts in enumerate(self._words):
+            rest = set(parts) - fillers
+            if "".join(parts) in joined or (len(rest) == 1 and rest <= role_words):
+                found.append(position)
+        return found
 
     def pairs(self) -> list[Pair]:
-        """The pairs of columns that may hold the arms, leaving out the less likely kind."""
+        """Find the pairs of columns that may hold the arms, leaving out the less likely kind."""
         position_of = {parts: position for position, parts in enumerate(self._words)}
         not_arms = spelling.DETAIL_WORDS | spelling.WIN_WORDS | spelling.EVALUATOR_WORDS
         second_side = dict(spelling.SIDES)
@@ -141,55 +154,57 @@ class Header:
                     if other is not None and not_arms.isdisjoint(before + after):
                         sides = (part, second_side[part])
                         found.append(Pair(position, other, sides, before + after))
-        return [pair for pair in found if pair.is_plainly_arms] or found
+        return [pair for pair in found if pair.is_clearly_arms] or found
 
     def layout(self, named: Named) -> Layout:
-        layout, of = self._arms_and_winner(named), named.of
-        layout.swapped = list(map(self.find, of["swapped"]))
+        layout = self._arms_and_winner(named)
+        layout.swapped = list(map(self.find, named.swapped))
         voters = self.called(spelling.EVALUATOR_WORDS) or self.called(spelling.WEAK_EVALUATOR_WORDS)
         voters = [position for position in voters if position not in layout.roles()]
-        if "evaluator" not in named.off and (voters or of["evaluator"]):
-            layout.evaluator = [self._one("evaluator", named, voters)]
-        if len(of["count"]) == 1:
-            layout.counts = [self.find(of["count"][0])]
-        elif "count" not in named.off:
-            layout.counts = [
-                at for at in self._spelt(spelling.COUNTS) if at not in layout.positions()
-            ]
+        if not named.no_evaluator and (voters or named.evaluator):
+            layout.evaluator = [self._choose("evaluator", named.evaluator, voters)]
+        if len(named.count) == 1:
+            layout.counts = [self.find(named.count[0])]
+        elif not named.no_count:
+            counts = self._spelt(spelling.COUNTS)
+            layout.counts = [at for at in counts if at not in layout.positions()]
         for position in layout.positions():
-            name = self.names[self.find(self.names[position])]
-            if layout.roles().count(position) > 1 and (len(layout.pairs) == 1 or of["first"]):
+            name = self.names[position]
+            self.find(name)  # which refuses two columns of one name
+            if layout.roles().count(position) > 1 and (len(layout.pairs) == 1 or named.first):
                 raise InputError(f"the column {shown(name)} has two roles; name another for one")
         return layout
 
     def _arms_and_winner(self, named: Named) -> Layout:
-        of, losers = named.of, self.called(spelling.LOSER_WORDS)
-        pairs = list(map(self._pair, of["first"], of["second"])) or self.pairs()
-        winners, ties = self.called(spelling.WINNER_WORDS), self._spelt(spelling.TIE_FLAGS)
-        has_arm_columns = of["first"] or any(pair.is_plainly_arms for pair in pairs)
-        if of["loser"] or (losers and not has_arm_columns):
-            pair = Pair(self._one("winner", named, winners), self._one("loser", named, losers))
-            return Layout([pair], has_sides=False, ties=ties)
+        pairs = list(map(self._pair, named.first, named.second)) or self.pairs()
+        winners, losers = self.called(spelling.WINNER_WORDS), self.called(spelling.LOSER_WORDS)
+        ties = self._spelt(spelling.TIE_FLAGS, spelling.TIE_FILLER_WORDS)
+        has_arm_columns = named.first or any(pair.is_clearly_arms for pair in pairs)
+        if named.loser or (losers and not has_arm_columns):
+            winner = self._choose("winner", named.winner, winners)
+            loser = self._choose("loser", named.loser, losers)
+            return Layout([Pair(winner, loser)], has_sides=False, ties=ties)
         if not pairs:
             raise NoArmsError(
                 f"found no columns of arms; name them with {option(first='...', second='...')} "
                 f"or {option(winner='...', loser='...')}. {self._choices()}"
             )
-        if len(of["count"]) > 1:
-            first, second, *tied = map(self.find, of["count"])
+        if len(named.count) > 1:
+            first, second, *tied = map(self.find, named.count)
             return Layout(pairs, flags={first: 1.0, second: 0.0}, ties=tied)
         flags = {at: side for pair in pairs for at, side in self.flags(pair).items()}
         winners = [position for position in winners if position not in flags]
-        if flags and not winners and not of["winner"]:
+        if flags and not winners and not named.winner:
             if len(set(flags.values())) < len(flags):
-                self._one("winner", named, list(flags))
-            ties += self._spelt(spelling.TIE_COUNTS) * (len(flags) == 2)
+                self._choose("winner", [], list(flags))  # which refuses two flags for one side
+            if len(flags) == 2:
+                ties += self._spelt(spelling.TIE_COUNTS)
             return Layout(pairs, flags=flags, ties=ties)
-        winner = self._one("winner", named, winners or self.called(spelling.OUTCOME_WORDS))
-        return Layout(pairs, winner=winner, ties=ties)
+        winners = winners or self.called(spelling.OUTCOME_WORDS)
+        return Layout(pairs, winner=self._choose("winner", named.winner, winners), ties=ties)
 
     def flags(self, pair: Pair) -> dict[int, float]:
-        """Columns such as `is_A_selected`, each with the outcome that a 1 in it means."""
+        """Find columns such as `is_A_selected`, each with the outcome that a 1 in it means."""
         sides = pair.side_words()
         found = {}
         for position, parts in enumerate(self._words):
@@ -199,14 +214,10 @@ class Header:
                 found[position] = sides[side[0]]
         return found
 
-    def _spelt(self, spellings: frozenset[str]) -> list[int]:
-        fillers = spelling.FILLER_WORDS | spelling.WIN_WORDS if "tie" in spellings else ()
-        return [
-            position
-            for position, parts in enumerate(self._words)
-            if "".join(part for part in parts if part not in fillers) in spellings
-            and "id" not in parts
-        ]
+    def _spelt(self, spellings: frozenset[str], fillers: Collection[str] = ()) -> list[int]:
+        """Find the columns whose words, less the fillers, join up to one of these spellings."""
+        joined = ["".join(one for one in parts if one not in fillers) for parts in self._words]
+        return [at for at, own in enumerate(joined) if own in spellings]
 
     def _pair(self, first: Any, second: Any) -> Pair:
         positions = self.find(first), self.find(second)
@@ -216,26 +227,15 @@ class Header:
             return Pair(*positions)
         return Pair(*positions, differences[0], tuple(part for part in one if part in other))
 
-    def _one(self, role: str, named: Named, found: list[int]) -> int:
-        if named.of[role]:
-            return self.find(named.of[role][0])
+    def _choose(self, role: str, given: list[str], found: list[int]) -> int:
+        """Return the column that the user gave for this role, or else the only one found."""
+        if given:
+            return self.find(given[0])
         if not found:
-            raise InputError(
-                f"found no {role} column; name it with {option(**{role: '...'})}. {self._choices()}"
-            )
+            cure = option(**{role: "..."})
+            raise InputError(f"found no {role} column; name it with {cure}. {self._choices()}")
         if len(found) > 1:
-            self.find(self.names[found[0]])
-            choices = " or ".join(option(**{role: self.names[position]}) for position in found)
-            raise InputError(f"more than one column could be the {role}; choose {choices}")
+            self.find(self.names[found[0]])  # no option can choose between columns of one name
+            choices = [option(**{role: self.names[position]}) for position in found]
+            raise ambiguity(f"column could be the {role}", choices)
         return found[0]
-
-
-def _with_side_apart(parts: tuple[str, ...]) -> tuple[str, ...]:
-    """`modela` and `LEFTITEM` have no hump or underscore to be split at."""
-    if len(parts) == 1:
-        for side in (side for sides in spelling.COMMON_SIDES for side in sides):
-            if parts[0].endswith(side) and parts[0][: -len(side)] in spelling.ARM_WORDS:
-                return parts[0][: -len(side)], side
-            if len(side) > 1 and parts[0].removeprefix(side) in spelling.ARM_WORDS - {parts[0]}:
-                return side, parts[0].removeprefix(side)
-    return parts

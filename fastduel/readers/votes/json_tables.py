@@ -1,13 +1,17 @@
-"""JSON and JSON Lines."""
+"""Reads JSON and JSON Lines."""
 
 import json
 import re
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
+from fastduel.readers.separators import PADDING
 from fastduel.readers.text_file import DataFile
-from fastduel.readers.votes.table import Column, Table, as_text, columns_of
+from fastduel.readers.votes.table import Column, Table, as_text
 from fastduel.support.checks import InputError, shown
 
 Record = dict[str, Any]
@@ -15,7 +19,8 @@ Record = dict[str, Any]
 _SAMPLED_RECORDS = 1000
 # Numbers stay as they are written, so that 1e3 and 1000.0 are different names.
 _DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None, strict=False)
-_GAP = re.compile(r"[\s,\ufeff\x1a]*")
+_GAP = PADDING + ","  # what may stand between values
+_NOT_GAP = re.compile(f"[^{_GAP}]")
 
 
 class JsonTable(Table):
@@ -26,20 +31,22 @@ class JsonTable(Table):
     def __init__(self, file: DataFile, paths: Iterable[str]) -> None:
         self._file = file
         with file.text() as text:
-            lines = filter(None, map(_content, text))
-            first = next(lines, "")
+            lines = (line for line in text if line.strip(_GAP))
+            first = next(lines, "").strip(_GAP)
             self._has_lines = first.startswith("{") and any(lines) and _is_whole(first)
         sample = [record for _, record in islice(self._records(), _SAMPLED_RECORDS)]
-        reached = (path for path in paths if any(_at(one, path) is not None for one in sample))
-        self.names = list(dict.fromkeys([*(name for one in sample for name in one), *reached]))
+        fields = [name for record in sample for name in record]
+        reached = [path for path in paths if any(_at(one, path) is not None for one in sample)]
+        self.names = list(dict.fromkeys(fields + reached))
 
     def _records(self) -> Iterator[tuple[str, Record]]:
+        """Yield each record with its place in the file."""
         line = 0
         try:
             with self._file.text() as text:
                 if self._has_lines:
-                    for line, content in enumerate(map(_content, text), 1):
-                        if content:
+                    for line, content in enumerate(text, 1):
+                        if content := content.strip(_GAP):
                             yield _record(f"line {line}", _DECODER.decode(content))
                 else:
                     for number, value in enumerate(_values(text.read()), 1):
@@ -51,17 +58,15 @@ class JsonTable(Table):
 
     def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
         names = [self.names[position] for position in positions]
-        rows = (
-            [as_text(_at(one, name)) for name in names] for _, one in islice(self._records(), limit)
-        )
-        return columns_of(dict(enumerate(names)), iter(lambda: list(islice(rows, 256)), []))
+        code_of: dict[str, int] = {}
+        codes = {name: array("i") for name in names}
+        for _, record in islice(self._records(), limit):
+            for name in names:
+                codes[name].append(code_of.setdefault(as_text(_at(record, name)), len(code_of)))
+        return [Column(name, list(code_of), np.array(codes[name])).only(...) for name in names]
 
     def place(self, row: int) -> str:
         return next(islice(self._records(), row, None))[0]
-
-
-def _content(line: str) -> str:
-    return line.strip(" \t\n,\ufeff\x1a")
 
 
 def _is_whole(line: str) -> bool:
@@ -72,13 +77,14 @@ def _is_whole(line: str) -> bool:
 
 
 def _at(record: Record, path: str) -> Any:
-    """The field of this name, or the value at a path such as `comparison.0.selected`."""
+    """Return the field of this name, or the value at a path such as `comparison.0.selected`."""
+    if path in record:
+        return record[path]
     value: Any = record
-    for step in [path] if path in record else path.split("."):
-        fields = (
-            {str(at): item for at, item in enumerate(value)} if isinstance(value, list) else value
-        )
-        value = fields.get(step) if isinstance(fields, dict) else None
+    for step in path.split("."):
+        if isinstance(value, list):
+            value = {str(index): item for index, item in enumerate(value)}
+        value = value.get(step) if isinstance(value, dict) else None
     return value
 
 
@@ -99,35 +105,41 @@ def _record(place: str, value: Any) -> tuple[str, Record]:
 
 
 def _values(document: str) -> Iterator[Any]:
-    """The votes in a run of lists and objects, one at a time so that none is kept for long."""
+    """Yield the votes in a run of lists and objects, one at a time so that none is kept long."""
     position, in_list = 0, False
-    while (position := _GAP.match(document, position).end()) < len(document) or in_list:  # type: ignore[union-attr]
+    while (found := _NOT_GAP.search(document, position)) or in_list:
+        position = found.start() if found else len(document)
         if document.startswith("]" if in_list else "[", position):
             position, in_list = position + 1, not in_list
+            continue
+        value, position = _DECODER.raw_decode(document, position)
+        if isinstance(value, dict) and not in_list:
+            yield from _unwrapped(value)
         else:
-            value, position = _DECODER.raw_decode(document, position)
-            yield from _unwrapped(value) if isinstance(value, dict) and not in_list else [value]
+            yield value
+
+
+def _with_names(names: Iterable[Any], rows: Iterable[Any]) -> Iterator[Any]:
+    """Yield each row as a record. One that does not fit is left as it is, to be refused."""
+    fields = [str(name) for name in names]
+    for row in rows:
+        fits = isinstance(row, list | tuple) and len(row) == len(fields)
+        yield dict(zip(fields, row, strict=True)) if fits else row
 
 
 def _unwrapped(value: Record) -> Iterable[Any]:
-    """The votes in an object: its columns, its one list of objects, or itself."""
+    """Return the votes in an object: its columns, its one list of objects, or itself."""
     parts = list(value.values())
-    names, rows = value.get("columns"), value.get("data")
-    if isinstance(names, list) and isinstance(rows, list):
-        return (
-            dict(zip(map(str, names), row, strict=True))
-            if isinstance(row, list) and len(row) == len(names)
-            else row
-            for row in rows
-        )
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        return _with_names(value["columns"], value["data"])
     if len(parts) > 1 and all(isinstance(part, dict) for part in parts):
-        labels = {label: None for part in parts for label in part}
-        return ({name: part.get(label) for name, part in value.items()} for label in labels)
+        labels = dict.fromkeys(label for part in parts for label in part)
+        return _with_names(value, ([part.get(label) for part in parts] for label in labels))
     lists = {name: part for name, part in value.items() if isinstance(part, list)}
     of_objects = [name for name, part in lists.items() if part and isinstance(part[0], dict)]
     if len(lists) == len(parts) > 1 and len(of_objects) < len(parts) - 1:
         if len(set(map(len, parts))) == 1:
-            return (dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True))
+            return _with_names(value, zip(*parts, strict=True))
         if not of_objects:
             lengths = {name: len(part) for name, part in lists.items()}
             raise InputError(f"the columns differ in length, {shown(lengths)}; make them equal")

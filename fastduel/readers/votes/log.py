@@ -1,30 +1,17 @@
-"""A log of votes, as arrays."""
+"""Holds a log of votes as arrays, and reads further columns of its source."""
 
-import dataclasses
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastduel.display.text import for_terminal
 from fastduel.readers.text_file import naming
 from fastduel.readers.votes.header import Header
-from fastduel.readers.votes.table import Column, RowError, Table
-from fastduel.support.arrays import Floats
+from fastduel.readers.votes.table import Codes, Column, Table
+from fastduel.support.arrays import Flags, Floats
 from fastduel.support.checks import InputError, shown
-
-
-@contextmanager
-def placing(table: Table, rows: NDArray[Any]) -> Iterator[None]:
-    """Says where a fault in one of these rows is in the table."""
-    try:
-        yield
-    except RowError as error:
-        others = f" (and {error.count - 1:,} more)" if error.count > 1 else ""
-        raise InputError(f"{table.place(int(rows[error.row]))}{others}: {error}") from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +20,15 @@ class Origin:
 
     name: str
     table: Table
-    rows: NDArray[np.int32]  # of the table, for each vote
-    swapped: NDArray[np.bool_]
+    rows: Codes  # the table's row for each vote
+    swapped: Flags  # the votes whose second arm column was shown first
     unused: list[Column]  # the first rows of the columns that have no role
-    groupings: dict[str, NDArray[np.int32]]  # those that may group rows, as numbers for each row
+    groupings: dict[str, Codes]  # each row's group, by the unused columns that may form groups
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Votes:
-    """What `read_votes` returns. Its arrays have an entry for each vote, in the order of the
-    source.
+    """A log of votes. Its arrays have an entry for each vote, in the order of the source.
 
     Parameters
     ----------
@@ -69,29 +55,30 @@ class Votes:
 
     arms: tuple[str, ...]
     evaluators: tuple[str, ...]
-    evaluator: NDArray[np.int32]
-    first: NDArray[np.int32]
-    second: NDArray[np.int32]
-    outcome: NDArray[np.float64]
+    evaluator: Codes
+    first: Codes
+    second: Codes
+    outcome: Floats
     has_sides: bool = True
     notes: tuple[str, ...] = ()
-    count: NDArray[np.float64] | None = None
+    count: Floats | None = None
     _origin: Origin | None = None
 
     def __len__(self) -> int:
         return len(self.outcome)
 
     def __repr__(self) -> str:
+        counts = counts_of(self)
         sizes = {
-            "vote": counts_of(self).sum(),
+            "vote": counts.sum(),
             "arm": len(self.arms),
             "evaluator": len(self.evaluators),
+            "tie": counts[self.outcome == 0.5].sum(),
         }
-        sizes["tie"] = counts_of(self)[self.outcome == 0.5].sum()
         heading = ", ".join(counted(size, noun) for noun, size in sizes.items())
         return "\n".join([heading, *(f"  {for_terminal(note)}" for note in self.notes)])
 
-    def codes(self, column: str) -> NDArray[np.int32]:
+    def codes(self, column: str) -> Codes:
         """Number the values of another column of the source, which is read again and must be
         unchanged.
 
@@ -115,11 +102,13 @@ class Votes:
 
 @contextmanager
 def _reading(votes: Votes, name: str) -> Iterator[tuple[Column, Origin]]:
-    if (origin := votes._origin) is None:
+    """Read a column, with a cell for each vote, and say where any error in its use stands."""
+    origin = votes._origin
+    if origin is None:
         raise InputError(f"these votes have no column {shown(name)}; use read_votes")
     if len(origin.rows) != len(votes):
         raise InputError(f"the column {shown(name)} no longer lines up with these votes")
-    with naming(origin.name), placing(origin.table, origin.rows):
+    with naming(origin.name), origin.table.placing(origin.rows):
         column = origin.table.read([Header(origin.table.names).find(name)])[0].only(origin.rows)
         column.refuse(column.equals(""), "fill it in or use another column")
         yield column, origin
@@ -133,7 +122,7 @@ def unused_columns(votes: Votes) -> list[Column]:
     return votes._origin.unused if votes._origin else []
 
 
-def groupings_of(votes: Votes) -> dict[str, NDArray[np.int32]]:
+def groupings_of(votes: Votes) -> dict[str, Codes]:
     """Return each vote's group by each unused column, if the votes still match their source."""
     origin = votes._origin
     if origin is None or len(origin.rows) != len(votes):
@@ -142,13 +131,15 @@ def groupings_of(votes: Votes) -> dict[str, NDArray[np.int32]]:
 
 
 def differences_in(votes: Votes, name: str) -> Floats:
-    """A column of the first arm's value less the second's, in the order that they were shown."""
+    """Read a column of the first arm's value less the second's, negated where they were swapped."""
     with _reading(votes, name) as (column, origin):
+        if any(text.lstrip("-").isdigit() for text in column.texts):
+            column.refuse_thousands()
         return np.where(origin.swapped, -1, 1) * column.numbers()
 
 
 def split_by(votes: Votes, name: str, most: int) -> dict[str, Votes]:
-    """The votes for each value of a column. Each part has only its own arms and evaluators."""
+    """Return the votes for each value of a column, with only their own arms and evaluators."""
     parts = {}
     with _reading(votes, name) as (column, origin):
         if len(column.texts) > most:
@@ -156,15 +147,20 @@ def split_by(votes: Votes, name: str, most: int) -> dict[str, Votes]:
         for value in sorted(column.texts):
             rows = np.flatnonzero(column.equals(value))
             both = np.concatenate([votes.first[rows], votes.second[rows]])
-            arms = Column("", list(votes.arms), both).only(slice(None))
+            arms = Column("", list(votes.arms), both).only(...)
             voters = Column("", list(votes.evaluators), votes.evaluator).only(rows)
-            parts[value] = Votes(
-                tuple(arms.texts), tuple(voters.texts), voters.codes, arms.codes[: len(rows)],
-                arms.codes[len(rows) :], votes.outcome[rows], votes.has_sides,
-                (*votes.notes, f"These are the votes where {shown(name)} is {shown(value)}."),
-                None if votes.count is None else votes.count[rows],
-                dataclasses.replace(origin, rows=origin.rows[rows], swapped=origin.swapped[rows]),
-            )  # fmt: skip
+            parts[value] = replace(
+                votes,
+                arms=tuple(arms.texts),
+                evaluators=tuple(voters.texts),
+                evaluator=voters.codes,
+                first=arms.codes[: len(rows)],
+                second=arms.codes[len(rows) :],
+                outcome=votes.outcome[rows],
+                notes=(*votes.notes, f"These are the votes where {shown(name)} is {shown(value)}."),
+                count=None if votes.count is None else votes.count[rows],
+                _origin=replace(origin, rows=origin.rows[rows], swapped=origin.swapped[rows]),
+            )
     return parts
 
 

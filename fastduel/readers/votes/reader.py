@@ -1,4 +1,4 @@
-"""From a file or table to a log of votes."""
+"""Reads a log of votes from a file or a table."""
 
 import os
 from collections.abc import Sequence
@@ -6,13 +6,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastduel.readers.matrix_file import matrix_cells, win_counts
+from fastduel.readers.matrix_file import Cells, matrix_cells, win_counts
+from fastduel.readers.matrix_text import NoMatrixError
 from fastduel.readers.text_file import DataFile, naming
 from fastduel.readers.votes.header import Named, NoArmsError
 from fastduel.readers.votes.log import Votes
 from fastduel.readers.votes.outcomes import given_labels
 from fastduel.readers.votes.rows import NO_VOTES, POOLED_EVALUATOR, Reading
-from fastduel.readers.votes.sources import open_table
+from fastduel.readers.votes.sources import open_file, open_table
 from fastduel.support.checks import InputError, flag
 
 Labels = str | float | Sequence[str | float] | None
@@ -77,30 +78,30 @@ def read_votes(
     >>> fd.read_votes(log, winner="verdict", first_wins="L", second_wins="R").outcome
     array([1., 0.])
     """
-    named = Named(
-        first=first, second=second, winner=winner, loser=loser, evaluator=evaluator, count=count,
-        swapped=swapped,
-    )  # fmt: skip
+    named = Named(first, second, winner, loser, evaluator, count, swapped)
     labels = given_labels(first_wins=first_wins, second_wins=second_wins, tie=tie, skip=skip)
-    is_file = isinstance(source, str | os.PathLike)
-    with naming(origin := os.fsdecode(source) if is_file else "the table"):
-        source = DataFile(source, MAX_TEXT_BYTES, encoding) if is_file else source
+    has_header = header is None or flag("header", header)
+    if not isinstance(source, str | os.PathLike):
+        with naming("the table"):
+            return Reading(open_table(source), named, labels, anonymous).votes("the table", [])
+    origin = os.fsdecode(source)
+    with naming(origin):
+        file = DataFile(source, MAX_TEXT_BYTES, encoding)
 
         def read(has_header: bool, *notes: str) -> Votes:
-            table = open_table(source, named, has_header)
-            reading = Reading(table, named, labels, anonymous)
-            return reading.votes(origin, [*notes, *(source.notes() if is_file else ())])
+            reading = Reading(open_file(file, named, has_header), named, labels, anonymous)
+            return reading.votes(origin, [*notes, *file.notes()])
 
-        if is_file and source.starts_with(np.lib.format.MAGIC_PREFIX):
-            return _from_matrix(source, None)
+        if file.starts_with(np.lib.format.MAGIC_PREFIX):
+            return _from_matrix(matrix_cells(file, counts=True), file)
         try:
-            votes = read(header is None or flag("header", header))
-        except NoArmsError as error:
-            if not is_file or named.names() or labels:
+            votes = read(has_header)
+        except NoArmsError as no_arms:
+            if named.names() or labels:
                 raise
-            return _from_matrix(source, error)
-        arm_names = named.of["first"] + named.of["second"] or named.of["winner"] + named.of["loser"]
-        if header is None and is_file and len({*arm_names} & {*votes.arms} & {"0", "1", "2"}) > 1:
+            return _from_matrix(_matrix_instead(file, no_arms), file)
+        arm_columns = named.first + named.second or named.winner + named.loser
+        if header is None and len({*arm_columns} & {*votes.arms} & {"0", "1", "2"}) > 1:
             return read(
                 False,
                 "The first line names two of the arms, so it is read as a vote. "
@@ -109,24 +110,33 @@ def read_votes(
         return votes
 
 
-def _from_matrix(file: DataFile, otherwise: InputError | None) -> Votes:
+def _matrix_instead(file: DataFile, no_arms: NoArmsError) -> Cells:
     try:
-        cells = matrix_cells(file, counts=True)
+        return matrix_cells(file, counts=True)
+    except NoMatrixError:
+        raise no_arms from None
     except InputError as error:
-        if otherwise and not str(error).startswith("found no matrix"):
-            raise InputError(f"{otherwise}. Nor is it a matrix of win counts: {error}") from None
-        raise otherwise or error from None
+        raise InputError(f"{no_arms}. Nor is it a matrix of win counts: {error}") from None
+
+
+def _from_matrix(cells: Cells, file: DataFile) -> Votes:
     wins, names = win_counts(cells), cells.names or tuple(map(str, range(len(cells.values))))
     if not wins.any():
         raise InputError(NO_VOTES)
     order = np.argsort(names)
     wins = wins[order][:, order]
     winner, loser = np.array(np.nonzero(wins), np.int32)
-    notes = "This is a matrix of how often each row's arm beat each column's.", *file.notes()
     return Votes(
-        tuple(sorted(names)), (POOLED_EVALUATOR,), np.zeros_like(winner), winner, loser,
-        np.ones(len(winner)), False, notes, wins[winner, loser],
-    )  # fmt: skip
+        arms=tuple(sorted(names)),
+        evaluators=(POOLED_EVALUATOR,),
+        evaluator=np.zeros_like(winner),
+        first=winner,
+        second=loser,
+        outcome=np.ones(len(winner)),
+        has_sides=False,
+        notes=("This is a matrix of how often each row's arm beat each column's.", *file.notes()),
+        count=wins[winner, loser],
+    )
 
 
 def as_votes(source: Any) -> Votes:

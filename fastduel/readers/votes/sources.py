@@ -1,4 +1,4 @@
-"""Which kind of table a source is; Parquet files, and tables in memory."""
+"""Opens a source as the right kind of table, and reads Parquet files and tables in memory."""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fastduel.readers.separators import PADDING
 from fastduel.readers.text_file import DataFile
 from fastduel.readers.votes.delimited import DelimitedTable
 from fastduel.readers.votes.header import Named
@@ -19,36 +20,49 @@ from fastduel.support.checks import InputError, shown
 _JSON_START = re.compile(r'\s*(?:(?://|#|```).*\n\s*)*(\{\s*["\'}]|\[\s*([{\[\]"]|$))')
 
 
-def open_table(source: Any, named: Named, has_header: bool) -> Table:
-    """Files are told apart by content, since extensions are often wrong or missing."""
-    if isinstance(source, DataFile):
-        if source.starts_with(b"PAR1"):
-            return ParquetTable(source)
-        with source.text() as text:
-            if _JSON_START.match(text.read(4096).lstrip("\ufeff")):
-                return JsonTable(source, named.names())
-        return DelimitedTable(source, named.rate_header if has_header else None)
+def open_file(file: DataFile, named: Named, has_header: bool) -> Table:
+    """Tell files apart by their content, since extensions are often wrong or missing."""
+    if file.starts_with(b"PAR1"):
+        return ParquetTable(file)
+    with file.text() as text:
+        if _JSON_START.match(text.read(4096).lstrip(PADDING)):
+            return JsonTable(file, named.names())
+    return DelimitedTable(file, named.rate_header if has_header else None)
+
+
+def open_table(source: Any) -> Table:
     libraries = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
     if "pandas" in libraries and hasattr(source, "columns"):
         return PandasTable(source)
     if "polars" in libraries and hasattr(source, "lazy"):
         return ArrowTable(source.lazy().collect().to_arrow())
-    if isinstance(source, pa.Table | pa.RecordBatch):
+    if isinstance(source, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
         return ArrowTable(pa.table(source))
-    if isinstance(source, pa.RecordBatchReader):
-        return ArrowTable(source.read_all())
-    raise InputError(
-        f"votes must come from a path or an Arrow, pandas or polars table, not {shown(source)}"
-    )
+    raise InputError(f"votes need a path or an Arrow, pandas or polars table, not {shown(source)}")
+
+
+def _python_values(cells: Any) -> list[Any]:
+    """Return the cells as Python values, or else as Arrow prints them."""
+    if cells.type in (pa.string(), pa.large_string()):
+        cells = cells.cast(pa.large_binary())  # since it may not be valid UTF-8
+    try:
+        return cells.to_pylist()
+    except (ValueError, OverflowError, KeyError, ImportError, pa.ArrowException):
+        # Python has no value for nanoseconds without pandas, the year 10000 or an unknown zone.
+        whole = {"window": 2**30, "container_window": 2**30, "skip_new_lines": True}
+        ones = (cells[row : row + 1] for row in range(len(cells)))
+        return ["" if one.null_count else one.to_string(**whole).strip("[]") for one in ones]
 
 
 def _arrow_column(name: str, cells: Any) -> Column:
     try:
-        plain = cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
-        found = plain.dictionary_encode().combine_chunks()
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.cast(cells.type.value_type)
+        found = cells.dictionary_encode().combine_chunks()
     except pa.ArrowNotImplementedError:
-        return coded(name, cells.to_pylist(), np.arange(len(cells)))
-    return coded(name, found.dictionary.to_pylist(), found.indices.fill_null(-1).to_numpy())
+        values = [value for chunk in cells.chunks for value in _python_values(chunk)]
+        return coded(name, values, np.arange(len(cells)))
+    return coded(name, _python_values(found.dictionary), found.indices.fill_null(-1).to_numpy())
 
 
 class ArrowTable(Table):
@@ -60,23 +74,18 @@ class ArrowTable(Table):
 
 
 class PandasTable(Table):
-    """Not by way of Arrow, which refuses a column that mixes numbers and text."""
+    """Reads a frame without Arrow, which refuses a column that mixes numbers and text."""
 
     def __init__(self, frame: Any) -> None:
+        levels = [name for name in frame.index.names if name and name not in frame.columns]
         # A shallow copy keeps its rows in place if the user later sorts or filters the frame.
-        self._frame = frame.copy(deep=False)
-        self.names = [as_text(name) for name in frame.columns]
-        self._levels = [name for name in frame.index.names if name and str(name) not in self.names]
-        self.names += map(str, self._levels)
+        self._frame = frame.reset_index(levels) if levels else frame.copy(deep=False)
+        self.names = [as_text(name) for name in self._frame.columns]
 
     def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
-        frame, width, columns = self._frame.iloc[:limit], len(self._frame.columns), []
+        columns = []
         for at in positions:
-            cells = (
-                frame.iloc[:, at]
-                if at < width
-                else frame.index.get_level_values(self._levels[at - width])
-            )
+            cells = self._frame.iloc[:limit, at]
             try:
                 indices, values = cells.factorize()
             except (TypeError, NotImplementedError):
@@ -95,20 +104,22 @@ class ParquetTable(Table):
 
         with self._file.binary() as file:
             try:
-                parquet = pyarrow.parquet.ParquetFile(file, pre_buffer=False)
+                parquet = pyarrow.parquet.ParquetFile(
+                    file, pre_buffer=False, page_checksum_verification=True
+                )
                 if limit is None or not parquet.metadata.num_rows:
                     return parquet.read(names, use_threads=False)
-                return pa.table(
-                    next(parquet.iter_batches(limit + 1, columns=names, use_threads=False))
-                )
+                batches = parquet.iter_batches(limit + 1, columns=names, use_threads=False)
+                return pa.table(next(batches))
             except (pa.ArrowException, OSError, UnicodeError, KeyError) as error:
-                raise InputError(
-                    f"the Parquet data is damaged ({shown(str(error))}); copy or write it again"
-                ) from None
+                cause = shown(str(error))
+                raise InputError(f"the Parquet data is damaged ({cause}); copy it again") from None
 
     def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
-        table = self._load(names := [self.names[position] for position in positions], limit)
-        return [_arrow_column(name, table[name]) for name in names]
+        names = [self.names[position] for position in positions]
+        table = self._load(list(dict.fromkeys(names)), limit)
+        # Of several columns with one name, only unused ones get here, so the first will do.
+        return [_arrow_column(name, table.column(table.column_names.index(name))) for name in names]
 
     def place(self, row: int) -> str:
         return f"row {row + 1}"

@@ -1,8 +1,10 @@
-"""The usual names of columns and labels, and how spellings are compared."""
+"""Lists the usual names of columns and labels, and compares spellings."""
 
 import math
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 from fastduel.support.checks import shown
@@ -23,6 +25,10 @@ ARM_WORDS = _set(
     "model arm item condition system player team option candidate method policy algorithm "
     "variant stimulus entity object ranker agent alternative llm generator bot name id"
 )
+# Nothing marks the start of a word in names such as `modela` and `LEFTITEM`.
+_LONG_SIDES = ["left", "right", "first", "second"]
+_COMPOUNDS = [*product(ARM_WORDS, ["a", "b", *_LONG_SIDES]), *product(_LONG_SIDES, ARM_WORDS)]
+RUN_TOGETHER: dict[Any, tuple[str, ...]] = {("".join(parts),): parts for parts in _COMPOUNDS}
 # Columns that come in pairs, but describe the arms and do not name them.
 DETAIL_WORDS = _set(
     "response responses conversation answer output text completion score scores rating elo "
@@ -32,7 +38,7 @@ WIN_WORDS = _set("winner win wins won selected chosen preferred better best pick
 FILLER_WORDS = _set("is was has did the") | ARM_WORDS
 WINNER_WORDS = _set("winner winning won chosen preferred selected")
 LOSER_WORDS = _set("loser losing lost rejected")
-# Often the outcome, but only when no column is more plainly so.
+# Often the outcome, but only when no column is more clearly so.
 OUTCOME_WORDS = _set(
     "label outcome result choice preference vote verdict decision judgment judgement selection"
 )
@@ -48,6 +54,7 @@ COUNTS = _set(
 )
 SWAP_WORDS = _set("swap swapped flip flipped reversed switched")
 TIE_FLAGS = _set("tie tied draw bothbad bothgood bothequal tiebothbad tiebothgood")
+TIE_FILLER_WORDS = (FILLER_WORDS | WIN_WORDS) - {"id"}
 TIE_COUNTS = _set("ties draws nties numties")
 TIES = _set(
     "tie tied ties draw drawn equal equally same both neither bothbad bothgood tiebothbad "
@@ -64,33 +71,39 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 @lru_cache(maxsize=1024)
 def words(name: str) -> tuple[str, ...]:
-    """`isASelected`, `is_a_selected` and `Is A selected` have the same words."""
+    """Split a name, so that `isASelected`, `is_a_selected` and `Is A selected` come out equal."""
     spaced = _CAMEL_HUMP.sub(" ", re.sub(r"^(Input|Answer)\.", "", name)).casefold()
     return tuple(_WORD.findall(re.sub(r"not[\W_]*(chosen|selected|preferred)", "rejected", spaced)))
 
 
 def as_number(text: str) -> float:
-    """NaN if it is none. A comma is a decimal mark."""
+    """Return the number that the text spells, or NaN. A comma is a decimal mark."""
     text = text.replace("−", "-")
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
 
 
 def key(text: str) -> str:
-    """Equal for spellings that differ only in case, spacing or the form of a number."""
-    if not math.isnan(number := as_number(text)):
+    """Return a spelling that ignores case, spacing, punctuation and the form of a number."""
+    number = as_number(text)
+    if not math.isnan(number):
         return repr(number).removesuffix(".0")
     return re.sub(r"[\s_()\[\].,:]|(?<=[^\W\d])-", "", text.replace("−", "-").casefold()) or text
 
 
+def listed(texts: Iterable[str]) -> str:
+    names = list(texts)
+    more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
+    return ", ".join(map(shown, names[:20])) + more
+
+
 def option(**choices: Any) -> str:
-    """How to make a choice, in Python and on the command line."""
+    """Spell out options for Python and for the command line, as in "tie='x' (--tie x)"."""
     keywords, flags = [], []
     for name, value in choices.items():
-        texts = list(map(str, value if isinstance(value, list) else [value]))
-        is_bare = re.fullmatch(r"-?\d+(\.\d+)?|\.\.\.", texts[0]) and key(texts[0]) == texts[0]
-        written = shown(value) if isinstance(value, list) else texts[0] if is_bare else shown(value)
-        keywords.append(f"{name}={written}")
+        texts = value if isinstance(value, list) else [value]
+        is_bare = re.fullmatch(r"-?\d+(\.\d+)?|\.\.\.", str(value)) and key(value) == value
+        keywords.append(f"{name}={value if is_bare else shown(value)}")
         for text in texts:
-            is_basic = re.fullmatch(r"[\w.-]{1,80}", text)
-            flags.append(f"--{name.replace('_', '-')} {text if is_basic else shown(text)}")
+            is_one_word = re.fullmatch(r"[\w.-]{1,80}", text)
+            flags.append(f"--{name.replace('_', '-')} {text if is_one_word else shown(text)}")
     return f"{', '.join(keywords)} ({' '.join(flags)})"
