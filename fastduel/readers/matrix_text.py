@@ -63,7 +63,8 @@ def _content_lines(file: Iterable[str]) -> list[tuple[int, str]]:
             raise InputError(f"line {line} is too long for a matrix of up to {MAX_ARMS:,} arms")
         start = content.lstrip(PADDING)
         if start.strip(SEPARATORS + PADDING) and not _SKIPPED_LINE.match(start):
-            lines.append((line, _QUOTED_OR_COMMENT.sub(r"\1", content.rstrip("\n"))))
+            text = _QUOTED_OR_COMMENT.sub(r"\1", content) if "#" in content else content
+            lines.append((line, text.rstrip("\n")))
     return lines
 
 

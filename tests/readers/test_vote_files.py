@@ -119,6 +119,7 @@ def test_tables_in_memory():
         pd.DataFrame(COLUMNS),
         pd.DataFrame(COLUMNS).astype("category").set_index("judge"),
         pl.DataFrame(COLUMNS),
+        pl.DataFrame(COLUMNS).with_columns(stamp=pl.lit(1, pl.Int128)),
         pl.DataFrame(COLUMNS).cast(pl.Categorical).lazy(),
     ):
         assert listed(read_votes(table)) == EXPECTED

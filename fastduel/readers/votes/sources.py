@@ -35,7 +35,9 @@ def open_table(source: Any) -> Table:
     if "pandas" in libraries and hasattr(source, "columns"):
         return PandasTable(source)
     if "polars" in libraries and hasattr(source, "lazy"):
-        return ArrowTable(source.lazy().collect().to_arrow())
+        frame = source.lazy().collect()
+        too_wide = [name for name, kind in frame.schema.items() if str(kind).endswith("Int128")]
+        return ArrowTable(frame.cast(dict.fromkeys(too_wide, str)).to_arrow())
     if isinstance(source, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
         return ArrowTable(pa.table(source))
     raise InputError(f"votes need a path or an Arrow, pandas or polars table, not {shown(source)}")
