@@ -11,7 +11,7 @@ import numpy as np
 
 import fastduel as fd
 from benchmarks.check_references import AVERAGE, WEAK, show, written
-from fastduel.problems.phases import instance_of
+from fastduel.problems.instance import instance_of
 
 NOT_TOLD = [
     *("ucb", "bs-un", "bs-un-pooled", "bs-ts", "rucb", "rcs", "dts", "mbtw", "rmed1"),

@@ -3,7 +3,7 @@
 import pytest
 
 import fastduel as fd
-from fastduel.problems.phases import instance_of
+from fastduel.problems.instance import instance_of
 
 
 def instance(arms=10, evaluators=10):

@@ -20,8 +20,9 @@ from fastduel.policies.policy import Policy
 from fastduel.problems.arrivals import Arrivals
 from fastduel.problems.crowds import Beta, Mixture
 from fastduel.problems.generated import Generated
+from fastduel.problems.instance import Instance
 from fastduel.problems.phases import Phases
-from fastduel.problems.problem import Instance, Instances
+from fastduel.problems.problem import Instances
 from fastduel.problems.random_arms import BradleyTerry, Intransitive, Mallows, Submatrix
 from fastduel.problems.table1 import table1_instance
 from fastduel.readers.matrix import Matrix

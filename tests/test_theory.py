@@ -100,7 +100,7 @@ def test_the_lower_bound_takes_the_cheapest_eliminator_and_only_those_who_arrive
         (fd.Instance(CYCLIC, 0.5), "not 0.5"),
         (fd.Instance(CYCLIC, 1, tie_rate=0.1), "tie_rate"),
         (fd.Instance(CYCLIC, 1, position_bias=0.1), "position_bias"),
-        (fd.Instance(CYCLIC, 1, change_at=5, reliability_after=0.7), "change_at"),
+        (fd.Instance(CYCLIC, 1, change_at=5, reliability_after=0.7), "one Instance"),
     ],
 )
 def test_the_lower_bound_refuses_what_it_does_not_cover(problem, cause):

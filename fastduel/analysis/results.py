@@ -21,8 +21,8 @@ from fastduel.display.naming import NAMING, Naming
 from fastduel.display.tables import check_table_format, format_table
 from fastduel.display.text import for_html, for_terminal
 from fastduel.engine.curves import constant_column, curves_table
-from fastduel.problems.phases import instance_of
-from fastduel.problems.problem import AnyProblem, Instance
+from fastduel.problems.instance import Instance, instance_of
+from fastduel.problems.problem import AnyProblem
 from fastduel.problems.stored import decode_problem
 from fastduel.storage.run_file import save_run
 from fastduel.support.checks import InputError, flag, number, one_of, whole

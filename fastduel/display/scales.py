@@ -45,7 +45,7 @@ def set_scale(panels: Sequence[Any], axis: str, log: str, *, keep_zero: bool = F
     for panel in panels:
         panel.set(**{f"{axis}lim": limits})
         if getattr(panel, f"get_{axis}scale")() == "log":
-            plain_log_ticks(getattr(panel, f"{axis}axis"))
+            label_log_ticks(getattr(panel, f"{axis}axis"))
 
 
 def set_scales(panel: Any, log: str) -> None:
@@ -53,7 +53,7 @@ def set_scales(panel: Any, log: str) -> None:
     set_scale([panel], "y", log)
 
 
-def plain_log_ticks(axis: Any) -> None:
+def label_log_ticks(axis: Any) -> None:
     """Label a short logarithmic axis with ordinary numbers, since Matplotlib's would overprint."""
     low, high = sorted(axis.get_view_interval())
     if high < 100 * low:

@@ -10,6 +10,7 @@ from fastduel.engine.columns import prepare_columns
 from fastduel.engine.experiment import Job
 from fastduel.engine.loop import Rounds, play
 from fastduel.engine.metrics import new_recording
+from fastduel.engine.schedule import batch_size
 from fastduel.estimators.asking import Asking
 from fastduel.kernels.calls import Calls, new_handles
 from fastduel.kernels.random import ASKS, new_stream, python_generator
@@ -33,9 +34,6 @@ from fastduel.support.checks import MAX_SEED
 from fastduel.user_code.function import blaming
 from fastduel.world.casting import Trace
 from fastduel.world.staging import build_world
-
-# Drawn instances and recorded metrics of one batch stay near this many numbers.
-_BATCH_NUMBERS = 1 << 19
 
 
 class Batch:
@@ -126,8 +124,7 @@ def batches(job: Job, replicates: range, stop: Flags) -> Iterator[tuple[range, B
     for offset in range(min(turn, len(replicates))):
         left = replicates[offset::turn]
         member = member_for(experiment.problem, left[0])
-        drawn = (member.arms**2 + member.evaluators) * max(1, len(parts_of(member)))
-        size = max(1, _BATCH_NUMBERS // (drawn + len(job.columns) * len(experiment.checkpoints)))
+        size = batch_size(job, member)
         size = 1 if _starts_at_random(job.policy, member) else size
         while left and not stop[0]:
             try:

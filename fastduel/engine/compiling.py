@@ -21,7 +21,8 @@ from fastduel.engine.settings import GAP
 from fastduel.engine.workers import spread
 from fastduel.kernels.jit import COMPILE_LOG, COMPILING
 from fastduel.policies.policy import Policy, build_states, estimator_of, hashes_of, with_options
-from fastduel.problems.problem import Instance, members
+from fastduel.problems.instance import Instance
+from fastduel.problems.problem import members
 from fastduel.problems.random_arms import BradleyTerry
 from fastduel.support.arrays import buffer
 from fastduel.support.memory import memory_limit

@@ -20,7 +20,15 @@ from fastduel.engine.settings import (
     rounds_to_record,
 )
 from fastduel.policies.policy import Policy
-from fastduel.problems.problem import AnyProblem, Problem, check_gap, members, parts_of, sources_of
+from fastduel.problems.problem import (
+    AnyProblem,
+    Problem,
+    check_gap,
+    members,
+    parts_of,
+    sources_of,
+    world_bytes,
+)
 from fastduel.problems.stored import decode_problem, encode_problem
 from fastduel.support.arrays import Ints
 from fastduel.support.checks import InputError
@@ -95,7 +103,10 @@ class Job:
     @functools.cached_property
     def state_bytes(self) -> int:
         sizes = {self.experiment.sizes(member) for member in members(self.experiment.problem)}
-        return max(self.policy.estimator_code.state_bytes(self.policy.sizes_for(s)) for s in sizes)
+        estimator = max(
+            self.policy.estimator_code.state_bytes(self.policy.sizes_for(s)) for s in sizes
+        )
+        return estimator + max(map(world_bytes, members(self.experiment.problem)))
 
     @functools.cached_property
     def columns(self) -> list[str]:

@@ -103,7 +103,7 @@ def run_trace(
         columns[name] = pa.array(columns[name], mask=rows["outcome"] == NO_VOTE)
     if not any(phase.problem.delay for phase in phases):
         del columns["heard_at"]
-    if len(phases) > 1 and not phases[0].problem.change_at:
+    if len(phases) > 1:
         columns["phase"] = np.searchsorted([p.start for p in phases], rows["round"], "right") - 1
     if estimates:
         columns |= _estimates_at(job, replicate, rows["round"])

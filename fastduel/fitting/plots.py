@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from fastduel.display.canvas import Canvas
 from fastduel.display.looks import COLOURS
-from fastduel.display.scales import name_ticks, plain_log_ticks
+from fastduel.display.scales import label_log_ticks, name_ticks
 from fastduel.support.checks import InputError
 
 _MOST_ARMS, _MOST_BARS, _MOST_NAMES = 60, 300, 12
@@ -48,7 +48,7 @@ def plot_arms(canvas: Canvas, arms: pa.Table, metric: str) -> Figure:
     panel.set(xlabel=label, ylim=(len(rows) - 0.4, -0.6))
     if canvas.log:
         panel.set_xscale("log")
-        plain_log_ticks(panel.xaxis)
+        label_log_ticks(panel.xaxis)
     return canvas.figure
 
 
@@ -88,7 +88,7 @@ def plot_evaluators(canvas: Canvas, evaluators: pa.Table, metric: str | None) ->
             panel.set(xlabel="votes cast")
             if "x" in log:
                 panel.set_xscale("log")
-                plain_log_ticks(panel.xaxis)
+                label_log_ticks(panel.xaxis)
     canvas.grow(height=taller)
     canvas.legend(marks, [canvas.text(canvas.naming.of(verdict)) for verdict in verdicts])
     return canvas.figure

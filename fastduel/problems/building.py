@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from fastduel.problems.generated import PROBLEMS, Generated
+from fastduel.problems.instance import Instance
 from fastduel.problems.phases import Phases
-from fastduel.problems.problem import Instance, Problem
+from fastduel.problems.problem import Problem
 from fastduel.problems.random_arms import BradleyTerry, Intransitive, Mallows, Submatrix
 from fastduel.problems.settings import CONDITIONS, FROM_LOG, SETTINGS
 from fastduel.problems.table1 import TABLE1_CONDITIONS, table1_instance

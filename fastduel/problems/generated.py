@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.kernels.random import DRAWS, python_generator
+from fastduel.problems.instance import Instance
 from fastduel.problems.logged import cells_of
 from fastduel.problems.problem import (
     DRAWN,
-    Instance,
     Phase,
     Problem,
     count_draws,
@@ -19,7 +19,7 @@ from fastduel.problems.problem import (
     sources_of,
     with_conditions,
 )
-from fastduel.problems.settings import CONDITIONS
+from fastduel.problems.settings import CONDITIONS, PHASE_CONDITIONS
 from fastduel.readers.matrix import Matrix
 from fastduel.support.arrays import Ints
 from fastduel.support.checks import InputError, one_of, shown
@@ -90,10 +90,12 @@ class Generated(Problem):
         checked = with_defaults(keywords, CONDITIONS | own)
         self.options = {name: checked[name] for name in own}
         self._given = {name: checked[name] for name in keywords if name not in own}
-        self._sample = self._one(0, 0)  # a mistake shows now, and its sizes serve for planning
+        self._sample = self._for_replicate(
+            0, 0
+        )  # a mistake shows now, and its sizes serve for planning
         self.arms, self.evaluators = self._sample.arms, self._sample.evaluators
 
-    def _one(self, seed: int, replicate: int) -> Problem:
+    def _for_replicate(self, seed: int, replicate: int) -> Problem:
         owner = f"problem {self._code.name!r}"
         try:
             drawn = self._code.draw(python_generator(seed, replicate, DRAWS), **self.options)
@@ -110,13 +112,13 @@ class Generated(Problem):
         changed = copy.copy(self)
         checked = {name: CONDITIONS[name](value) for name, value in conditions.items()}
         changed._given = self._given | checked
-        changed._sample = changed._one(0, 0)
+        changed._sample = changed._for_replicate(0, 0)
         return changed
 
     def _draw(self, seed: int, replicates: Ints) -> list[Phase]:
         runs: list[list[Phase]] = []
         for replicate in replicates.tolist():
-            runs.append(draw(self._one(seed, replicate), seed, np.array([replicate])))
+            runs.append(draw(self._for_replicate(seed, replicate), seed, np.array([replicate])))
             if len(runs[-1]) != len(runs[0]) or not all(map(_can_share, runs[-1], runs[0])):
                 raise UnevenError
         return [_stacked(same) for same in zip(*runs, strict=True)]
@@ -156,7 +158,7 @@ def _stacked(phases: Sequence[Phase]) -> Phase:
 def _can_share(one: Phase, other: Phase) -> bool:
     """Tell whether two replicates' phases differ only in what they drew."""
     a, b = one.problem, other.problem
-    shared = CONDITIONS.keys() - {*DRAWN, "reliability_after", "voter"}
+    shared = PHASE_CONDITIONS.keys() - {*DRAWN, "voter"}
     pairs = [(getattr(a, name), getattr(b, name)) for name in shared]
     return (
         (one.start, a.arms, str(a.voter)) == (other.start, b.arms, str(b.voter))

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastduel.kernels.jit import inlined
-from fastduel.problems.problem import Instance, Problem
+from fastduel.problems.instance import Instance
+from fastduel.problems.problem import Problem
 from fastduel.readers.votes.log import Votes, counts_of
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError, float_array
@@ -36,8 +37,12 @@ class LoggedInstance(Instance):
     def __init__(self, *arguments: Any, cells: ArrayLike = (), **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         self._cells = float_array("cells", cells).reshape(-1, 3)
-        if self.change_at:
-            check_crowd_can_change(self)
+
+    def _check_crowd_can_change(self) -> None:
+        if self._cells.size:
+            raise InputError(
+                "logged votes do not follow a change of reliability; use the source 'model'"
+            )
 
     def _describe_arms(self) -> str:
         if not len(self._cells):
@@ -48,13 +53,6 @@ class LoggedInstance(Instance):
         return (
             f"{self.arms} arms fitted to a vote log, with logged votes for {covered:.0%} of "
             f"random duels and the fit for the rest"
-        )
-
-
-def check_crowd_can_change(problem: Problem) -> None:
-    if cells_of(problem).size:
-        raise InputError(
-            "logged votes do not follow a change of reliability; use the source 'model'"
         )
 
 

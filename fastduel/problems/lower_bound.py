@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from fastduel.problems.arrivals import arrival_shares
-from fastduel.problems.problem import ALWAYS_STORED, Instance, conditions_of
+from fastduel.problems.instance import Instance
+from fastduel.problems.problem import ALWAYS_STORED, conditions_of
 from fastduel.support.checks import InputError, shown
 
 _HARMLESS = (*ALWAYS_STORED, "cost", "delay", "shuffle_sides", "favourites")

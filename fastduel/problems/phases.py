@@ -1,33 +1,26 @@
-"""Problems that change in mid-run, and what a replicate played."""
+"""Problems that change in mid-run."""
 
 import bisect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from fastduel.kernels.random import DRAWS, PURPOSES, python_generator
-from fastduel.problems.logged import check_crowd_can_change
 from fastduel.problems.problem import (
     DRAWN,
-    AnyProblem,
-    Instance,
     Instances,
     Phase,
     Problem,
     check_gap,
-    conditions_of,
     count_draws,
     draw,
     draw_part,
-    drawn_names,
-    member_for,
     parts_of,
     sources_of,
+    with_changes,
     with_conditions,
     world_bytes,
 )
-from fastduel.problems.settings import CONDITIONS
+from fastduel.problems.settings import CONDITIONS, PHASE_CONDITIONS
 from fastduel.support.arrays import Ints
 from fastduel.support.checks import MAX_HORIZON, MAX_SEED, InputError, shown, whole
 from fastduel.support.memory import check_memory
@@ -35,6 +28,7 @@ from fastduel.support.settings import taking, with_defaults
 from fastduel.user_code.source import SourceHash
 
 MAX_PHASES = 10_000
+_CHANGEABLE = {name: one for name, one in PHASE_CONDITIONS.items() if name != "evaluators"}
 
 
 @taking(CONDITIONS)
@@ -71,7 +65,7 @@ class Phases(Problem):
             elif isinstance(item, Mapping):
                 checked = with_defaults(item, _CHANGEABLE)
                 item = {name: checked[name] for name in item}
-                self._in_force.append(_changed(self._in_force[-1], item))
+                self._in_force.append(with_changes(self._in_force[-1], item))
             else:
                 raise InputError(
                     f"a phase is one problem or a dict of conditions, not {shown(item)}"
@@ -136,24 +130,11 @@ class Phases(Problem):
         return f"{self.phases[1]}; then changes at {rounds} {', '.join(later)}"
 
 
-_CHANGEABLE = {
-    name: one
-    for name, one in CONDITIONS.items()
-    if name not in ("evaluators", "change_at", "reliability_after")
-}
-
-
-def _changed(problem: Problem, conditions: Mapping[str, Any]) -> Problem:
-    if "reliability" in conditions:
-        check_crowd_can_change(problem)
-    return with_conditions(problem, {"evaluators": problem.evaluators, **conditions})
-
-
 def _after(
     changes: Mapping[str, Any], start: int, phase: Phase, seed: int, replicates: Ints
 ) -> Phase:
     """Apply the changes of round `start` to a phase, and draw what they name or it still lacks."""
-    problem, drawn = _changed(phase.problem, changes), {}
+    problem, drawn = with_changes(phase.problem, changes), {}
     for name in DRAWN:
         if (name in changes and phase.start == start) or not getattr(phase, name).size:
             drawn[name] = draw_part(problem, name, seed, replicates)
@@ -169,23 +150,3 @@ def check_alike(problems: Sequence[Problem]) -> None:
         )
     if len({part.arrivals.kind == "chosen" for part in parts_of(Instances(problems))}) > 1:
         raise InputError("arrivals must be 'chosen' in every phase or in none")
-
-
-def instance_of(problem: AnyProblem, seed: int, replicate: int) -> Any:
-    """Return what a replicate plays: an Instance, or Phases of them."""
-    member = member_for(problem, replicate)
-    phases = draw(member, seed, np.array([replicate]))
-
-    def fixed(phase: Phase, **more: Any) -> Instance:
-        drawn = {name: getattr(phase, name)[0] for name in DRAWN if getattr(phase, name).size}
-        conditions = conditions_of(phase.problem) | drawn | more
-        if isinstance(phase.problem, Instance):
-            return with_conditions(phase.problem, conditions)
-        names = drawn_names(member, seed, replicate)
-        return Instance(phase.preferences[0], names=names, **conditions)
-
-    if len(phases) == 1 and not isinstance(member, Phases):
-        return fixed(phases[0])
-    if not isinstance(member, Phases) and len(phases) == 2 and phases[0].problem.change_at:
-        return fixed(phases[0], reliability_after=phases[1].reliability[0])
-    return Phases({p.start: fixed(p, change_at=None, reliability_after=None) for p in phases})

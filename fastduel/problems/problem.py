@@ -1,6 +1,6 @@
-"""What every problem has, fixed instances, and what a replicate draws."""
+"""What every problem has, and what a replicate draws."""
 
-from __future__ import annotations  # so that help() does not spell out ArrayLike
+from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,26 +9,24 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastduel.kernels.random import CROWD, FAVOURITES, LATER_CROWD, PURPOSES, beta_rows
+from fastduel.kernels.random import CROWD, FAVOURITES, PURPOSES, beta_rows
 from fastduel.problems.arrivals import Arrivals, check_arrivals
 from fastduel.problems.crowds import Beta, Crowd, describe_crowd, draw_crowd, for_each
-from fastduel.problems.gaps import GAPS, arm_gaps
-from fastduel.problems.settings import ARMS, CONDITIONS, RELIABILITY
-from fastduel.readers.matrix import Matrix, checked_preferences
-from fastduel.support.arrays import Floats, Ints, frozen
-from fastduel.support.checks import InputError, distinct_names, one_of, shown, whole
-from fastduel.support.settings import UnknownKeywordError, taking, with_defaults
+from fastduel.problems.settings import ARMS, PHASE_CONDITIONS, RELIABILITY
+from fastduel.support.arrays import Floats, Ints
+from fastduel.support.checks import InputError, shown, whole
+from fastduel.support.settings import UnknownKeywordError, with_defaults
 from fastduel.user_code.source import SourceHash
 
 Reliability = Crowd | ArrayLike
 PAPER_EVALUATORS = 10
 DRAWN = ("reliability", "favourites")  # the conditions that each replicate may draw
 ALWAYS_STORED = ("evaluators", "reliability", "arrivals")
-_DESCRIBED = (*ALWAYS_STORED, "change_at", "reliability_after", "position_bias", "shuffle_sides")
+_DESCRIBED = (*ALWAYS_STORED, "position_bias", "shuffle_sides")
 
 
 class Phase(NamedTuple):
-    """This holds what replicates drew for some rounds. Arrays have a row each, or one."""
+    """This holds what replicates drew for some rounds. An array has a row each, or one for all."""
 
     start: int
     problem: Problem  # for its sizes and conditions
@@ -49,19 +47,19 @@ class Problem:
 
     def __init__(self, arms: int, **conditions: Any) -> None:
         self.arms: int = ARMS(arms)
-        voter = CONDITIONS["voter"](conditions.get("voter"))
-        if voter and (misplaced := voter.options.keys() & (conditions.keys() - CONDITIONS.keys())):
-            name = min(misplaced)
-            raise UnknownKeywordError(f"write a voter's option as voter='{voter.name}:{name}=...'")
-        vars(self).update(with_defaults(conditions, CONDITIONS))
+        voter = PHASE_CONDITIONS["voter"](conditions.get("voter"))
+        unknown = conditions.keys() - PHASE_CONDITIONS.keys()
+        if voter and (misplaced := unknown & voter.options.keys()):
+            example = f"{voter.name}:{min(misplaced)}=..."
+            raise UnknownKeywordError(f"write a voter's option as voter='{example}'")
+        vars(self).update(with_defaults(conditions, PHASE_CONDITIONS))
         self._given = {name: getattr(self, name) for name in conditions}
-        self.evaluators = CONDITIONS["evaluators"](self.evaluators or self._implied_evaluators())
-        for name, setting in CONDITIONS.items():
+        evaluators = self.evaluators or self._implied_evaluators()
+        self.evaluators = PHASE_CONDITIONS["evaluators"](evaluators)
+        for name, setting in PHASE_CONDITIONS.items():
             if setting.takes is list and getattr(self, name) is not None:
                 setattr(self, name, for_each(name, getattr(self, name), self.evaluators))
         check_arrivals(self.arrivals, self.evaluators)
-        if (self.change_at is None) != (self.reliability_after is None):
-            raise InputError("change_at and reliability_after go together; give both or neither")
         if self.favourites is not None:
             whole("a favourite arm", self.favourites.max(), 0, self.arms - 1)
 
@@ -77,13 +75,14 @@ class Problem:
         for name in ("cost", "tie_rate", "abstain_rate", "favourite_bias", "favourites"):
             if np.ndim(getattr(self, name)):
                 return len(getattr(self, name))
-        if isinstance(self, Instance) and not isinstance(self.reliability, Crowd):
-            return 1 + int(max(self.arrivals.values)) if self.arrivals.kind == "sequence" else 1
+        return self._default_evaluators()
+
+    def _default_evaluators(self) -> int:
         return PAPER_EVALUATORS
 
     def _with(self, conditions: Mapping[str, Any]) -> Problem:
         """Copy it with other conditions. The crowd keeps its size, unless they give another."""
-        changed, checked = copy.copy(self), with_defaults(conditions, CONDITIONS)
+        changed, checked = copy.copy(self), with_defaults(conditions, PHASE_CONDITIONS)
         is_listed = any(isinstance(value, np.ndarray) and value.ndim for value in checked.values())
         gives_size = is_listed or checked["arrivals"].kind == "weights"
         size = {} if gives_size else {"evaluators": self.evaluators}
@@ -92,11 +91,10 @@ class Problem:
 
     def _draw(self, seed: int, replicates: Ints) -> list[Phase]:
         crowd, favourites = (draw_part(self, name, seed, replicates) for name in DRAWN)
-        phases = [Phase(1, self, self._draw_preferences(seed, replicates), crowd, favourites)]
-        if self.change_at:
-            later = draw_part(self, "reliability_after", seed, replicates)
-            phases.append(phases[0]._replace(start=self.change_at, reliability=later))
-        return phases
+        return [Phase(1, self, self._draw_preferences(seed, replicates), crowd, favourites)]
+
+    def _for_replicate(self, seed: int, replicate: int) -> Problem:
+        return self
 
     def _draw_names(self, seed: int, replicate: int) -> Sequence[str] | None:
         return self.names
@@ -113,7 +111,7 @@ class Problem:
         return [self]
 
     def _count_draws(self) -> tuple[int, int]:
-        return 2 if self.change_at else 1, 1
+        return 1, 1
 
     def _draw_preferences(self, seed: int, replicates: Ints) -> Floats:
         """Draw a matrix for each replicate, or return a single one that all share."""
@@ -125,14 +123,15 @@ class Problem:
     def _check_gap(self, gap: str) -> None:
         """Refuse a gap that these arms may not have."""
 
+    def _check_crowd_can_change(self) -> None:
+        """Refuse new reliabilities that the votes would not follow."""
+
     def __str__(self) -> str:
         crowd = "1 evaluator" if self.evaluators == 1 else f"{self.evaluators:,} evaluators"
         crowd += f" with reliability {describe_crowd(self.reliability)}"
         is_papers = isinstance(self.reliability, Beta) and self.reliability == RELIABILITY.default
         if is_papers and self.evaluators == PAPER_EVALUATORS:
             crowd += " (the paper's crowd)"
-        if self.change_at:
-            crowd += f", and from round {self.change_at:,} {describe_crowd(self.reliability_after)}"
         parts = [self._describe_arms(), crowd]
         if self.arrivals.kind != "uniform":
             parts.append(f"arrivals: {self.arrivals.kind}")
@@ -147,77 +146,6 @@ class Problem:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self}>"
-
-
-@taking(CONDITIONS)
-class Instance(Problem):
-    """One fixed matrix of preferences.
-
-    Parameters
-    ----------
-    preferences
-        A K×K array or a `Matrix`, where [i, j] is the chance that arm i beats arm j.
-    reliability
-        A list with a value for each evaluator; one number, for one evaluator unless `evaluators`
-        says more; or a distribution such as `Beta`, which is drawn anew for each replicate.
-    names
-        A name for each arm.
-
-    Examples
-    --------
-    >>> fd.Instance([[0.5, 0.7], [0.3, 0.5]], reliability=[0.9, 0.5, 0.1]).evaluators
-    3
-    """
-
-    _kind = "instance"
-    _own: tuple[str, ...] = ("preferences", "names")
-
-    def __init__(
-        self,
-        preferences: ArrayLike | Matrix,
-        reliability: Reliability = RELIABILITY.default,
-        *,
-        evaluators: int | None = None,
-        names: Iterable[str] | None = None,
-        **conditions: Any,
-    ) -> None:
-        self.preferences = frozen(checked_preferences(preferences))
-        super().__init__(
-            len(self.preferences), evaluators=evaluators, reliability=reliability, **conditions
-        )
-        if names is None and isinstance(preferences, Matrix):
-            names = preferences.names
-        self.names = None if names is None else distinct_names("arm", names)
-        if self.names is not None and len(self.names) != self.arms:
-            raise InputError(f"there are {len(self.names)} names for {self.arms} arms; match them")
-
-    def gaps(self, gap: str = "borda") -> Floats:
-        """Return each arm's gap to a best arm.
-
-        Parameters
-        ----------
-        gap
-            "borda", "condorcet" or "copeland".
-
-        Returns
-        -------
-        An array of K gaps, in which a best arm has 0.
-
-        Examples
-        --------
-        >>> fd.Instance([[0.5, 0.7], [0.3, 0.5]]).gaps("condorcet")
-        array([0. , 0.2])
-        """
-        return arm_gaps(self.preferences[None], one_of("gap", gap, GAPS))[0]
-
-    def _check_gap(self, gap: str) -> None:
-        self.gaps(gap)
-
-    def _draw_preferences(self, seed: int, replicates: Ints) -> Floats:
-        return self.preferences[None]
-
-    def _describe_arms(self) -> str:
-        return f"a fixed matrix of {self.arms} arms"
 
 
 class Instances(Sequence[Problem]):
@@ -275,17 +203,17 @@ def check_gap(problem: AnyProblem, gap: str) -> None:
 
 
 def _is_default(name: str, value: Any) -> bool:
-    same = value == CONDITIONS[name].default
+    same = value == PHASE_CONDITIONS[name].default
     return bool(same.all() if isinstance(same, np.ndarray) else same)
 
 
 def conditions_of(problem: Problem) -> dict[str, Any]:
     """Return the conditions in use, so that adding a condition changes no stored problem."""
-    stored = {name for name in CONDITIONS if not _is_default(name, getattr(problem, name))}
+    stored = {name for name in PHASE_CONDITIONS if not _is_default(name, getattr(problem, name))}
     stored = (stored | {*ALWAYS_STORED}) - {"shuffle_sides"}
     if problem.position_bias.any() or problem.voter:  # only then do the sides matter
         stored.add("shuffle_sides")
-    return {name: getattr(problem, name) for name in CONDITIONS if name in stored}
+    return {name: getattr(problem, name) for name in PHASE_CONDITIONS if name in stored}
 
 
 def arguments_of(problem: Problem) -> dict[str, Any]:
@@ -295,6 +223,18 @@ def arguments_of(problem: Problem) -> dict[str, Any]:
 
 def with_conditions(problem: Problem, conditions: Mapping[str, Any]) -> Any:
     return problem._with(conditions) if conditions else problem
+
+
+def with_changes(problem: Problem, conditions: Mapping[str, Any]) -> Problem:
+    """Return the problem that holds after these conditions have changed in mid-run."""
+    if "reliability" in conditions:
+        problem._check_crowd_can_change()
+    return problem._with({"evaluators": problem.evaluators, **conditions})
+
+
+def for_replicate(problem: Problem, seed: int, replicate: int) -> Problem:
+    """Return what a user's function draws for this replicate, or else the problem itself."""
+    return problem._for_replicate(seed, replicate)
 
 
 def sources_of(problem: AnyProblem) -> dict[str, SourceHash]:
@@ -326,9 +266,11 @@ def drawn_names(problem: Problem, seed: int, replicate: int) -> Sequence[str] | 
     return problem._draw_names(seed, replicate)
 
 
-def draw_part(problem: Problem, name: str, seed: int, replicates: Ints) -> Any:
-    """Draw the rows of "reliability", "reliability_after" or "favourites"."""
-    purpose = {"reliability": CROWD, "reliability_after": LATER_CROWD}.get(name, FAVOURITES)
+def draw_part(
+    problem: Problem, name: str, seed: int, replicates: Ints, crowd_stream: int = CROWD
+) -> Any:
+    """Draw the rows of "reliability" or of "favourites"."""
+    purpose = crowd_stream if name == "reliability" else FAVOURITES
 
     def rows(attempt: int, a: float, b: float, which: Any = slice(None)) -> Floats:
         stream = purpose + attempt * PURPOSES

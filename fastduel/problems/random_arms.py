@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastduel.kernels.random import CYCLES, PREFERENCES, normal_rows
+from fastduel.problems.crowd_change import OnePhase
 from fastduel.problems.gaps import logistic
-from fastduel.problems.problem import Instance, Problem, Reliability
+from fastduel.problems.instance import Instance
+from fastduel.problems.problem import Reliability
 from fastduel.problems.settings import (
     ARMS,
     CONDITIONS,
@@ -26,7 +28,7 @@ from fastduel.support.settings import taking
 
 
 @taking(CONDITIONS)
-class BradleyTerry(Problem):
+class BradleyTerry(OnePhase):
     """The paper's random instances, drawn anew for each replicate:
 
         p[i,j] = 1 / (1 + exp(s[j] − s[i])),    s ~ Normal(0, score_variance)
@@ -122,7 +124,7 @@ def _shuffled_arms(seed: int, replicates: Ints, arms: int) -> Ints:
 
 
 @taking(CONDITIONS)
-class Mallows(Problem):
+class Mallows(OnePhase):
     """Arms in a random order, under Mallows' model of rankings with dispersion φ = `spread`.
 
     An arm beats the one d places behind it with chance
@@ -162,7 +164,7 @@ class Mallows(Problem):
 
 
 @taking(CONDITIONS)
-class Submatrix(Problem):
+class Submatrix(OnePhase):
     """Each replicate plays `arms` of a larger matrix's arms, picked at random.
 
     Parameters

@@ -145,6 +145,20 @@ RELIABILITY = Setting(
     list,
     list_is_value=True,
 )
+CROWD_CHANGE = by_name(
+    Setting(
+        "change_at", None, whole_number(1, MAX_HORIZON), "the round at which the crowd changes", "T"
+    ),
+    Setting(
+        "reliability_after",
+        None,
+        as_crowd,
+        "the reliabilities from round change_at on",
+        "ETA",
+        list,
+        list_is_value=True,
+    ),
+)
 # These say who votes, and how. Each is a keyword of every problem.
 CONDITIONS = by_name(
     Setting(
@@ -164,18 +178,7 @@ CONDITIONS = by_name(
         "ORDER",
         str,
     ),
-    Setting(
-        "change_at", None, whole_number(1, MAX_HORIZON), "the round at which the crowd changes", "T"
-    ),
-    Setting(
-        "reliability_after",
-        None,
-        as_crowd,
-        "the reliabilities from round change_at on",
-        "ETA",
-        list,
-        list_is_value=True,
-    ),
+    *CROWD_CHANGE.values(),
     Setting(
         "position_bias",
         0.0,
@@ -239,6 +242,8 @@ CONDITIONS = by_name(
         "voter", None, _voter, "your own model of an evaluator, as name:key=value", "NAME", str
     ),
 )
+# These hold throughout a phase, and are attributes of its problem.
+PHASE_CONDITIONS = {name: one for name, one in CONDITIONS.items() if name not in CROWD_CHANGE}
 SETTINGS = by_name(
     Setting(
         "kind",

@@ -10,9 +10,10 @@ import numpy as np
 from fastduel.problems.arrivals import Arrivals
 from fastduel.problems.crowds import Crowd
 from fastduel.problems.generated import generated_from
+from fastduel.problems.instance import Instance
 from fastduel.problems.logged import LoggedInstance
 from fastduel.problems.phases import Phases
-from fastduel.problems.problem import AnyProblem, Instance, Instances, Problem, arguments_of
+from fastduel.problems.problem import AnyProblem, Instances, Problem, arguments_of
 from fastduel.problems.random_arms import BradleyTerry, Intransitive, Mallows, Submatrix
 from fastduel.problems.voters import VOTERS, Voter, as_voter
 from fastduel.support.checks import InputError, one_of

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastduel.problems.gaps import logistic
-from fastduel.problems.problem import Instance
+from fastduel.problems.instance import Instance
 from fastduel.problems.settings import CONDITIONS, SCORE_VARIANCE, TABLE1
 from fastduel.support.settings import taking, with_defaults
 

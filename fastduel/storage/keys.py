@@ -9,8 +9,9 @@ import numpy as np
 
 from fastduel.problems.arrivals import Arrivals
 from fastduel.problems.crowds import Crowd
+from fastduel.problems.instance import Instance
 from fastduel.problems.notation import written
-from fastduel.problems.problem import AnyProblem, Instance, members
+from fastduel.problems.problem import AnyProblem, members
 from fastduel.problems.settings import SETTINGS
 from fastduel.problems.stored import encode_problem
 from fastduel.problems.voters import Voter

@@ -8,6 +8,7 @@ import dataclasses
 import json
 import os
 import uuid
+import warnings
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -54,7 +55,7 @@ def merge(folder: Path | None, grid: Grid) -> Merged:
         return f"{entry['policy']['label']!r} at {', '.join(values) or 'its only point'}"
 
     before = {place_of(entry): entry for entry in stored}
-    series, wanted = dict(before), {}
+    series, wanted, refitted = dict(before), {}, set()
     for job, asked in grid.jobs.items():
         entry, place = asked.copy(), place_of(asked)
         earlier, carries_on = before.get(place), False
@@ -62,7 +63,9 @@ def merge(folder: Path | None, grid: Grid) -> Merged:
             job = _with_earlier_metrics(job, earlier)
             entry["more_metrics"] = hashes_of_columns(job.experiment.metrics)
             entry["replicates"] = max(earlier["replicates"], grid.replicates)
-            if not _is_outdated(earlier, grid):
+            if _is_refitted(earlier, entry):
+                refitted.add(earlier["problem"])
+            elif earlier["policy"]["label"] not in grid.redo:
                 conflicts.check_series(place, earlier, entry)
                 carries_on = entry["more_metrics"] == earlier["more_metrics"]
         if earlier and carries_on:
@@ -73,18 +76,25 @@ def merge(folder: Path | None, grid: Grid) -> Merged:
         count = grid.replicates if carries_on else entry["replicates"]
         wanted[dataclasses.replace(job, key=entry["key"])] = count
     for place, entry in before.items():
-        if entry["policy"]["label"] in grid.redo and series[place] is entry:
+        is_outdated = entry["policy"]["label"] in grid.redo or entry["problem"] in refitted
+        if is_outdated and series[place] is entry:
             raise InputError(
                 f"{folder} also holds {place}, which would keep its old results; add its values "
                 "to the spec, or use a new folder"
             )
+    if refitted:
+        warnings.warn(
+            f"the vote log is now fitted differently, so its series in {folder} are computed "
+            "again. Their old rows stand until the new ones are whole.",
+            stacklevel=1,
+        )
     manifest["series"] = list(series.values())
     return Merged(manifest, wanted, any(series[at]["key"] != before[at]["key"] for at in before))
 
 
-def _is_outdated(earlier: Entry, grid: Grid) -> bool:
-    """Return whether a stored series is computed again, whatever has changed in it."""
-    return earlier["policy"]["label"] in grid.redo
+def _is_refitted(earlier: Entry, asked: Entry) -> bool:
+    """Say whether a replay's problem has moved. Its log and settings are known to be the same."""
+    return "votes" in asked["values"] and earlier["problem"] != asked["problem"]
 
 
 def _new_key(job: Job, entry: Entry, salt: str) -> str:

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from fastduel.estimators.options import ALPHA
 from fastduel.policies.rule import CAP
+from fastduel.problems.instance import Instance
 from fastduel.problems.lower_bound import regret_per_log_round
-from fastduel.problems.problem import Instance
 from fastduel.problems.settings import ARMS
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import MAX_HORIZON, InputError, all_within, float_array, number

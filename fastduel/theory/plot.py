@@ -8,7 +8,7 @@ from fastduel.api import simulate
 from fastduel.display.plot_settings import PLOT
 from fastduel.engine.settings import HORIZON, JOBS, SEED
 from fastduel.policies.policy import Policy, as_policy
-from fastduel.problems.problem import Instance
+from fastduel.problems.instance import Instance
 from fastduel.support.checks import InputError, one_of
 from fastduel.support.settings import taking, with_defaults
 from fastduel.theory.bounds import known_bias_bound, unknown_bias_bound

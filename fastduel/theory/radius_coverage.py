@@ -12,7 +12,7 @@ from fastduel.engine.watching import count_covered
 from fastduel.engine.workers import worker_count
 from fastduel.kernels.pairs import by_pair
 from fastduel.policies.policy import Policy, as_policy
-from fastduel.problems.problem import Instance
+from fastduel.problems.instance import Instance
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError, shown
 from fastduel.theory.bounds import after_warm_up, warm_up_rounds

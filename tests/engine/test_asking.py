@@ -6,7 +6,7 @@ from scipy import stats
 
 import fastduel as fd
 from fastduel import plugin
-from fastduel.problems.phases import instance_of
+from fastduel.problems.instance import instance_of
 from tests.helpers.problems import traced
 
 ARMS = instance_of(fd.BradleyTerry(4), 1, 0).preferences

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastduel as fd
 from fastduel.kernels.jit import JIT_ENABLED
-from fastduel.problems.phases import instance_of
+from fastduel.problems.instance import instance_of
 
 SMALL = fd.BradleyTerry(4, 3)
 

@@ -1,5 +1,7 @@
 """What `fit` gives with no options, compared with the truth as it stands."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -196,7 +198,8 @@ def test_a_newcomer_leads_once_it_is_surely_ahead_and_its_interval_holds_the_tru
 @pytest.mark.filterwarnings("ignore:The ranking may be")
 @pytest.mark.parametrize("arms", [2, 3])
 def test_tastes_among_few_arms_do_not_make_a_sure_leader(arms):
-    assert check_fit.called_different(np.zeros(arms), [(0, 1)], 15, 100, 60, tastes=0.4) <= 0.12
+    pairs = list(itertools.combinations(range(arms), 2))
+    assert check_fit.called_different(np.zeros(arms), pairs, 15, 100, 100, tastes=0.4) <= 0.12
 
 
 def test_agreeing_on_other_arms_does_not_vouch_for_one_that_the_trusted_never_saw():

@@ -12,7 +12,7 @@ from scipy import optimize, special, stats
 import fastduel as fd
 from fastduel.kernels.jit import JIT_ENABLED
 from fastduel.policies import rules
-from fastduel.problems.phases import instance_of
+from fastduel.problems.instance import instance_of
 from tests.helpers import naive_baselines as naive
 from tests.helpers.naive_rules import best, shares
 from tests.helpers.problems import LADDER

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import fastduel as fd
 from fastduel.policies.catalogue import POLICIES
-from fastduel.problems.phases import instance_of
+from fastduel.problems.instance import instance_of
 from tests.helpers.problems import WILD
 from tests.helpers.rounds import rounds_of
 

@@ -10,7 +10,7 @@ import fastduel as fd
 from fastduel.kernels.jit import JIT_ENABLED
 from fastduel.kernels.pairs import as_matrix
 from fastduel.policies.rule import new_menu
-from fastduel.problems.phases import instance_of
+from fastduel.problems.instance import instance_of
 from tests.helpers import naive, naive_rules
 from tests.helpers.rounds import rounds_of
 from tests.helpers.statistics import assert_same_distribution, assert_share

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import fastduel as fd
-from fastduel.problems.phases import instance_of
+from fastduel.problems.instance import instance_of
 from fastduel.problems.stored import decode_problem, encode_problem
 
 THREE = [[0.5, 0.55, 0.55], [0.45, 0.5, 1.0], [0.45, 0.0, 0.5]]

@@ -154,14 +154,6 @@ def test_an_agent_of_the_second_release_carries_on(policy):
     assert [list(agent.select("ann")) for _ in range(5)] == wanted["next"]
 
 
-def test_a_replay_that_an_earlier_fit_made_is_redone_and_never_mixed(stored):
-    spec, folder = stored / "release-0.2.0" / "replay.toml", stored / "release-0.2.0" / "replay"
-    with pytest.raises(ValueError, match="--redo every policy"):
-        fd.sweep(spec, folder, replicates=3)
-    redone = fd.sweep(spec, folder, replicates=3, redo="ucb")
-    assert rows(redone) == rows(fd.sweep(spec, stored / "fresh", replicates=3))
-
-
 def test_the_newest_formats_of_a_run_and_an_agent_open():
     assert rows(fd.load(STORED / "run-2")) == json.loads((STORED / "run-2.json").read_text())
     assert fd.Agent.load(STORED / "agent-3.npz").round == 6
@@ -182,3 +174,11 @@ def test_an_old_hash_waits_for_its_code_while_the_sweep_goes_on_without_it(store
     script = f"import challenge, fastduel; print(fastduel.plan_sweep({spec}, 'out').runs)"
     done = run_python(folder, "-c", script)
     assert (done.stdout, "did not hash the helpers" in done.stderr) == ("1\n", True)
+
+
+def test_a_replay_that_an_earlier_fit_made_is_computed_again(stored):
+    spec, folder = (stored / "release-0.2.0" / name for name in ("replay.toml", "replay"))
+    assert len(fd.load(folder).curves) == 4
+    with pytest.warns(UserWarning, match="fitted differently"):
+        resumed = fd.sweep(spec, folder, replicates=3)
+    assert rows(resumed) == rows(fd.sweep(spec, stored / "fresh", replicates=3))

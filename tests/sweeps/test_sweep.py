@@ -13,7 +13,7 @@ import pytest
 
 import fastduel as fd
 from fastduel.engine import executor
-from fastduel.problems.phases import instance_of
+from fastduel.problems.instance import instance_of
 from fastduel.storage import parts
 from fastduel.sweeps.source import PRESETS
 from tests.helpers.logs import LOG

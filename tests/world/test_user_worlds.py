@@ -14,7 +14,7 @@ from fastduel.kernels.jit import JIT_ENABLED
 from fastduel.problems.building import Builder
 from fastduel.problems.gaps import logistic
 from fastduel.problems.generated import PROBLEMS, SEEN_CODE
-from fastduel.problems.phases import instance_of
+from fastduel.problems.instance import instance_of
 from fastduel.problems.voters import VOTERS
 from tests.helpers.paths import ROOT
 from tests.helpers.problems import traced

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from scipy import stats
 
 import fastduel as fd
 from fastduel.problems.building import Builder
-from fastduel.problems.phases import instance_of
+from fastduel.problems.instance import instance_of
 from fastduel.problems.stored import decode_problem, encode_problem
 from tests.helpers.problems import CYCLE, EVERYTHING, WILD, traced
 from tests.helpers.statistics import assert_share
@@ -235,3 +237,22 @@ def test_new_options_and_kinds_can_be_swept_against_their_baselines(tmp_path):
     results = fd.sweep(spec | {"problem": problem, "options": options}, tmp_path)
     assert len(results.filter(kind="mallows").summary()) == 2 * (1 + 4)
     assert len(results.filter(kind="bradley-terry").summary()) == 1 + 4
+
+
+@pytest.mark.parametrize("change_at", [1, 9])
+@pytest.mark.parametrize(
+    "build",
+    [
+        partial(fd.Instance, CYCLE, names=["a", "b", "c"]),
+        partial(fd.Submatrix, CYCLE, 3, names=["a", "b", "c"]),
+        partial(fd.Generated, lambda rng: fd.Instance(CYCLE, names=["a", "b", "c"])),
+    ],
+)
+def test_a_change_of_crowd_is_phases_that_read_like_one_instance(build, change_at):
+    problem = build(reliability=[0.9, 0.8], change_at=change_at, reliability_after="beta(1,2)")
+    played = pickle.loads(pickle.dumps(instance_of(problem, 0, 0)))
+    assert isinstance(played, fd.Phases)
+    assert (played.reliability.tolist(), sorted(played.names)) == ([0.9, 0.8], ["a", "b", "c"])
+    assert played.gaps().shape == (3,)
+    for same in (played, decode_problem(encode_problem(problem))):
+        assert traced(same, 30, "bs-k").equals(traced(problem, 30, "bs-k"))

@@ -19,7 +19,7 @@ from fastduel.analysis.selection import (
 from fastduel.analysis.series import sample_of, student
 from fastduel.analysis.statistics import Group, grouped, mean_of
 from fastduel.display.canvas import Canvas
-from fastduel.display.scales import name_ticks, plain_log_ticks, set_scale
+from fastduel.display.scales import label_log_ticks, name_ticks, set_scale
 from fastduel.support.checks import InputError
 
 _MOST_TICKS, _MOST_MAPS = 12, 64
@@ -180,5 +180,5 @@ def plot_heatmap(
     label = _label(canvas, group, metric, averaged)
     bar = canvas.figure.colorbar(image, ax=panels, label=label, aspect=30)
     if isinstance(norm, LogNorm):
-        plain_log_ticks(bar.ax.yaxis)
+        label_log_ticks(bar.ax.yaxis)
     return canvas.figure
