@@ -1,1 +1,1 @@
-"""A live policy, its file and its leaderboard."""
+"""Run a policy live, save it, and rank its arms."""

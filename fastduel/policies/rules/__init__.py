@@ -1,1 +1,1 @@
-"""The selection rules. Each file declares one, as `RULE`."""
+"""Each file here declares one selection rule, as `RULE`."""

@@ -105,7 +105,7 @@ def _open_on_shortlists(state: Ccb) -> int:
     for i in range(state.hopeful.size):
         count = 0
         for j in range(state.hopeful.size):
-            if state.shortlist[i, j] & (state.sure[i, j] == 0.0):
+            if state.shortlist[i, j] & (state.sure[i, j] == 0.0):  # & avoids a branch
                 count += 1
         state.values[i], total = count, total + count
     return total
@@ -125,7 +125,7 @@ def select(
             values[j] = shortlist[arm, j] and state.sure[arm, j] == 0.0
         return arm, choice(rng, values)
     for i in range(arms):
-        values[i] = state.leading[i] & state.hopeful[i]
+        values[i] = state.leading[i] & state.hopeful[i]  # & avoids a branch
     among_hopefuls = count_set(values) > 0 and uniform(rng) < 2 / 3
     arm = choice(rng, values) if among_hopefuls else choice(rng, state.leading)
     bonus = 1e4 if uniform(rng) < 0.5 else 0.0  # which keeps to the shortlist, if it offers an arm

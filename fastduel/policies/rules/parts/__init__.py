@@ -1,1 +1,1 @@
-"""The pieces that several rules share."""
+"""Several rules share each of these parts."""

@@ -84,8 +84,9 @@ def known_chance(coins: Coins, estimates: Estimates, i: int, j: int) -> float:
     """Return the chance that i beats j in a draw, or −1 if the pair needs a real draw."""
     pair = pair_index(i, j)
     chance = 0.5 + (coins.chance[pair] - 0.5) * (1.0 if i < j else -1.0)
-    without_step = 0.5 if estimates.evidence[pair] == 0.0 else -1.0
-    return chance if coins.step[pair] > 0.0 else without_step
+    if coins.step[pair] > 0.0:
+        return chance
+    return 0.5 if estimates.evidence[pair] == 0.0 else -1.0
 
 
 @inlined

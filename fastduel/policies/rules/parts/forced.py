@@ -22,7 +22,7 @@ def forced_pair(
     """
     first, second, due = -1, -1, 0
     for pair in range(estimates.arms * (estimates.arms - 1) // 2):  # a quick look, for most rounds
-        if (estimates.evidence[pair] < least) | (abs(estimates.margin[pair]) < 2.0 * closest):
+        if estimates.evidence[pair] < least or abs(estimates.margin[pair]) < 2.0 * closest:
             due += 1
     if due:
         due = 0

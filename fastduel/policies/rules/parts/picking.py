@@ -49,7 +49,7 @@ def place_at(weights: Floats | Flags, point: float) -> int:
     """Return the place whose weight covers `point`, with the weights laid end to end."""
     found = 0
     for place in range(len(weights)):
-        if (weights[place] > 0.0) & (point >= 0.0):
+        if (weights[place] > 0.0) & (point >= 0.0):  # unlike `and`, & avoids a branch
             found = place
         point -= weights[place]
     return found
