@@ -27,8 +27,9 @@ from fastduel.engine.settings import (
 from fastduel.engine.watching import run_trace
 from fastduel.engine.workers import worker_count
 from fastduel.fitting.api import Replay
-from fastduel.policies.policy import Policy, as_policies, as_policy, record_of
+from fastduel.policies.policy import Policy, as_policies, as_policy
 from fastduel.problems.problem import AnyProblem
+from fastduel.storage.policy_records import record_of
 from fastduel.support.checks import MAX_REPLICATES, flag, whole
 from fastduel.support.files import PathLike, as_path
 from fastduel.sweeps.cluster import run_on_cluster

@@ -5,6 +5,7 @@ import re
 
 import fastduel as fd
 from fastduel.paper import Reproduction
+from fastduel.policies.pairing import Pairing
 from fastduel.sweeps.plan import SweepPlan
 
 _GROUPS = {
@@ -41,7 +42,7 @@ def members(name, thing):
     """Yield the thing itself, and then a class's public methods and properties."""
     yield name, getattr(thing, "py_func", thing)
     for owner in getattr(thing, "__mro__", ()):
-        if not owner.__module__.startswith("fastduel"):
+        if owner is Pairing or not owner.__module__.startswith("fastduel"):
             continue
         for key, value in vars(owner).items():
             if not key.startswith("_") and hasattr(value, "__get__"):

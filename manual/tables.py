@@ -11,7 +11,6 @@ from fastduel.engine.settings import JOBS, RUN_SETTINGS
 from fastduel.estimators.options import ASK
 from fastduel.fitting.settings import FIT_SETTINGS
 from fastduel.policies.catalogue import BUILT_IN, ESTIMATORS
-from fastduel.policies.policy import options_of
 from fastduel.problems.settings import CONDITIONS, SETTINGS
 from fastduel.support.settings import sentence
 from fastduel.sweeps.spec import MOST_PLAYED
@@ -88,7 +87,7 @@ def policies_page():
         ]
         for name, recipe in BUILT_IN.items()
     )
-    declared = (one for policy in policies.values() for one in options_of(policy).values())
+    declared = (one for policy in policies.values() for one in policy.valid_options.values())
     options = sorted(dict.fromkeys(o for o in declared if o.name != "ask"), key=lambda o: o.name)
     option_rows = (
         [f"`{one.name}`", _value(one.default), sentence(one.help), _owners(one) or "All"]

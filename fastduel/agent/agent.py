@@ -17,22 +17,14 @@ from fastduel.agent.stepper import Stepper
 from fastduel.agent.vote_log import single_votes
 from fastduel.display.text import encodable
 from fastduel.estimators.estimates import preference_matrix, radius_matrix, reliability_vector
-from fastduel.policies.policy import (
-    Policy,
-)
+from fastduel.policies.policy import Policy
 from fastduel.policies.rule import Menu, new_menu
 from fastduel.readers.votes.log import Votes
 from fastduel.readers.votes.reader import as_votes
 from fastduel.storage.agent_file import Arrays, read_agent, write_agent
+from fastduel.storage.headers import AgentSettings
 from fastduel.support.arrays import Floats
-from fastduel.support.checks import (
-    MAX_EVALUATORS,
-    InputError,
-    flag,
-    number,
-    shown,
-    suggestion,
-)
+from fastduel.support.checks import MAX_EVALUATORS, InputError, flag, number, shown, suggestion
 from fastduel.support.files import PathLike, as_path
 from fastduel.support.formats import DAMAGE
 from fastduel.support.roster import Roster
@@ -384,7 +376,7 @@ class Agent:
         return type(self)._from_stored, to_stored(self._live)
 
     @classmethod
-    def _from_stored(cls, settings: dict[str, Any], arrays: Arrays) -> Agent:
+    def _from_stored(cls, settings: AgentSettings, arrays: Arrays) -> Agent:
         agent = cls.__new__(cls)
         agent._live = from_stored(settings, arrays)
         return agent

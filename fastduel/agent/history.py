@@ -8,7 +8,7 @@ import numpy as np
 from fastduel.agent.vote_log import VoteLog
 from fastduel.engine.settings import SEED
 from fastduel.estimators.options import TRUSTED
-from fastduel.policies.policy import Policy, as_policy, estimator_of, trusted_by, trusting
+from fastduel.policies.policy import Policy, as_policy
 from fastduel.problems.crowds import as_crowd
 from fastduel.support.checks import MAX_ARMS, MAX_EVALUATORS, InputError, flag, number, shown
 from fastduel.support.roster import Roster
@@ -39,9 +39,9 @@ class History:
         self.seed, self.distinct = SEED(seed), flag("distinct", distinct)
         self.returns_names = None not in self.arms.names
         self.policy = as_policy(policy)
-        if keys := trusted_keys(trusted) + trusted_by(self.policy):
-            self.policy = trusting(self.policy, [self.enrol(key) for key in keys])
-        self.is_told = estimator_of(self.policy).is_told
+        if keys := trusted_keys(trusted) + self.policy.trusted:
+            self.policy = self.policy.trusting([self.enrol(key) for key in keys])
+        self.is_told = self.policy.estimator_code.is_told
         if reliability is None and self.is_told:
             raise InputError(f"{self.policy.name} must be told each reliability=[...]")
         self.reliability = self._by_evaluator("reliability", reliability, 1)

@@ -10,7 +10,6 @@ from fastduel.agent.live_state import LiveState
 from fastduel.display.tables import format_table
 from fastduel.display.text import encodable
 from fastduel.estimators.estimates import preference_matrix, radius_matrix, reliability_vector
-from fastduel.policies.policy import estimator_of
 from fastduel.support.arrays import Z_95, Floats
 
 _MOST_PRINTED = 30
@@ -60,7 +59,7 @@ def _borda(chances: Floats) -> Floats:
 
 
 def build_leaderboard(live: LiveState) -> Leaderboard:
-    history, uncertainty = live.history, estimator_of(live.history.policy).uncertainty
+    history, uncertainty = live.history, live.history.policy.estimator_code.uncertainty
     with live.lock:  # take copies, so that the agent can go on during the slow work
         arms, evaluators = history.arms.labels(), history.evaluators.labels()
         votes, estimates, merit = history.votes.copy(), live.stepper.estimates, live.stepper.merit()

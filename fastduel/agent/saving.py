@@ -1,21 +1,20 @@
 """Turn an agent into the settings and arrays that its file holds, and back."""
 
-from typing import Any
-
 from fastduel.agent.history import History
 from fastduel.agent.live_state import LiveState
 from fastduel.agent.vote_log import VoteLog
-from fastduel.policies.policy import policy_from_record, record_of, rule_of
 from fastduel.storage.agent_file import Arrays, check_arrays, check_votes
+from fastduel.storage.headers import AgentSettings
+from fastduel.storage.policy_records import policy_from_record, record_of
 from fastduel.support.checks import MAX_HORIZON, InputError, flag, whole
 
 
-def to_stored(live: LiveState) -> tuple[dict[str, Any], Arrays]:
+def to_stored(live: LiveState) -> tuple[AgentSettings, Arrays]:
     history = live.history
-    if rule_of(history.policy).in_python:
+    if history.policy.rule.in_python:
         raise InputError("an agent over a Python class cannot be saved; write it as a rule")
     with live.lock:
-        settings = {
+        settings: AgentSettings = {
             "policy": record_of(history.policy),
             "arms": list(history.arms.names),
             "returns_names": history.returns_names,
@@ -32,7 +31,7 @@ def to_stored(live: LiveState) -> tuple[dict[str, Any], Arrays]:
     return settings, {"votes": votes.rows(), **memory}
 
 
-def from_stored(settings: dict[str, Any], arrays: Arrays) -> LiveState:
+def from_stored(settings: AgentSettings, arrays: Arrays) -> LiveState:
     history = History(
         policy_from_record(settings["policy"]),
         settings["arms"],

@@ -14,14 +14,7 @@ from fastduel.kernels.calls import Calls, call, new_handles
 from fastduel.kernels.jit import Kernel
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.random import ASKS, POLICY, SIDES, Stream, new_stream, seed_stream, uniform
-from fastduel.policies.policy import (
-    Policy,
-    build_states,
-    estimator_of,
-    prepare_ask,
-    rule_of,
-    sizes_for,
-)
+from fastduel.policies.policy import Policy
 from fastduel.policies.rule import Menu, Vote, choose, count_raw, new_menu, rate_arms, reset_rule
 from fastduel.policies.stopping import goal_of, has_stopped
 from fastduel.support.arrays import Floats, Ints, record
@@ -96,9 +89,9 @@ class Stepper:
     """
 
     def __init__(self, policy: Policy, sizes: Sizes, reliability: Floats, votes: Floats) -> None:
-        check_memory(estimator_of(policy).state_bytes(sizes_for(policy, sizes)), "use fewer arms")
+        check_memory(policy.estimator_code.state_bytes(policy.sizes_for(sizes)), "use fewer arms")
         self.policy, self.sizes, self.reliability = policy, sizes, reliability
-        self.estimator, self.rule = build_states(policy, sizes)
+        self.estimator, self.rule = policy.build_states(sizes)
         self.estimates: Estimates = self.estimator.estimates
         self.choices, self.sides, self.asks = new_stream(), new_stream(), new_stream()
         streams = (self.choices, self.sides)
@@ -126,7 +119,7 @@ class Stepper:
         """Compile what the other methods need, so that no later call waits for it."""
         _rate.compile(self.rule, self.estimates, np.zeros(padded(self.sizes.arms)))
         _call.compile(self._prepared_ask([0], 1)[1])
-        if refit_now := estimator_of(self.policy).refit_now:
+        if refit_now := self.policy.estimator_code.refit_now:
             refit_now.compile(self.estimator)
 
     def restore(self, memory: Mapping[str, NDArray[Any]]) -> None:
@@ -136,11 +129,11 @@ class Stepper:
 
     def carry_on_from(self, earlier: "Stepper") -> None:
         """Take over an earlier state's memory. This one has counted the same votes."""
-        if rule_of(self.policy).in_python:
+        if self.policy.rule.in_python:
             if self.sizes[:2] != earlier.sizes[:2]:
                 raise InputError("a Python class cannot gain arms or evaluators; list all at first")
             self.rule.player.value = earlier.rule.player.value
-        rule, has_new_arm = rule_of(self.policy), self.sizes.arms > earlier.sizes.arms
+        rule, has_new_arm = self.policy.rule, self.sizes.arms > earlier.sizes.arms
         memory = earlier.memory()
         if has_new_arm and rule.restarts:
             memory = {name: memory[name] for name in memory if not name.startswith("rule.")}
@@ -148,12 +141,12 @@ class Stepper:
         if has_new_arm and rule.goal:
             self.rule.verdict.counts[0]["stopped_at"] = 0.0
         is_retold = np.any(self.reliability[: earlier.sizes.evaluators] != earlier.reliability)
-        if (refit_now := estimator_of(self.policy).refit_now) and (has_new_arm or is_retold):
+        if (refit_now := self.policy.estimator_code.refit_now) and (has_new_arm or is_retold):
             refit_now(self.estimator)
 
     def answer(self) -> list[int] | int | None:
         """Return None until it stops; then an arm, or a list if its goal names several."""
-        rule = rule_of(self.policy)
+        rule = self.policy.rule
         if not rule.goal or not has_stopped(self.rule.verdict):
             return None
         top = goal_of(rule, self.policy.options, self.sizes.arms).top
@@ -166,7 +159,7 @@ class Stepper:
     def _prepared_ask(self, offered: Any, t: int) -> tuple[Calls, Ints]:
         calls, asking = Calls(), Asking(record(t=int), np.array(offered, np.int64), self.asks)
         asking.now[0]["t"] = t
-        prepare_ask(self.policy, self.estimator, self.rule, asking, calls, handle := new_handles())
+        self.policy.prepare_ask(self.estimator, self.rule, asking, calls, handle := new_handles())
         calls.link()
         return calls, handle
 
@@ -191,8 +184,8 @@ class Stepper:
             "choices",
             "sides",
             "asks",
-            *(f"estimator.{name}" for name in estimator_of(self.policy).saved),
-            *(f"rule.{name}" for name in rule_of(self.policy).saved),
+            *(f"estimator.{name}" for name in self.policy.estimator_code.saved),
+            *(f"rule.{name}" for name in self.policy.rule.saved),
         )
         arrays = {}
         for name in names:

@@ -86,7 +86,9 @@ def _without_repeats(group: Sequence[Series], options: Sequence[str]) -> list[Se
             )
         code = series.policy["name"], series.policy.get("source_hash")
         twin = kept.setdefault(place, series)
-        is_same = all(twin.policy[key] == series.policy[key] for key in ("options", "estimator"))
+        is_same = all(
+            twin.policy.get(key) == series.policy.get(key) for key in ("options", "estimator")
+        )
         if policies.setdefault(f"{label}{point}", code) != code or not is_same:
             raise InputError(
                 f"two different policies are labelled {shown(label)}; run one with another "

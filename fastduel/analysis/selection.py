@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fastduel.analysis.series import Series
 from fastduel.analysis.statistics import Group, grouped
-from fastduel.storage.keys import PROBLEM_KEYS, plain_value
+from fastduel.storage.keys import PROBLEM_KEYS, axis_value
 from fastduel.support.checks import InputError, one_of, shown
 
 Place = dict[str, Any]  # a value for each of some axes
@@ -78,7 +78,7 @@ def _axis_value(name: str, value: Any, present: list[Any]) -> Any:
     standard = value
     is_as_held = isinstance(value, str) and (value in present or name in ("problem", "voter"))
     if name in PROBLEM_KEYS and not is_as_held:
-        standard = plain_value(name, PROBLEM_KEYS[name](value))
+        standard = axis_value(name, PROBLEM_KEYS[name](value))
     for form in (standard, str(standard)):
         if form in present:
             return form

@@ -2,13 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastduel.storage.headers import PolicyRecord
 from fastduel.storage.parts import Chunk, read_row_groups
 from fastduel.support.arrays import Floats, Ints
 from fastduel.support.checks import MAX_HORIZON, InputError, whole
@@ -22,7 +23,7 @@ _ROWS_AT_ONCE = 500_000
 class Series:
     keys: dict[str, Any]  # the policy's label, and a sweep's axes
     settings: dict[str, Any]  # of the experiment
-    policy: Mapping[str, Any]  # a `PolicyRecord`
+    policy: PolicyRecord
     wanted: int  # replicates
     chunks: list[Chunk]
     skipped: int = 0  # the first replicates, which were spent on tuning

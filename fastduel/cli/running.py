@@ -15,7 +15,7 @@ from fastduel.engine.settings import RUN_SETTINGS
 from fastduel.estimators.options import TRUSTED
 from fastduel.fitting.api import Replay
 from fastduel.fitting.result import fit_in_words
-from fastduel.policies.policy import Policy, as_policies, estimator_of, trusted_by, trusting
+from fastduel.policies.policy import Policy, as_policies
 from fastduel.problems.building import Builder
 from fastduel.problems.problem import Problem
 from fastduel.problems.settings import SETTINGS
@@ -63,11 +63,11 @@ def _policies(arguments: Namespace) -> list[Policy]:
     trusted = arguments.trusted if arguments.votes else "+".join(arguments.trusted)
     if not arguments.votes and not any(map(_takes_trust, policies)):
         raise InputError("--trusted needs a policy that learns reliabilities, such as bs-ts")
-    return [trusting(p, trusted) if _takes_trust(p) and not trusted_by(p) else p for p in policies]
+    return [p.trusting(trusted) if _takes_trust(p) and not p.trusted else p for p in policies]
 
 
 def _takes_trust(policy: Policy) -> bool:
-    return TRUSTED in estimator_of(policy).options
+    return TRUSTED in policy.estimator_code.options
 
 
 def _print_results(results: Results, format: str) -> None:

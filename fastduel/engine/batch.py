@@ -15,16 +15,7 @@ from fastduel.estimators.asking import Asking
 from fastduel.kernels.calls import Calls, new_handles
 from fastduel.kernels.random import ASKS, new_stream, python_generator
 from fastduel.kernels.vote import VOTE
-from fastduel.policies.policy import (
-    Policy,
-    ask_of,
-    build_states,
-    estimator_of,
-    may_skip,
-    owner_of,
-    prepare_ask,
-    rule_of,
-)
+from fastduel.policies.policy import Policy
 from fastduel.policies.rule import new_menu
 from fastduel.policies.stopping import goal_of
 from fastduel.problems.generated import UnevenError
@@ -47,8 +38,8 @@ class Batch:
         problem, checkpoints = self.phases[0].problem, experiment.checkpoints
         sizes = experiment.sizes(problem)._replace(replicate=replicates[0])
         self.job, self.calls, self.trace = job, Calls(), trace or Trace(buffer(0, VOTE), False)
-        self.estimator, self.rule = build_states(
-            policy, sizes, watched=any(experiment.metrics.values())
+        self.estimator, self.rule = policy.build_states(
+            sizes, watched=any(experiment.metrics.values())
         )
         estimates = self.estimator.estimates
         self.world = build_world(
@@ -56,7 +47,7 @@ class Batch:
         )
         self.recording = new_recording(len(job.columns), sizes.arms, len(indices), len(checkpoints))
         # Asking anyone is the same as uniform arrivals, and shares their random numbers.
-        asks = problem.arrivals.kind == "chosen" and ask_of(policy) != "uniform"
+        asks = problem.arrivals.kind == "chosen" and policy.way_to_ask != "uniform"
         self.rounds = Rounds(
             seed=experiment.seed,
             replicates=indices,
@@ -70,7 +61,7 @@ class Batch:
             ask_streams=buffer((2, 4), np.uint64),
             judge=new_handles(),
             # A user's own `ask` may keep count of the rounds.
-            skips=may_skip(policy) and not (asks and ask_of(policy) == "own"),
+            skips=policy.may_skip and not (asks and policy.way_to_ask == "own"),
             visits_idle=bool(self.trace.rows.size) and not self.trace.duels_only,
         )
         self._prepare_columns()
@@ -79,11 +70,11 @@ class Batch:
 
     def _prepare_columns(self) -> None:
         job, estimates, handles = self.job, self.estimator.estimates, self.recording.calls
-        rule = rule_of(job.policy)
+        rule = job.policy.rule
         prepare_columns(job.experiment.metrics, self.world, estimates, self.recording, self.calls)
         for name, recorder in rule.records.items():
             handle = handles[job.columns.index(name)]
-            self.calls.prepare(handle, recorder, self.rule, estimates, owner=owner_of(job.policy))
+            self.calls.prepare(handle, recorder, self.rule, estimates, owner=job.policy.owner)
         if rule.goal:
             goal = goal_of(rule, job.policy.options, estimates.arms)
             own, judge = handles[-len(STOPPING_COLUMNS) :], self.rounds.judge
@@ -96,7 +87,7 @@ class Batch:
         rounds.ask_streams[1] = generator.integers(MAX_SEED, size=4)
         for handle, stream in zip(rounds.ask, rounds.ask_streams, strict=True):
             asking = Asking(self.world.now, everyone, stream)
-            prepare_ask(self.job.policy, self.estimator, self.rule, asking, self.calls, handle)
+            self.job.policy.prepare_ask(self.estimator, self.rule, asking, self.calls, handle)
 
     @property
     def work_done(self) -> float:
@@ -114,7 +105,7 @@ class Batch:
         """Play to the end, or through the next `stages` checkpoints."""
         remaining = self.recording.values[0].size - int(self.rounds.done[0]["stages"])
         self.calls.link()
-        with blaming(lambda: self.calls.culprit() or owner_of(self.job.policy)):
+        with blaming(lambda: self.calls.culprit() or self.job.policy.owner):
             play(*self._states(), min(stages or remaining, remaining), what=self.job.policy.name)
 
 
@@ -141,5 +132,5 @@ def batches(job: Job, replicates: range, stop: Flags) -> Iterator[tuple[range, B
 
 def _starts_at_random(policy: Policy, *problems: Problem) -> bool:
     voters = [part.voter for problem in problems for part in parts_of(problem) if part.voter]
-    has_random_policy = rule_of(policy).starts_at_random or estimator_of(policy).starts_at_random
+    has_random_policy = policy.rule.starts_at_random or policy.estimator_code.starts_at_random
     return has_random_policy or any("rng" in voter.code.begin.wants for voter in voters)

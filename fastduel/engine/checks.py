@@ -8,7 +8,6 @@ import numpy as np
 
 from fastduel.engine.batch import Batch
 from fastduel.engine.experiment import Job
-from fastduel.policies.policy import ask_of, estimator_of, estimator_options, rule_of, trusted_by
 from fastduel.problems.arrivals import arrival_shares
 from fastduel.problems.problem import AnyProblem, members, parts_of, sources_of
 from fastduel.support.arrays import buffer
@@ -20,8 +19,8 @@ def check_jobs(jobs: Sequence[Job]) -> None:
     by_problem, seen = functools.cache(sources_of), set()
     for job in jobs:
         owners = {
-            f"policy {job.policy.label!r}": rule_of(job.policy).source,
-            f"estimator {job.policy.estimator!r}": estimator_of(job.policy).source,
+            f"policy {job.policy.label!r}": job.policy.rule.source,
+            f"estimator {job.policy.estimator!r}": job.policy.estimator_code.source,
             **by_problem(job.experiment.problem),
         }
         for name, metric in job.experiment.metrics.items():
@@ -40,11 +39,11 @@ def _cautions(jobs: Sequence[Job]) -> Iterator[str]:
     may_ask: dict[str, bool] = {}
     for job in jobs:
         policy, problem = job.policy, job.experiment.problem
-        if caution := estimator_of(policy).caution:
+        if caution := policy.estimator_code.caution:
             sizes = max(job.experiment.sizes(member) for member in members(problem))
-            if message := caution(sizes, estimator_options(policy)):
+            if message := caution(sizes, policy.estimator_options):
                 yield f"policy {policy.label!r} {message}"
-        if ask_of(policy) not in ("uniform", "own"):
+        if policy.way_to_ask not in ("uniform", "own"):
             kinds = {part.arrivals.kind for part in parts_of(problem)} or {"chosen"}
             may_ask[policy.label] = may_ask.get(policy.label) or "chosen" in kinds
     for label, may in may_ask.items():
@@ -56,8 +55,8 @@ def _cautions(jobs: Sequence[Job]) -> Iterator[str]:
 def _hostile_crowds(jobs: Sequence[Job]) -> Iterator[str]:
     least_mean, misled = functools.cache(_least_mean), dict[str, float]()
     for job in jobs:
-        over, label = estimator_of(job.policy).assumes_honest, repr(job.policy.label)
-        assumes = over and not trusted_by(job.policy)
+        over, label = job.policy.estimator_code.assumes_honest, repr(job.policy.label)
+        assumes = over and not job.policy.trusted
         if assumes and (mean := least_mean(job.experiment.problem, over)) <= 0.5 + 1e-12:
             misled[label] = min(mean, misled.get(label, mean))
     if misled:

@@ -20,7 +20,7 @@ from fastduel.engine.metrics import METRICS
 from fastduel.engine.settings import GAP
 from fastduel.engine.workers import spread
 from fastduel.kernels.jit import COMPILE_LOG, COMPILING
-from fastduel.policies.policy import Policy, build_states, estimator_of, hashes_of, with_options
+from fastduel.policies.policy import Policy
 from fastduel.problems.instance import Instance
 from fastduel.problems.problem import members
 from fastduel.problems.random_arms import BradleyTerry
@@ -62,7 +62,7 @@ class Compiler:
         self._by_name: dict[str, _Loop | None] = {}
         loop_for = functools.cache(self._loop_for)
         for job in jobs:
-            if workers > 1 and not hashes_of(job.policy):
+            if workers > 1 and not job.policy.source_hash:
                 sizes = job.experiment.sizes(members(job.experiment.problem)[0])
                 text = f"{job.policy.name}:estimator={job.policy.estimator}"
                 self._loops[job] = loop_for(text, sizes.arms, sizes.evaluators, sizes.votes)
@@ -80,7 +80,7 @@ class Compiler:
         self._room = threading.Semaphore(max(1, int(memory_limit() / 2 / _PROCESS_BYTES)))
 
     def _loop_for(self, text: str, arms: int, evaluators: int, horizon: int) -> _Loop | None:
-        states = build_states(Policy(text), Sizes(arms, evaluators, horizon))
+        states = Policy(text).build_states(Sizes(arms, evaluators, horizon))
         if (name := play.name_for(states)) not in self._by_name:
             loop = _Loop((text, arms, evaluators, horizon), type(states[1]), threading.Event())
             self._by_name[name] = loop if play.is_missing_from_cache(states) else None
@@ -154,10 +154,10 @@ def compile_policies(policies: Sequence[Policy], workers: int) -> None:
     metrics = [*METRICS, "top_1_recall"]
     experiments = [checked_experiment(one, 1, 0, GAP.default, 1, metrics) for one in problems]
     jobs = [
-        Job(experiment, with_options(policy, ask=way))
+        Job(experiment, policy.with_options(ask=way))
         for policy in policies
         for experiment in experiments
-        for way in ("uniform", *estimator_of(policy).asks)
+        for way in ("uniform", *policy.estimator_code.asks)
     ]
     compile_loops(jobs, workers)
     for job in jobs:

@@ -11,7 +11,6 @@ import numpy as np
 from fastduel.engine.batch import Batch
 from fastduel.engine.experiment import Job, Task
 from fastduel.engine.schedule import total_seconds
-from fastduel.policies.policy import estimator_of, estimator_options, may_skip, rule_of
 from fastduel.problems.generated import UnevenError
 from fastduel.problems.problem import Phase, count_draws, draw, member_for, members
 from fastduel.support.arrays import Floats, buffer
@@ -27,17 +26,17 @@ def _expected_duels(job: Job, phase: Phase, rounds: float) -> Floats:
     Δ is an arm's margin of defeat by the winner, w the crowd's mean weight, and (a, b) the rule's.
     """
     chances = phase.preferences
-    if not may_skip(job.policy):
+    if not job.policy.may_skip:
         return np.full(len(chances), rounds)
     winner = chances[np.arange(len(chances)), chances.min(axis=2).argmax(axis=1)]
     weight = np.abs(2 * phase.reliability - 1).mean(axis=1, keepdims=True)
-    if not estimator_of(job.policy).has_cells:
+    if not job.policy.estimator_code.has_cells:
         weight = np.abs((2 * phase.reliability - 1).mean(axis=1, keepdims=True))
-    elif estimator_options(job.policy).get("radius") == "pooled":
+    elif job.policy.estimator_options.get("radius") == "pooled":
         weight = weight**0.75  # its margins are scaled up, and its radius is not
     margins = np.sort(winner - 0.5, axis=1)[:, 1:].clip(0)  # less its own place
     margins[winner.min(axis=1) < 0.5] = 0  # with no Condorcet winner, it may never idle
-    a, b = rule_of(job.policy).duels
+    a, b = job.policy.rule.duels
     each = (a / (2 * margins**2 + 1e-30) + b * chances.shape[1]) / (weight**2 + 1e-30)
     return np.minimum(rounds, 1 + math.log(rounds + 1) * each.sum(axis=1))
 
@@ -94,7 +93,7 @@ def estimate_seconds(work: Sequence[Task]) -> float:
         phases, _ = count_draws(member)
         numbers = phases * (member.arms**2 + member.evaluators)
         count = min(_MOST_SAMPLES, _SAMPLE_NUMBERS // numbers + 1)
-        sample = replicates[: count if may_skip(job.policy) and len(work) < 1000 else 1]
+        sample = replicates[: count if job.policy.may_skip and len(work) < 1000 else 1]
         each = _modelled(job, sample, experiment.horizon) * trials.get(kind, latest[label])
         seconds += each * len(replicates)
     return seconds

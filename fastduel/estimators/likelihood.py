@@ -9,16 +9,7 @@ import math
 from typing import Any, NamedTuple
 
 from fastduel.kernels.jit import Kernel, inlined
-from fastduel.kernels.lanes import (
-    LANES,
-    divide,
-    load,
-    multiply,
-    multiply_add,
-    splat,
-    store,
-    total,
-)
+from fastduel.kernels.lanes import LANES, divide, load, multiply, multiply_add, splat, store, total
 from fastduel.kernels.scalars import larger
 from fastduel.support.arrays import Floats, Ints
 

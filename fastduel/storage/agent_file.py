@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastduel.engine.curves import provenance
-from fastduel.storage.headers import AGENT_FORMAT, AgentHeader, check_format, checked
+from fastduel.storage.headers import AGENT_FORMAT, AgentHeader, AgentSettings, check_format, checked
 from fastduel.storage.migrations.upgrades import upgrade_agent
 from fastduel.support.checks import InputError
 from fastduel.support.files import AlreadyExistsError, atomic_write
@@ -23,7 +23,7 @@ _MAGIC = b"PK\x03\x04"
 _HEADER = "fastduel_agent"
 
 
-def write_agent(path: Path, settings: Mapping[str, Any], arrays: Arrays, overwrite: bool) -> None:
+def write_agent(path: Path, settings: AgentSettings, arrays: Arrays, overwrite: bool) -> None:
     """Write the file. An earlier save is replaced unasked, since a live agent saves often."""
     if path.is_file() and path.stat().st_size and not overwrite:
         with path.open("rb") as file:
@@ -38,8 +38,8 @@ def write_agent(path: Path, settings: Mapping[str, Any], arrays: Arrays, overwri
         np.savez(file, **entries)
 
 
-def read_agent(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """Return an `AgentHeader` and the arrays, both in the newest format."""
+def read_agent(path: Path) -> tuple[AgentHeader, dict[str, NDArray[Any]]]:
+    """Return the header and the arrays, both in the newest format."""
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:

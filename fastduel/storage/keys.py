@@ -34,7 +34,7 @@ PROBLEM = Setting("problem", None, _check_problem, "a problem that was built in 
 PROBLEM_KEYS = {**SETTINGS, "problem": PROBLEM}
 
 
-def plain_value(name: str, value: Any) -> Any:
+def axis_value(name: str, value: Any) -> Any:
     """Return a checked setting as a number or text. An object with no notation gets a hash."""
     if value is None:
         return {"voter": "none", "phases": "none", "favourites": "random"}.get(name)
@@ -58,7 +58,7 @@ def plain_value(name: str, value: Any) -> Any:
 
 
 def _phase_text(start: int, changes: dict[str, Any]) -> str:
-    values = {name: plain_value(name, value) for name, value in changes.items()}
+    values = {name: axis_value(name, value) for name, value in changes.items()}
     return with_options_text(f"{start}", values) if values else f"{start}:"
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from fastduel.engine.settings import CHECKPOINTS, GAP, HORIZON
 from fastduel.problems.settings import SETTINGS
 from fastduel.storage.headers import SWEEP_FORMAT, Entry, Manifest, check_format, checked
-from fastduel.storage.keys import plain_value
+from fastduel.storage.keys import axis_value
 from fastduel.storage.migrations.upgrades import upgrade_sweep
 from fastduel.storage.shared_arrays import with_arrays, without_arrays
 from fastduel.support.checks import InputError
@@ -72,7 +72,7 @@ def value_of(entry: Entry, name: str) -> Any:
     elif name in entry["sizes"]:
         value = entry["sizes"][name]
     elif name in SETTINGS:
-        value = plain_value(name, SETTINGS[name].default)
+        value = axis_value(name, SETTINGS[name].default)
     elif name.startswith("estimator."):
         value = policy["options"].get(name.removeprefix("estimator."))
     else:

@@ -29,7 +29,7 @@ from fastduel.readers.matrix import Matrix
 from fastduel.readers.matrix_file import read_matrix
 from fastduel.readers.votes.reader import as_votes
 from fastduel.storage.headers import Entry
-from fastduel.storage.keys import PROBLEM_KEYS, digest, file_source, plain_value
+from fastduel.storage.keys import PROBLEM_KEYS, axis_value, digest, file_source
 from fastduel.storage.policy_records import record_of
 from fastduel.support.checks import InputError, one_of
 from fastduel.support.option_text import parse_options
@@ -79,7 +79,7 @@ class _Files:
     def _log(self, log: Any, **settings: Any) -> Problem:
         if isinstance(path := log, str):
             log = as_votes(self._folder / path)
-            self.used[file_source(path)] = plain_value("votes", log)
+            self.used[file_source(path)] = axis_value("votes", log)
         return self._replay(log, **settings)
 
 

@@ -16,7 +16,7 @@ from fastduel.policies.policy import Policy
 from fastduel.problems.building import own_settings
 from fastduel.problems.problem import AnyProblem
 from fastduel.problems.settings import SETTINGS
-from fastduel.storage.keys import PROBLEM, plain_value
+from fastduel.storage.keys import PROBLEM, axis_value
 from fastduel.support.checks import MAX_HORIZON, InputError, one_of, shown
 from fastduel.support.settings import Setting, whole_number
 from fastduel.sweeps.source import Source
@@ -88,7 +88,7 @@ class SpecReader:
             check_size(len(listed), [f"{name} {len(listed):,}"])
             for item in listed:
                 value = setting(item) if table == "options" else setting.check(name, item)
-                key = plain_value(name, value)
+                key = axis_value(name, value)
                 key = "none" if key is None else key
                 if key in values:
                     raise InputError(f"{name} lists {shown(key)} twice; remove one")

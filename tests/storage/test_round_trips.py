@@ -10,7 +10,7 @@ import fastduel as fd
 from fastduel.policies.catalogue import BUILT_IN
 from fastduel.problems.settings import SETTINGS
 from fastduel.problems.stored import decode_problem, encode_problem
-from fastduel.storage.keys import plain_value
+from fastduel.storage.keys import axis_value
 from fastduel.storage.policy_records import policy_from_record, record_of
 from tests.helpers.sweeps import rows
 
@@ -58,7 +58,7 @@ def test_policy_strings_and_records(policy):
 @quick
 @given(conditions)
 def test_settings_as_text_and_in_stored_problems(chosen):
-    plain = {name: plain_value(name, SETTINGS[name](value)) for name, value in chosen.items()}
+    plain = {name: axis_value(name, SETTINGS[name](value)) for name, value in chosen.items()}
     stored = encode_problem(fd.BradleyTerry(3, 3, **chosen))
     assert encode_problem(fd.BradleyTerry(3, 3, **plain)) == stored
     assert encode_problem(decode_problem(json.loads(json.dumps(stored)))) == stored

@@ -15,7 +15,7 @@ from fastduel.display.scales import set_scales
 from fastduel.engine.experiment import Job, experiment_from
 from fastduel.engine.watching import final_reliabilities
 from fastduel.policies.catalogue import ESTIMATORS
-from fastduel.policies.policy import policy_from_record
+from fastduel.storage.policy_records import policy_from_record
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError
 from fastduel.versions import ENGINE_VERSION

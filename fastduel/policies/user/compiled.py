@@ -31,12 +31,7 @@ from fastduel.policies.function_rule import (
     vote_fields_of,
     with_steps,
 )
-from fastduel.policies.rule import (
-    Rule,
-    Vote,
-    count_raw,
-    reset_rule,
-)
+from fastduel.policies.rule import Rule, Vote, count_raw, reset_rule
 from fastduel.policies.rules.parts.ledger import new_ledger
 from fastduel.policies.stopping import with_stopping
 from fastduel.support.arrays import Floats
