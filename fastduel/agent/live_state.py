@@ -30,7 +30,9 @@ class LiveState:
         self._rebuilding, self.saving = threading.Lock(), threading.Lock()  # taken before `lock`
         self._whole_menus: dict[bool, Menu] = {}
         votes = max(_FIRST_CAPACITY, 2 * len(history.votes))
-        sizes = Sizes(len(history.arms), room_for_evaluators, votes, True, seed=history.seed)
+        sizes = Sizes(
+            len(history.arms), room_for_evaluators, votes, growing=True, seed=history.seed
+        )
         self._switch_to(self._counted(sizes), None)
         self.stepper.compile_the_rest()
         pa.array([0])  # Arrow's first array imports much, which would hold up a leaderboard

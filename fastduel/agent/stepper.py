@@ -111,7 +111,7 @@ class Stepper:
         self._observe = _observe.compile(self.estimator, self.rule, 0, 0, 1, 1.0, 1)
 
     def count(self, votes: Floats) -> None:
-        """Count rows of evaluator, first, second and outcome. `restore` must follow."""
+        """Count rows of evaluator, first, second and outcome. `restore` brings back the rest."""
         _count(self.estimator, self.rule, votes, self._votes_heard)
         self._votes_heard += len(votes)
 
@@ -123,6 +123,7 @@ class Stepper:
             refit_now.compile(self.estimator)
 
     def restore(self, memory: Mapping[str, NDArray[Any]]) -> None:
+        """Copy saved arrays into the corners of ours, which may be larger."""
         for name, target in self.memory().items():
             if name in memory:
                 target[tuple(map(slice, memory[name].shape))] = memory[name]
@@ -130,7 +131,10 @@ class Stepper:
     def carry_on_from(self, earlier: "Stepper") -> None:
         """Take over an earlier state's memory. This one has counted the same votes."""
         if self.policy.rule.in_python:
-            if self.sizes[:2] != earlier.sizes[:2]:
+            if (
+                self.sizes.arms != earlier.sizes.arms
+                or self.sizes.evaluators != earlier.sizes.evaluators
+            ):
                 raise InputError("a Python class cannot gain arms or evaluators; list all at first")
             self.rule.player.value = earlier.rule.player.value
         rule, has_new_arm = self.policy.rule, self.sizes.arms > earlier.sizes.arms
@@ -139,7 +143,7 @@ class Stepper:
             memory = {name: memory[name] for name in memory if not name.startswith("rule.")}
         self.restore(memory)
         if has_new_arm and rule.goal:
-            self.rule.verdict.counts[0]["stopped_at"] = 0.0
+            self.rule.verdict.counts[0]["stopped_at"] = 0.0  # its answer ignored the new arm
         is_retold = np.any(self.reliability[: earlier.sizes.evaluators] != earlier.reliability)
         if (refit_now := self.policy.estimator_code.refit_now) and (has_new_arm or is_retold):
             refit_now(self.estimator)
@@ -157,6 +161,7 @@ class Stepper:
         return self._select(self.rule, self.estimates, menu, evaluator, t, self.choices, self.sides)
 
     def _prepared_ask(self, offered: Any, t: int) -> tuple[Calls, Ints]:
+        """Prepare the policy's way of asking, which is compiled apart since few agents use it."""
         calls, asking = Calls(), Asking(record(t=int), np.array(offered, np.int64), self.asks)
         asking.now[0]["t"] = t
         self.policy.prepare_ask(self.estimator, self.rule, asking, calls, handle := new_handles())

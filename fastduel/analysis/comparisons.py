@@ -73,7 +73,7 @@ def _read_side(data: Dataset, side: Any) -> Place:
     """Read one side of a comparison: a label, "label:option=value", or a dict of axes."""
     if isinstance(side, Mapping):
         return dict(side)
-    text, labels = getattr(side, "label", side), values_of(data.every, "policy")
+    text, labels = getattr(side, "label", side), values_of(data.planned, "policy")
     if isinstance(text, str) and text not in labels:
         for label in sorted(labels, key=len, reverse=True):
             if text.startswith((f"{label}:", f"{label},")) and len(data.keys) > 1:
@@ -82,7 +82,7 @@ def _read_side(data: Dataset, side: Any) -> Place:
 
 
 def _series_at(data: Dataset, place: Place) -> list[Series]:
-    found = selected(data.every, place)
+    found = selected(data.planned, place)
     found = [series for series in found if all(series.keys[axis] is not None for axis in place)]
     if not found:
         raise InputError(f"no series has {shown(place)}; that option may not be this policy's")
@@ -112,7 +112,7 @@ def compare(data: Dataset, one: Any, other: Any, question: Question) -> pa.Table
     sides = _series_at(data, first), _series_at(data, second)
     keys = [key for key in data.keys.names if not (key in first and key in second)]
     # These are the options that one side holds fixed, so the sides need not agree on them.
-    held = [key for key in keys if (key in first or key in second) and is_option(data.every, key)]
+    held = [key for key in keys if (key in first or key in second) and is_option(data.planned, key)]
     pairs = list(_matched(*sides, [key for key in keys if key not in held]))
     found = _table(data, pairs, keys, question).drop_columns("p_adjusted")
     for key in set(held) & set(second):  # show the side on which it varies
@@ -126,7 +126,7 @@ def compare_all(data: Dataset, reference: Any, question: Question) -> pa.Table:
     if "policy" not in place:
         raise InputError(f"{shown(reference)} names no policy; add one, as in {{'policy': 'dts'}}")
     own = _series_at(data, place)
-    axes = [a for a in data.keys.names[1:] if not (a in place and is_option(data.every, a))]
+    axes = [a for a in data.keys.names[1:] if not (a in place and is_option(data.planned, a))]
     taken = set(own)
     rivals = grouped((series for series in data.series if series not in taken), ["policy"])
     if not rivals:

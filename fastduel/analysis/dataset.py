@@ -30,7 +30,7 @@ _AVERAGE, _WEAK = REGRETS
 class Dataset:
     """`every` has all the series, and `series` those with a finished run."""
 
-    every: list[Series]
+    planned: list[Series]  # `series` holds those of them that have any rows
     settings: dict[str, Any]
     keys: pa.Schema
     folder: Path | None
@@ -40,12 +40,12 @@ class Dataset:
     parts: tuple["Dataset", ...] = ()  # if it was joined
 
     def __post_init__(self) -> None:
-        self.series = [one for one in self.every if one.chunks]
+        self.series = [one for one in self.planned if one.chunks]
         self.is_sweep, self.metrics = "axes" in self.settings, self.settings["metrics"]
-        self.family = self.family or self.every
+        self.family = self.family or self.planned
 
     def axes(self) -> dict[str, list[Any]]:
-        return {axis: values_of(self.every, axis) for axis in self.keys.names[1:]}
+        return {axis: values_of(self.planned, axis) for axis in self.keys.names[1:]}
 
     def finished(self) -> list[Series]:
         if not self.series:
@@ -78,7 +78,7 @@ class Dataset:
         return pa.Table.from_pylist(rows, pa.schema([*map(self.keys.field, keys), *fields]))
 
     def missing(self) -> pa.Table:
-        rows = [{**s.keys, "done": s.done, "missing": s.missing} for s in self.every if s.missing]
+        rows = [{**s.keys, "done": s.done, "missing": s.missing} for s in self.planned if s.missing]
         return self.table(rows, self.keys.names, ["done", "missing"], [])
 
     def summary(self, names: Sequence[str], most: int | None = None) -> pa.Table:
@@ -92,12 +92,12 @@ class Dataset:
         return format_table(self.summary(self.keys.names) if in_full else self.display(), format)
 
     def unfinished_note(self) -> str:
-        done, missing = sum(s.done for s in self.every), sum(s.missing for s in self.every)
+        done, missing = sum(s.done for s in self.planned), sum(s.missing for s in self.planned)
         if not missing:
             return ""
         return (
             f"This sweep is unfinished: {missing:,} of {done + missing:,} runs are missing, in "
-            f"{len(self.missing()):,} of {len(self.every):,} series (see .missing)."
+            f"{len(self.missing()):,} of {len(self.planned):,} series (see .missing)."
         )
 
     def engines(self) -> str:
@@ -112,7 +112,7 @@ class Dataset:
             distinct = set(values)
             return text.format(*distinct) if len(distinct) == 1 else ""
 
-        settings, axes = [series.settings for series in self.every], ", ".join(self.axes())
+        settings, axes = [series.settings for series in self.planned], ", ".join(self.axes())
         rounds = if_shared(" after {:,} rounds", (one["horizon"] for one in settings))
         gap = if_shared(" ({} gap)", (one["gap"].title() for one in settings))
         count = if_shared(" of {:,} replicates", (series.done for series in self.series))

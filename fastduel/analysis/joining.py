@@ -46,9 +46,9 @@ def _refuse_differences(point: tuple[Any, ...], other: tuple[Any, ...]) -> None:
 def _with_all_axes(parts: Sequence[Dataset], axes: Sequence[str], are_named: bool) -> list[Series]:
     """Fill in each axis that a part lacks, from its policy or another part on that problem."""
     options = {
-        axis for part in parts for axis in part.keys.names[1:] if is_option(part.every, axis)
+        axis for part in parts for axis in part.keys.names[1:] if is_option(part.planned, axis)
     }
-    group = [series for part in parts for series in part.every]
+    group = [series for part in parts for series in part.planned]
     points = _points(group)
     known: dict[Any, dict[str, Any]] = {}
     for series in group:
@@ -115,9 +115,9 @@ def _named(parts: Mapping[Any, Dataset], axis: str) -> list[Dataset]:
             raise InputError(f"{shown(axis)} cannot name the new axis; give another as axis=")
         value = name.item() if isinstance(name, np.generic) else name
         value = value if isinstance(value, int | float) else str(value)
-        group = [dataclasses.replace(one, keys={**one.keys, axis: value}) for one in part.every]
+        group = [dataclasses.replace(one, keys={**one.keys, axis: value}) for one in part.planned]
         keys = part.keys.append(pa.field(axis, pa.scalar(value).type))
-        named.append(dataclasses.replace(part, every=group, keys=keys))
+        named.append(dataclasses.replace(part, planned=group, keys=keys))
     return named
 
 
@@ -130,7 +130,7 @@ def joined(given: Sequence[Dataset] | Mapping[Any, Dataset], axis: str) -> Datas
         dataclasses.replace(series, keys=keys)
         for series, keys in zip(group, table.to_pylist(), strict=True)
     ]
-    options = [a for a in axes if any(a in p.keys.names and is_option(p.every, a) for p in parts)]
+    options = [a for a in axes if any(a in p.keys.names and is_option(p.planned, a) for p in parts)]
     group = _without_repeats(group, options)
     # Beside a tuned policy, the others too must leave out the replicates that tuned it.
     skipped = max(series.skipped for series in group)

@@ -30,7 +30,8 @@ def _comparisons(data: Dataset) -> Iterator[str]:
     shown = blocks[: max(1, _MOST_ROWS // max(map(len, blocks)))]
     samples, rows = samples_of([series for own in shown for series in own], AVERAGE), []
     for own in shown:
-        found = standings([samples[series] for series in own], AVERAGE, 1, 0.95)
+        found = standings([samples[series] for series in own], AVERAGE, sign=1, level=0.95)
+        # The best is the one that is not tested against another.
         best = next(series for series, one in zip(own, found, strict=True) if not one.test)
         name = ", ".join(Naming().place({key: best.keys[key] for key in ["policy", *options]}))
         for series, one in zip(own, found, strict=True):
@@ -62,7 +63,7 @@ def _comparisons(data: Dataset) -> Iterator[str]:
 
 def _policies(data: Dataset) -> pa.Table:
     rows = []
-    for (label,), (series, *_) in grouped(data.every, ["policy"]).items():
+    for (label,), (series, *_) in grouped(data.planned, ["policy"]).items():
         policy = series.policy
         options = (
             f"{name}={value}"
@@ -153,7 +154,7 @@ def _blocks(data: Dataset) -> Iterator[str]:
             f"This release has engine {ENGINE_VERSION}, which gives the same instances and other "
             "random votes."
         )
-    if any("source_hash" in series.policy for series in data.every):
+    if any("source_hash" in series.policy for series in data.planned):
         yield page.paragraph("In Python, first import or run the code of your own policies.")
     yield from _how_to_repeat(data)
     if data.tuned:

@@ -13,7 +13,7 @@ from fastduel.analysis import comparisons
 from fastduel.analysis.dataset import Dataset
 from fastduel.analysis.pivot import Pivot
 from fastduel.analysis.plots.methods import Axes, Plotting
-from fastduel.analysis.selection import as_list, is_uneven, options_and_points, selected
+from fastduel.analysis.selection import as_list, options_and_points, selected, warn_if_uneven
 from fastduel.analysis.series import Piece, pieces
 from fastduel.analysis.statistics import AVERAGE
 from fastduel.analysis.tuning import Tuning
@@ -58,7 +58,9 @@ class Results(Plotting):
         check_memory(rows * BYTES_PER_ROW, "use filter() first, or summary(), which streams")
         found = pieces(data.series, data.metrics)
         if not rows:  # an empty piece gives the table its columns
-            found = iter([Piece(data.every[0], range(0), dict.fromkeys(data.metrics, np.zeros(0)))])
+            found = iter(
+                [Piece(data.planned[0], range(0), dict.fromkeys(data.metrics, np.zeros(0)))]
+            )
         tables = []
         for series, replicates, grids in found:
             table = curves_table(series.keys["policy"], replicates, series.rounds, grids)
@@ -86,7 +88,7 @@ class Results(Plotting):
     @property
     def problem(self) -> AnyProblem:
         """This is the problem that was played. Filter a sweep down to one first."""
-        problems = [series.settings["problem"] for series in self._data.every]
+        problems = [series.settings["problem"] for series in self._data.planned]
         if any(problem != problems[0] for problem in problems):
             raise InputError("this sweep has several problems; choose one with filter() first")
         return decode_problem(problems[0])
@@ -108,8 +110,8 @@ class Results(Plotting):
         >>> results.instance(2).preferences.shape
         (4, 4)
         """
-        replicate = whole("replicate", replicate, 0, max(s.wanted for s in self._data.every) - 1)
-        seed, *others = {series.settings["seed"] for series in self._data.every}
+        replicate = whole("replicate", replicate, 0, max(s.wanted for s in self._data.planned) - 1)
+        seed, *others = {series.settings["seed"] for series in self._data.planned}
         if others:
             raise InputError("these results have several seeds; choose one with filter() first")
         return instance_of(self.problem, seed, replicate)
@@ -131,10 +133,10 @@ class Results(Plotting):
         >>> grid.filter(arms=4, gamma=1).summary()["policy"].to_pylist()
         ['ucb', 'bs-un']
         """
-        kept, settings = selected(self._data.every, wanted), self._data.settings
+        kept, settings = selected(self._data.planned, wanted), self._data.settings
         if not self._data.is_sweep:
             settings = {**settings, "policies": [series.policy for series in kept]}
-        return Results(dataclasses.replace(self._data, every=kept, settings=settings))
+        return Results(dataclasses.replace(self._data, planned=kept, settings=settings))
 
     def summary(self, by: Axes = None, *, average: Axes = None) -> pa.Table:
         """Return each metric's mean at the horizon, and its standard error with the suffix `_se`.
@@ -162,11 +164,11 @@ class Results(Plotting):
         names = self._data.keys.names
         if by is not None:
             chosen = [one_of("axis", name, names) for name in as_list(by)]
-            options, _ = options_and_points(self._data.every)
+            options, _ = options_and_points(self._data.planned)
             names = list(dict.fromkeys(["policy", *chosen, *options]))
         names = [name for name in names if name not in self._axes("average", average)]
         if self._data.series:
-            is_uneven(self._data.series, [a for a in self._data.keys.names if a not in names])
+            warn_if_uneven(self._data.series, [a for a in self._data.keys.names if a not in names])
         return self._data.summary(names)
 
     def compare(

@@ -35,7 +35,10 @@ def varying_axes(group: Group) -> list[str]:
 
 
 def is_option(group: Group, axis: str) -> bool:
-    """Say whether the axis changes a policy, and not the problem that it meets."""
+    """Say whether the axis changes a policy, and not the problem that it meets.
+
+    The horizon is the run's, although some policies have an option of that name too.
+    """
     if axis.partition(".")[0] == "estimator":
         return True
     takers = [series for series in group if series.keys[axis] is not None]
@@ -119,8 +122,8 @@ def where_it_applies(group: Group, axis: str) -> list[Series]:
     return [series for series in group if series.keys[axis] is not None] or list(group)
 
 
-def is_uneven(group: Group, averaged: Sequence[str]) -> bool:
-    """Say whether some means over these axes cover fewer problems than others, and warn if so."""
+def warn_if_uneven(group: Group, averaged: Sequence[str]) -> bool:
+    """Warn if some means over these axes cover fewer problems than others, and say if they do."""
     points = [axis for axis in averaged if not is_option(group, axis)]
     if not points:
         return False

@@ -20,7 +20,7 @@ class Tuning:
     def __init__(
         self, data: Dataset, option: Any, metric: str, sign: int, share: float, at: int | None
     ) -> None:
-        swept = options_among(data.every, data.keys.names[1:])
+        swept = options_among(data.planned, data.keys.names[1:])
         if not swept:
             raise InputError(
                 "no option of a policy was swept; list its values in the spec, as in "
@@ -89,4 +89,4 @@ class Tuning:
         keys = pa.schema([self.data.keys.field(axis) for axis in self.axes])
         notes = (*self.data.notes, note)
         tuned = (*self.data.tuned, *self.options)
-        return dataclasses.replace(self.data, every=group, keys=keys, notes=notes, tuned=tuned)
+        return dataclasses.replace(self.data, planned=group, keys=keys, notes=notes, tuned=tuned)

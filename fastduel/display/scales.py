@@ -9,6 +9,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodF
 from fastduel.display.canvas import Canvas
 from fastduel.support.arrays import Floats
 
+_USUAL_WIDTH, _USUAL_HEIGHT = 0.4, 0.15  # inches of a tick's label, for which a panel has room
 _TICK_LETTERS = 20
 
 
@@ -75,11 +76,11 @@ def name_ticks(canvas: Canvas, axis: Any, places: Any, names: Sequence[str]) -> 
         return np.max(sizes, axis=0) / canvas.figure.dpi
 
     if axis.axis_name == "y":
-        return max(0, inches()[0] - 0.4)
+        return max(0, inches()[0] - _USUAL_WIDTH)
     between = canvas.inches_across(axis.axes) / len(names)
     if inches()[0] > 0.95 * between:
         if inches()[1] > 0.4 * between:
             axis.set_ticks(places, texts, rotation=90)
         else:
             axis.set_ticks(places, texts, rotation=35, ha="right")
-    return max(0, inches()[1] - 0.15)
+    return max(0, inches()[1] - _USUAL_HEIGHT)

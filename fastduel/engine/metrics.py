@@ -43,7 +43,7 @@ def new_recording(columns: int, arms: int, slots: int, checkpoints: int) -> Reco
 
 @metric(default=True)
 def cumulative_average_regret(world: World, estimates: Estimates, recording: Recording) -> float:
-    """Return the sum over rounds of the mean of the two gaps."""
+    """Return the sum over rounds of the mean gap of the two arms that were played."""
     return regret_so_far(world)[0]
 
 
@@ -124,6 +124,7 @@ def votes(world: World, estimates: Estimates, recording: Recording) -> float:
 @metric(default=False)
 def cumulative_cost(world: World, estimates: Estimates, recording: Recording) -> float:
     """Return the cost of the duels of two different arms, answered or not."""
+    # In a basic world every such duel costs 1, and gets its vote.
     return votes(world, estimates, recording) if world.is_basic else world.now[0]["cost"]
 
 
@@ -164,7 +165,7 @@ def _kth_largest(values: Floats, sign: float, arms: int, k: int) -> float:
                 found, count = value, 1
             elif value == found:
                 count += 1
-        left -= max(count, 1)
+        left -= max(count, 1)  # it must end, even if only NaNs are left
     return found
 
 

@@ -32,6 +32,7 @@ def _checkpoints(name: str, value: Any) -> Checkpoints:
         return value
     if isinstance(value, str) or not isinstance(value, Iterable):
         raise InputError(f"{name} must be a count, 'log' or a list of rounds, not {shown(value)}")
+    # The slack admits rounds that were computed as floats, as by np.geomspace.
     return sorted({round(number("a checkpoint", t, 1 - 1e-9, MAX_HORIZON + 0.4)) for t in value})
 
 
@@ -88,6 +89,7 @@ def rounds_to_record(checkpoints: Checkpoints, horizon: int) -> Ints:
         return np.unique(np.geomspace(1, horizon, CHECKPOINTS.default).round().astype(np.int64))
     count = whole("checkpoints", min(checkpoints, horizon), 1, MAX_CHECKPOINTS)
     steps = np.arange(1, 1 + count, dtype=np.int64)
+    # This is steps·horizon // count, in a form that cannot overflow.
     return steps * (horizon // count) + steps * (horizon % count) // count
 
 

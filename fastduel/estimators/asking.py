@@ -1,4 +1,7 @@
-"""Choosing whom to ask. A vote is worth w² of a perfect one, where w = 2η − 1."""
+"""Choosing whom to ask. A vote is worth w² of a perfect one, where w = 2η − 1.
+
+The `ask_` functions are prepared calls, so they return their evaluator as a float.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -27,7 +30,8 @@ def anyone(asking: Asking) -> int:
 def best_value(estimates: Estimates, asking: Asking, squares: Floats, spread: float) -> int:
     """Return the offered evaluator with the largest w²/cost, breaking ties at random.
 
-    Each w is first drawn from a Normal, with standard deviation spread·sqrt(squares − w²).
+    Each w is first drawn from a Normal, with standard deviation spread·sqrt(squares − w²),
+    where `squares` holds each E[w²]. It is not read if `spread` is 0.
     """
     best, most, tied = 0, -1.0, 0
     for evaluator in asking.offered:

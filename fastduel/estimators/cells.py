@@ -27,7 +27,8 @@ from fastduel.kernels.random import scramble
 from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.sizes import Sizes
 
-# The planes of a cell: n, wins − losses, d = 2p̄ − 1, 1 if n > 0, and n^(−½).
+# A plane holds one number for every cell.
+# The planes are n, wins − losses, d = 2p̄ − 1, 1 if n > 0, and n^(−½).
 VOTES, LEAD, MARGIN, SEEN, WIDTH = range(5)
 _PLANES = 5
 # Rows of sums by group: Σ q·d and Σ q².

@@ -37,10 +37,10 @@ class Estimates(NamedTuple):
     evidence: Floats  # Σ n·w²: what the pair's votes are worth in perfect ones
     votes: Floats
     weight: Floats  # w = 2η̂ − 1, by evaluator
-    shares: Floats  # what `sum_by_arm` adds up
+    shares: Floats  # scratch: what each pair adds to either arm's total in `sum_by_arm`
     scales: Floats  # `radius_scale` of early rounds, to spare a call to the logarithm
     cost: Floats  # of asking each evaluator
-    raw_wins: Floats  # [evaluator, i, j], with everyone's total last; as many planes as are wanted
+    raw_wins: Floats  # [evaluator, i, j], then everyone's total; empty unless a rule reads it
     whole_counts: bool  # p̂·evidence is the raw count of wins
 
 
@@ -55,8 +55,8 @@ class Estimator:
     # A rough mean time per vote, over the first so many of a run.
     nanoseconds: Callable[[Sizes, Mapping[str, Any], float], float] = lambda *_: 15.0
     has_cells: bool = True  # it keeps counts for each evaluator and pair
-    is_told: bool = False  # the true reliabilities
-    learns: bool = False  # the reliabilities
+    is_told: bool = False  # it is told the true reliabilities
+    learns: bool = False  # it estimates them
     # It assumes that the crowd beats chance, when averaged over its "votes" or its "evaluators".
     assumes_honest: str | None = None
     # The ways to name an evaluator, besides uniform: each an `inlined` function of (state, asking).
@@ -65,14 +65,15 @@ class Estimator:
     caution: Callable[[Sizes, Mapping[str, Any]], str | None] | None = None
     # For an agent that gains an arm or is told another reliability, where counting is not enough.
     refit_now: Kernel | None = None
-    # From its posterior: columns by arm, and the standard deviation of each evaluator's w.
+    # For a leaderboard, it returns a function that draws the arms' intervals, and the sd of each w.
     uncertainty: Callable[[Any], tuple[Callable[[], dict[str, Floats]], Floats]] | None = None
     source: SourceHash | None = None  # of a user's code
-    about: str = ""  # its docstring
+    about: str = ""  # the docstring of a user's estimator
     starts_at_random: bool = False  # so that each replicate needs a state of its own
 
     def state_bytes(self, sizes: Sizes) -> int:
         """Return an upper bound on the bytes of its state, together with a rule's."""
+        # A dense cell takes 40 bytes. Sparse cells take up to 128 for each vote.
         cells = min(40 * sizes.evaluators * (sizes.pairs + 16), 128 * sizes.votes)
         raw = 8 * sizes.raw_planes * sizes.arms**2
         if not self.has_cells:
@@ -103,7 +104,7 @@ def new_estimates(sizes: Sizes, whole_counts: bool = False) -> Estimates:
 
 @method
 def reset_estimator(estimator: Any, reliability: Floats) -> None:
-    """Forget all votes. Only the known-bias estimator may look at the true `reliability`."""
+    """Forget all votes. Only an estimator that `is_told` may look at the true `reliability`."""
 
 
 @method
@@ -174,6 +175,7 @@ def sum_by_arm(estimates: Estimates, out: Floats) -> None:
     for start in range(0, estimates.arms - 1, LANES):
         sums = zero
         for high in range(start + 1, estimates.arms):
+            # The pairs of `high` with lower arms lie side by side. Lanes past them are masked.
             row, length = ((high * (high - 1)) >> 1) + start, splat(float(high - start))
             sums = add(sums, if_greater(length, lanes, load(for_low, row), zero))
             out[high] += total(if_greater(length, lanes, load(for_high, row), zero))

@@ -1,6 +1,7 @@
 """The weighted least-squares preference and its radius, given each group's weight w = 2η − 1.
 
-With q = 2p̂ − 1 and d = 2p̄ − 1, and sums over a pair's cells that have votes:
+A group is one evaluator, or several with the same η. Its cell on a pair has n votes, of which the
+lower arm won the share p̄. With q = 2p̂ − 1 and d = 2p̄ − 1, and sums over the cells that have votes:
 
     q = Σ w·d / Σ w²                  each term times n if weighting="counts"
     r = Σ |w|·sqrt(α·ln t / n) / Σ w²
@@ -154,7 +155,7 @@ def _sweep_in_turn(
 def _sweep_fused(
     cells: DenseCells, fit: LeastSquares, weight: Floats, margin: Floats, sums: Floats
 ) -> None:
-    """Read each block again while it is in the cache, one step late to hide the division."""
+    """Use each block while it is in the cache, as the next block's division is still under way."""
     a, b, squares = cells.planes[fit.signal], cells.planes[fit.mass], fit.powers[SQUARE]
     for start in range(0, cells.pairs + LANES, LANES):
         if start < cells.pairs:

@@ -2,7 +2,8 @@
 
     x = s[i] − s[j] + Σ β·z + side·(γ + δ[m])
 
-z are the covariates, γ is the crowd's pull to the first seat, and δ each evaluator's own.
+z are the covariates, γ is the crowd's pull to the first seat, and δ each evaluator's own. `side` is
+1 if arm i was shown first, and −1 if not. A row is one of `Design`'s.
 """
 
 import copy
@@ -21,8 +22,9 @@ _NEARLY_ONE = 1 - 1e-12
 def score_precision(design: Design, prior_variance: float | None) -> Floats:
     """Return the precision matrix of the scores' Normal prior.
 
-    By default the prior holds together only the arms that met or share an opponent, so it does not
-    flatten a chain. Where that is every two arms, it is the independent prior with variance 4.
+    By default the prior holds together only the arms that met or share an opponent, so the ends of
+    a chain a > b > c > ... may lie far apart. It is the graph Laplacian of those links, plus a pull
+    on each connected group's mean. If every two arms are linked, each score just has variance 4.
     """
     if prior_variance is not None:
         return np.eye(design.arms) / prior_variance
@@ -38,9 +40,9 @@ def score_precision(design: Design, prior_variance: float | None) -> Floats:
 class Predictor:
     """The parameters are s, β and γ, which are `shared`, and then any δ.
 
-    `columns` holds each z for each row, with the side last if `seat_variance` is given. They are
-    scaled to a mean square of 1, so that one prior suits all units. Rows with one `place` have the
-    same log-odds: it is their pair, unless the columns set each row apart.
+    `columns` holds each z for each row, with the side last if `seat_variance` is given; if that
+    is 0 there is γ but no δ. Columns are scaled to a mean square of 1, so that one prior suits all
+    units. Rows with one `place` have the same log-odds: it is their pair, unless there are columns.
     """
 
     def __init__(
@@ -128,9 +130,10 @@ class Predictor:
 
 
 class Curvature:
-    """H = prior + Σ information·row·rowᵀ, with δ eliminated, since there may be millions.
+    """H = prior + Σ information·row·rowᵀ, held as the Schur complement of δ, which may be huge.
 
-    `lift` multiplies by a matrix L with L·Lᵀ = H⁻¹, and `project` by Lᵀ.
+    `lift` multiplies by a matrix L with L·Lᵀ = H⁻¹, and `project` by Lᵀ, so a Newton step is
+    lift(project(gradient)). `_follow` is how far each δ moves when a shared parameter does.
     """
 
     def __init__(self, predictor: Predictor, by_place: Floats) -> None:

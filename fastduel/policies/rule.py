@@ -49,7 +49,7 @@ class Rule:
     # Integers in them are arms.
     saved: tuple[str, ...] = ()
     nanoseconds: tuple[float, float] = (0, 20)  # roughly, for a round and for each arm in it
-    duels: tuple[float, float] = (1, 0)  # if it skips: a and b of `engine/timing.py`, roughly
+    duels: tuple[float, float] = (1, 0)  # if it skips: how its duels grow; see engine/timing.py
     reads_evidence: bool = False
     needs_estimator: tuple[str, ...] = ()  # one of these
     # Refuses options that do not go together, or with this many arms.

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from fastduel.analysis.plots.lines import Lines, draw_band, panels_of
 from fastduel.analysis.selection import (
     in_order,
-    is_uneven,
     options_among,
     values_of,
     varying_axes,
+    warn_if_uneven,
     where_it_applies,
 )
 from fastduel.analysis.series import sample_of, student
@@ -40,7 +40,7 @@ def _label(canvas: Canvas, group: Group, metric: str, averaged: Sequence[str]) -
     label = canvas.text(canvas.naming.metric(metric))
     if not averaged:
         return label
-    how = "averaged unevenly" if is_uneven(group, averaged) else "averaged"
+    how = "averaged unevenly" if warn_if_uneven(group, averaged) else "averaged"
     note = f"({how} over {', '.join(map(canvas.naming.of, averaged))})"
     return f"{label}\n{canvas.text(note)}"
 

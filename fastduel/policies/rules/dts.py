@@ -1,7 +1,8 @@
 """Double Thompson sampling (Wu and Liu, NeurIPS 2016).
 
 Of the arms with the most U[i,j] > ½, the champion c beats most arms in a draw. The opponent has
-the largest fresh draw against c among the j with L[j,c] ≤ ½, where c itself counts as ½.
+the largest fresh draw against c among the j with L[j,c] ≤ ½, where c itself counts as ½. U and L
+are p̂'s upper and lower confidence bounds, and a draw is a sample from a pair's Beta posterior.
 
 >>> results = fd.simulate(fd.BradleyTerry(5), "dts:alpha=0.6", horizon=200, replicates=2)
 """
@@ -65,7 +66,7 @@ _TOO_BUSY = 0.5  # so few rounds are surely idle that looking for them does not 
 class AtRandom(NamedTuple):
     """D-TS breaks ties at random. D-TS+ has a class with code of its own for `break_ties`."""
 
-    unused: bool = False
+    unused: bool = False  # only the class matters
 
 
 @method
@@ -105,15 +106,17 @@ def _best_rival(
 ) -> int:
     """Return the arm with the largest draw against the champion.
 
-    A draw below ½ cannot win, so coins sift the arms first, and a lone hopeful needs no draw.
+    A draw below ½ cannot win, so coins sift the arms first, and a lone hopeful needs no draw. A
+    coin says only whether a draw exceeds ½. Arms before a forced rival have already lost theirs.
     """
     release, forced = rule.contenders.release[champion], rule.forced_rival[0]
     rival, most, count = champion, -1.0 if menu.distinct else 0.5, 0
     for offered in menu.arms:
         arm = known_index(offered)
+        # `release` is the sqrt(ln t) from which L[arm, champion] ≤ ½.
         if arm != champion and release[arm] <= scale and arm >= forced:
             chance = 1.0 if arm == forced else known_chance(rule.coins, estimates, arm, champion)
-            if chance > -0.5 and not menu.distinct:
+            if chance > -0.5 and not menu.distinct:  # it is −1 where the pair needs a real draw
                 if uniform(stream) < chance:
                     rule.hopefuls[count] = arm
                     count += 1
@@ -160,7 +163,10 @@ def _choose(
 
 @implements(idle_rounds, Dts)
 def _idle(rule: Dts, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream) -> int:
-    """Idle until a bound crosses ½, or the contender loses a coin in either of the two draws."""
+    """Idle until a bound crosses ½, or the contender loses a coin in either of the two draws.
+
+    The wait for that upset is drawn here, and the upset itself is stored for `_choose` to play.
+    """
     contenders, coins, arm = rule.contenders, rule.coins, stretch.arm
     scale = scale_at(estimates, stretch.t + 1)
     count, status = list_contenders(contenders, estimates, menu, scale), contenders.status[0]
