@@ -178,7 +178,8 @@ class Agent:
             menu = live.menu(distinct) if among is None else _menu_of(among, history.arms, distinct)
             place = live.place_for(evaluator)
             first, second = live.stepper.select(menu, place, history.round)
-            history.enrol(evaluator)
+            if place == len(history.evaluators):
+                history.enrol(evaluator)
             history.handed_out += 1
             if history.returns_names:
                 return history.arms.names[first], history.arms.names[second]
@@ -210,7 +211,8 @@ class Agent:
                 vote = place, one, other, float(outcome)  # type: ignore[arg-type]
                 live.stepper.observe(*vote)
                 history.votes.append(*vote)
-            history.enrol(evaluator)
+            if place == len(history.evaluators):
+                history.enrol(evaluator)
 
     def add_arm(self, name: str | None = None) -> int:
         """Add an arm in mid-run.
