@@ -22,7 +22,6 @@ from fastduel.support.checks import InputError, flag, shown
 # Room for the most arms, as np.savetxt prints them.
 MAX_FILE_BYTES = 128_000_000
 MAX_ROUNDING = 0.01
-_MAX_NPY_HEADER_BYTES = 16_384
 _COUNTS_OPTION = "counts=True (--counts)"
 
 
@@ -100,9 +99,9 @@ def matrix_cells(file: DataFile, counts: bool) -> Cells:
 
 def _load_array(content: bytes) -> NDArray[Any]:
     """Return the array of an .npy file, or the one matrix in an .npz file."""
-    if not content.startswith(b"PK"):
-        return _load_npy(io.BytesIO(content))
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+    stream: IO[bytes] = io.BytesIO(content)
+    if content.startswith(b"PK"):
+        archive = zipfile.ZipFile(stream)
         members = [name for name in archive.namelist() if name.endswith(".npy")]
         if not members:
             raise InputError("this archive holds no NumPy array; save a workbook (.xlsx) as CSV")
@@ -110,24 +109,20 @@ def _load_array(content: bytes) -> NDArray[Any]:
         if len(matrices) != 1 and len(members) > 1:
             listed = shown([name.removesuffix(".npy") for name in members])
             raise InputError(f"cannot tell which of {listed} is the matrix; save it on its own")
-        return _load_npy(archive.open((matrices or members)[0]))
-
-
-def _npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
-    start = io.BytesIO(stream.read(_MAX_NPY_HEADER_BYTES))
-    if np.lib.format.read_magic(start) == (1, 0):
-        return np.lib.format.read_array_header_1_0(start)
-    return np.lib.format.read_array_header_2_0(start)
-
-
-def _load_npy(stream: IO[bytes]) -> NDArray[Any]:
+        stream = archive.open((matrices or members)[0])
     shape, _, dtype = _npy_header(stream)
     if dtype.kind not in "biuf":
         held = "pickled objects, which can run code when loaded" if dtype.hasobject else dtype
         raise InputError(f"the array holds {held}; save it as an array of floats")
     check_square(shape)  # first, since NumPy allocates whatever the header claims
     stream.seek(0)
-    return np.lib.format.read_array(stream, allow_pickle=False)
+    return np.load(stream, allow_pickle=False)
+
+
+def _npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    if np.lib.format.read_magic(stream) == (1, 0):
+        return np.lib.format.read_array_header_1_0(stream)
+    return np.lib.format.read_array_header_2_0(stream)
 
 
 def _text_cells(rows: list[Row], names: tuple[str, ...] | None, counts: bool) -> Cells:

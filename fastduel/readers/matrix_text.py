@@ -18,8 +18,7 @@ _SKIPPED_LINE = re.compile(rf'#(?!{_SPREADSHEET_ERROR})|%|//|"?sep=')
 # Quoted text is matched so as to be kept. `C#` and `run #2` are names, not comments.
 _QUOTED_OR_COMMENT = re.compile(rf'("[^"]*")|\s#(?![0-9]|{_SPREADSHEET_ERROR}).*')
 _TITLE_WORDS = re.compile(r"\b(matrix|preferences?|probabilities|table|of|for)\b|:$", re.I)
-_MAX_LINES = 100_000
-_MAX_CELLS_ACROSS = MAX_ARMS + 100
+_MAX_LINES = MAX_ARMS + 100
 _MAX_LINE_LENGTH = 500 * MAX_ARMS
 
 
@@ -57,7 +56,7 @@ def _content_lines(file: Iterable[str]) -> list[tuple[int, str]]:
     """Return the lines that are neither blank nor comments, with their numbers."""
     lines: list[tuple[int, str]] = []
     for line, content in enumerate(file, 1):
-        if line > _MAX_LINES or len(lines) > _MAX_CELLS_ACROSS:
+        if len(lines) > _MAX_LINES:
             raise InputError(f"the file has too many lines for a matrix of up to {MAX_ARMS:,} arms")
         if len(content) > _MAX_LINE_LENGTH:
             raise InputError(f"line {line} is too long for a matrix of up to {MAX_ARMS:,} arms")
@@ -73,8 +72,6 @@ def _row(line: int, text: str, separator: str) -> Row:
     cells = split_line(text, separator)
     while cells and not cells[-1]:
         cells.pop()
-    if len(cells) > _MAX_CELLS_ACROSS:
-        raise InputError(f"line {line} has {len(cells):,} cells; the limit is {MAX_ARMS:,} arms")
     return Row(line, text, cells)
 
 

@@ -184,7 +184,7 @@ def test_two_arms_and_forgiven_rounding(read, content, expected):
         (",a,b,Total\na,,3,3\nb,2,,2\nTotal,2,3,", "remove the totals"),
         (BASIC.replace("0.5", "#DIV/0!", 1), "line 1, column 1 is '#DIV/0!'"),
         ("0 6 3\n4 0 1\n1 4 0", "counts=True.*--counts"),
-        ("0.5 " * 3000, "limit is 2,000 arms"),
+        ("0.5 " * 300_000, "too long for a matrix of up to 2,000 arms"),
         ("0.5 0.5\n" * 3000, "too many lines"),
         (zipped("xl/workbook.xml", ""), "xlsx.*CSV"),
         (bytes(range(256)), "binary"),
