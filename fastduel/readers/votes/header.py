@@ -92,7 +92,7 @@ class Layout:
     pairs: list[Pair]
     has_sides: bool = True
     winner: int | None = None
-    flags: dict[int, float] = field(default_factory=dict)  # with the outcome that a 1 means
+    wins: list[int] = field(default_factory=list)  # the first arm's, then the second's
     ties: list[int] = field(default_factory=list)
     # Each has one column or none, but the cells must decide among several `counts`.
     evaluator: list[int] = field(default_factory=list)
@@ -102,10 +102,10 @@ class Layout:
     def roles(self) -> list[int]:
         arms = [position for pair in self.pairs for position in (pair.first, pair.second)]
         winner = [] if self.winner is None else [self.winner]
-        return [*arms, *winner, *self.evaluator, *self.swapped, *self.counts]
+        return [*arms, *winner, *self.wins, *self.evaluator, *self.swapped, *self.counts]
 
     def positions(self) -> list[int]:
-        return sorted({*self.roles(), *self.flags, *self.ties})
+        return sorted({*self.roles(), *self.ties})
 
 
 class Header:
@@ -190,17 +190,14 @@ class Header:
                 f"or {option(winner='...', loser='...')}. {self._choices()}"
             )
         if len(named.count) > 1:
-            first, second, *tied = map(self.find, named.count)
-            return Layout(pairs, flags={first: 1.0, second: 0.0}, ties=tied)
+            counts = list(map(self.find, named.count))
+            return Layout(pairs, wins=counts[:2], ties=counts[2:])
         flags = {at: side for pair in pairs for at, side in self.flags(pair).items()}
         winners = [position for position in winners if position not in flags]
-        if flags and not winners and not named.winner:
-            if len(set(flags.values())) < len(flags):
-                self._choose("winner", [], list(flags))  # which refuses two flags for one side
-            if len(flags) == 2:
-                ties += self._spelt(spelling.TIE_COUNTS)
-            return Layout(pairs, flags=flags, ties=ties)
-        winners = winners or self.called(spelling.OUTCOME_WORDS)
+        if sorted(flags.values()) == [0, 1] and not winners and not named.winner:
+            wins = sorted(flags, key=flags.__getitem__, reverse=True)
+            return Layout(pairs, wins=wins, ties=ties + self._spelt(spelling.TIE_COUNTS))
+        winners = winners or list(flags) or self.called(spelling.OUTCOME_WORDS)
         return Layout(pairs, winner=self._choose("winner", named.winner, winners), ties=ties)
 
     def flags(self, pair: Pair) -> dict[int, float]:

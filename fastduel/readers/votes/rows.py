@@ -101,9 +101,9 @@ class Reading:
         if self.table.has_header:
             repeats = [self.columns[at].equals(as_text(self.columns[at].name)) for at in own]
             self._drop(np.logical_and.reduce(repeats), "repeating the header")
-        if len(self.layout.flags) == 2:
+        if self.layout.wins:
             skips = {label for label, outcome in self.labels.items() if outcome == SKIP}
-            flags = [self.columns[at] for at in self.layout.flags]
+            flags = [self.columns[at] for at in self.layout.wins]
             found = [one.map(lambda text: text and key(text) in skips, bool) for one in flags]
             if "" in skips:
                 marks = flags + [self.columns[at] for at in self.layout.ties]
@@ -141,7 +141,8 @@ class Reading:
         return reduce(_joined, parts)
 
     def _choose_pair(self, pairs: list[Pair]) -> Pair:
-        if len(pairs) > 1 and self.layout.winner is not None:
+        flags = [at for pair in pairs for at in self.header.flags(pair)]
+        if len(pairs) > 1 and self.layout.winner is not None and self.layout.winner not in flags:
             winner = self.columns[self.layout.winner]
             evidence = []
             for pair in pairs:
@@ -193,17 +194,17 @@ class Reading:
         meanings = set(self.labels.values())
         if layout.has_sides:
             meanings.discard(SKIP)
-        if meanings and (not layout.has_sides or len(layout.flags) == 2):
+        if meanings and (not layout.has_sides or layout.wins):
             raise InputError(
                 "first_wins, second_wins, tie and skip need one column of labels, which this log "
                 f"does not use; leave them out, or name that column with {option(winner='...')}"
             )
-        if len(layout.flags) == 2:
+        if layout.wins:
             return self._find_wins(ties)
         tied = np.logical_or.reduce([np.zeros(len(self.rows), bool), *map(Column.flags, ties)])
         self.values["outcome"] = outcome = np.where(tied, 0.5, 1.0)
-        if layout.has_sides and not tied.all():
-            at, pair = next(iter(layout.flags), layout.winner or 0), layout.pairs[0]
+        if layout.winner is not None and not tied.all():
+            at, pair = layout.winner, layout.pairs[0]
             # Where a tie is marked, the winner cell is often blank or arbitrary.
             winner, first, second = (self.columns[x].only(~tied) for x in (at, "first", "second"))
             with self.table.placing(self.rows[~tied]):
@@ -215,8 +216,7 @@ class Reading:
 
     def _find_wins(self, ties: list[Column]) -> None:
         """Read a column for each side, which either marks the winner or counts its wins."""
-        flags = self.layout.flags
-        sides = [self.columns[at] for at in sorted(flags, key=lambda at: -flags[at])]
+        sides = [self.columns[at] for at in self.layout.wins]
         tied = sum(map(Column.counts, ties), np.zeros(len(self.rows)))
         wins: Floats = np.column_stack([*map(Column.counts, sides), tied])
         names = [column.name for column in sides + ties]
