@@ -6,16 +6,7 @@ from typing import Any
 from fastduel.kernels.random import LATER_CROWD
 from fastduel.problems.crowds import describe_crowd, for_each
 from fastduel.problems.phases import Phases
-from fastduel.problems.problem import (
-    Phase,
-    Problem,
-    arguments_of,
-    draw,
-    draw_part,
-    drawn_names,
-    with_changes,
-    with_conditions,
-)
+from fastduel.problems.problem import Phase, Problem, draw_part, with_changes
 from fastduel.problems.settings import CROWD_CHANGE
 from fastduel.support.arrays import Ints
 from fastduel.support.checks import InputError
@@ -66,18 +57,18 @@ class CrowdChange(Phases):
         return getattr(self.phases[1], name)
 
     def _with(self, conditions: Mapping[str, Any]) -> Problem:
-        return with_conditions(self.phases[1], {**self._change, **conditions})
+        return self.phases[1]._with({**self._change, **conditions})
 
     def _draw(self, seed: int, replicates: Ints) -> list[Phase]:
-        (first,), later = draw(self.phases[1], seed, replicates), self._in_force[1]
+        (first,), later = self.phases[1]._draw(seed, replicates), self._in_force[1]
         crowd = draw_part(later, "reliability", seed, replicates, LATER_CROWD)
         return [first, first._replace(start=self.change_at, problem=later, reliability=crowd)]
 
     def _draw_names(self, seed: int, replicate: int) -> Sequence[str] | None:
-        return drawn_names(self.phases[1], seed, replicate)
+        return self.phases[1]._draw_names(seed, replicate)
 
     def _arguments(self) -> dict[str, Any]:
-        return arguments_of(self.phases[1]) | {name: getattr(self, name) for name in CROWD_CHANGE}
+        return self.phases[1]._arguments() | {name: getattr(self, name) for name in CROWD_CHANGE}
 
     def __str__(self) -> str:
         later = describe_crowd(self.reliability_after)

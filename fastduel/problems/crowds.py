@@ -1,6 +1,5 @@
 """Crowds: how the evaluators' reliabilities are given or drawn."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -17,27 +16,20 @@ _LEAST_ACCEPTANCE = 1e-3
 BetaRows = Callable[..., Floats]
 
 
-class Crowd(ABC):
+class Crowd:
     """A recipe for any number of evaluators. `str` gives its notation."""
 
-    @abstractmethod
-    def _for(self, evaluators: int) -> "Random | Floats":
-        """Return the reliabilities, or what to draw them from."""
-
-
-class Random(Crowd):
-    """This crowd is drawn anew for each replicate."""
-
-    def _for(self, evaluators: int) -> "Random":
+    def _for(self, evaluators: int) -> "Crowd | Floats":
+        """Return the reliabilities, or the crowd itself if each replicate draws its own."""
         return self
 
-    @abstractmethod
     def _draw(self, beta_rows: BetaRows) -> Floats:
         """Draw a row of reliabilities for each replicate."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
-class Uniform(Random):
+class Uniform(Crowd):
     low: float = 0.0
     high: float = 1.0
 
@@ -51,7 +43,7 @@ class Uniform(Random):
         return self.low + (self.high - self.low) * beta_rows(0, 1, 1)
 
 
-class FromScipy(Random):
+class FromScipy(Crowd):
     """One of scipy.stats' distributions. Its quantiles are taken at our own random numbers."""
 
     def __init__(self, name: str, /, *shapes: Any, **keywords: Any) -> None:
@@ -82,7 +74,7 @@ class FromScipy(Random):
 
 
 @dataclass(frozen=True)
-class Beta(Random):
+class Beta(Crowd):
     """Reliabilities from Beta(a, b), drawn again until the crowd's mean is above `min_mean`.
 
     Parameters
@@ -211,10 +203,10 @@ def as_crowd(name: str, reliability: Any, most: float = 1, least: float = 0) -> 
     return all_within(name, values, least, most)
 
 
-def for_each(name: str, crowd: Crowd | Floats | float, evaluators: int) -> Random | Floats:
+def for_each(name: str, crowd: Crowd | Floats | float, evaluators: int) -> Crowd | Floats:
     """Return a value for each evaluator, or what to draw them from."""
     values = crowd._for(evaluators) if isinstance(crowd, Crowd) else np.asarray(crowd)
-    if isinstance(values, Random):
+    if isinstance(values, Crowd):
         return values
     if values.ndim and len(values) != evaluators:
         raise InputError(
@@ -236,13 +228,13 @@ def as_rates(name: str, rates: Any, most: float = 1, least: float = 0) -> Floats
     return values
 
 
-def draw_crowd(crowd: Random | Floats, beta_rows: BetaRows) -> Floats:
+def draw_crowd(crowd: Crowd | Floats, beta_rows: BetaRows) -> Floats:
     """Draw a row for each replicate, or return a single row that all share."""
-    return crowd._draw(beta_rows) if isinstance(crowd, Random) else np.array(crowd, ndmin=2)
+    return crowd._draw(beta_rows) if isinstance(crowd, Crowd) else np.array(crowd, ndmin=2)
 
 
-def describe_crowd(crowd: Random | Floats) -> str:
-    if isinstance(crowd, Random):
+def describe_crowd(crowd: Crowd | Floats) -> str:
+    if isinstance(crowd, Crowd):
         return f"drawn from {crowd}"
     if np.ptp(crowd) == 0:
         return f"{crowd[0]:g}"

@@ -10,15 +10,7 @@ import numpy as np
 from fastduel.kernels.random import DRAWS, python_generator
 from fastduel.problems.instance import Instance
 from fastduel.problems.logged import cells_of
-from fastduel.problems.problem import (
-    DRAWN,
-    Phase,
-    Problem,
-    count_draws,
-    draw,
-    sources_of,
-    with_conditions,
-)
+from fastduel.problems.problem import DRAWN, Phase, Problem, sources_of, with_conditions
 from fastduel.problems.settings import CONDITIONS, PHASE_CONDITIONS
 from fastduel.readers.matrix import Matrix
 from fastduel.support.arrays import Ints
@@ -90,9 +82,7 @@ class Generated(Problem):
         checked = with_defaults(keywords, CONDITIONS | own)
         self.options = {name: checked[name] for name in own}
         self._given = {name: checked[name] for name in keywords if name not in own}
-        self._sample = self._for_replicate(
-            0, 0
-        )  # a mistake shows now, and its sizes serve for planning
+        self._sample = self._for_replicate(0, 0)  # shows a mistake now, and gives the sizes
         self.arms, self.evaluators = self._sample.arms, self._sample.evaluators
 
     def _for_replicate(self, seed: int, replicate: int) -> Problem:
@@ -118,7 +108,7 @@ class Generated(Problem):
     def _draw(self, seed: int, replicates: Ints) -> list[Phase]:
         runs: list[list[Phase]] = []
         for replicate in replicates.tolist():
-            runs.append(draw(self._for_replicate(seed, replicate), seed, np.array([replicate])))
+            runs.append(self._for_replicate(seed, replicate)._draw(seed, np.array([replicate])))
             if len(runs[-1]) != len(runs[0]) or not all(map(_can_share, runs[-1], runs[0])):
                 raise UnevenError
         return [_stacked(same) for same in zip(*runs, strict=True)]
@@ -140,7 +130,7 @@ class Generated(Problem):
         return []
 
     def _count_draws(self) -> tuple[int, int]:
-        return count_draws(self._sample)
+        return self._sample._count_draws()
 
     def __str__(self) -> str:
         name = with_options_text(self._code.name, self.options)

@@ -19,9 +19,8 @@ from fastduel.problems.problem import (
     Reliability,
     conditions_of,
     draw,
-    drawn_names,
-    for_replicate,
     member_for,
+    played_in,
     with_conditions,
 )
 from fastduel.problems.settings import CONDITIONS, RELIABILITY
@@ -110,9 +109,8 @@ class Instance(OnePhase):
 def instance_of(problem: AnyProblem, seed: int, replicate: int) -> Any:
     """Return what a replicate plays: an Instance, or Phases of them."""
     member = member_for(problem, replicate)
-    own = for_replicate(member, seed, replicate)
+    own, names = played_in(member, seed, replicate)
     phases = draw(own, seed, np.array([replicate]))
-    names = drawn_names(own, seed, replicate)
 
     def fixed(phase: Phase) -> Instance:
         drawn = {name: getattr(phase, name)[0] for name in DRAWN if getattr(phase, name).size}

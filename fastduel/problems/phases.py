@@ -5,21 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fastduel.kernels.random import DRAWS, PURPOSES, python_generator
-from fastduel.problems.problem import (
-    DRAWN,
-    Instances,
-    Phase,
-    Problem,
-    check_gap,
-    count_draws,
-    draw,
-    draw_part,
-    parts_of,
-    sources_of,
-    with_changes,
-    with_conditions,
-    world_bytes,
-)
+from fastduel.problems.problem import DRAWN, Phase, Problem, draw_part, with_changes, world_bytes
 from fastduel.problems.settings import CONDITIONS, PHASE_CONDITIONS
 from fastduel.support.arrays import Ints
 from fastduel.support.checks import MAX_HORIZON, MAX_SEED, InputError, shown, whole
@@ -61,7 +47,8 @@ class Phases(Problem):
         self._in_force: list[Problem] = []
         for start, item in sorted(starts.items()):
             if isinstance(item, Problem):
-                self._in_force.append(item := with_conditions(item, conditions))
+                item = item._with(conditions) if conditions else item
+                self._in_force.append(item)
             elif isinstance(item, Mapping):
                 checked = with_defaults(item, _CHANGEABLE)
                 item = {name: checked[name] for name in item}
@@ -88,7 +75,7 @@ class Phases(Problem):
             # An earlier item may have phases of its own that are still to come.
             cut = bisect.bisect_left(found, start, key=lambda phase: phase.start)
             if isinstance(item, Problem):
-                own = draw(item, own_seed, replicates)
+                own = item._draw(own_seed, replicates)
                 found[cut:] = [phase._replace(start=max(phase.start, start)) for phase in own]
             else:
                 due = [found[cut - 1]._replace(start=start), *found[cut:]]
@@ -97,7 +84,7 @@ class Phases(Problem):
 
     def _count_draws(self) -> tuple[int, int]:
         counts = [
-            count_draws(item) if isinstance(item, Problem) else (1, 0)
+            item._count_draws() if isinstance(item, Problem) else (1, 0)
             for item in self.phases.values()
         ]
         return sum(phases for phases, _ in counts), sum(matrices for _, matrices in counts)
@@ -106,19 +93,20 @@ class Phases(Problem):
         items = list(self.phases.values())
         for number, problem in enumerate(self._in_force):
             # An earlier phase, with no seat bias of its own, does not store this condition.
-            shuffles = {part.shuffle_sides for part in parts_of(problem)}
+            shuffles = {part.shuffle_sides for part in problem._parts()}
             if isinstance(items[number], Mapping) and shuffles == {False}:
                 items[number] = {**items[number], "shuffle_sides": False}
         return {"kind": "phases", "starts": list(self.phases), "items": items}
 
     def _sources(self) -> dict[str, SourceHash]:
-        return sources_of(Instances(self._in_force))
+        return {owner: code for one in self._in_force for owner, code in one._sources().items()}
 
     def _parts(self) -> list[Problem]:
-        return parts_of(Instances(self._in_force))
+        return [part for problem in self._in_force for part in problem._parts()]
 
     def _check_gap(self, gap: str) -> None:
-        check_gap(Instances(self._in_force), gap)
+        for problem in self._in_force:
+            problem._check_gap(gap)
 
     def __str__(self) -> str:
         later = [f"{start:,}" for start in self.phases][1:]
@@ -148,5 +136,5 @@ def check_alike(problems: Sequence[Problem]) -> None:
             f"all phases need the same numbers of arms and evaluators, not {sizes[0]} and "
             f"{sizes[1]}; set arms= and evaluators="
         )
-    if len({part.arrivals.kind == "chosen" for part in parts_of(Instances(problems))}) > 1:
+    if len({part.arrivals.kind == "chosen" for one in problems for part in one._parts()}) > 1:
         raise InputError("arrivals must be 'chosen' in every phase or in none")

@@ -202,18 +202,14 @@ def check_gap(problem: AnyProblem, gap: str) -> None:
         member._check_gap(gap)
 
 
-def _is_default(name: str, value: Any) -> bool:
-    same = value == PHASE_CONDITIONS[name].default
-    return bool(same.all() if isinstance(same, np.ndarray) else same)
-
-
 def conditions_of(problem: Problem) -> dict[str, Any]:
     """Return the conditions in use, so that adding a condition changes no stored problem."""
-    stored = {name for name in PHASE_CONDITIONS if not _is_default(name, getattr(problem, name))}
-    stored = (stored | {*ALWAYS_STORED}) - {"shuffle_sides"}
+    values = {name: getattr(problem, name) for name in PHASE_CONDITIONS}
+    stored = {name for name, one in PHASE_CONDITIONS.items() if np.any(values[name] != one.default)}
+    stored.discard("shuffle_sides")
     if problem.position_bias.any() or problem.voter:  # only then do the sides matter
         stored.add("shuffle_sides")
-    return {name: getattr(problem, name) for name in PHASE_CONDITIONS if name in stored}
+    return {name: values[name] for name in values if name in stored or name in ALWAYS_STORED}
 
 
 def arguments_of(problem: Problem) -> dict[str, Any]:
@@ -232,9 +228,10 @@ def with_changes(problem: Problem, conditions: Mapping[str, Any]) -> Problem:
     return problem._with({"evaluators": problem.evaluators, **conditions})
 
 
-def for_replicate(problem: Problem, seed: int, replicate: int) -> Problem:
-    """Return what a user's function draws for this replicate, or else the problem itself."""
-    return problem._for_replicate(seed, replicate)
+def played_in(problem: Problem, seed: int, replicate: int) -> tuple[Problem, Sequence[str] | None]:
+    """Return the problem, or what a user's function draws for this replicate, and its names."""
+    played = problem._for_replicate(seed, replicate)
+    return played, played._draw_names(seed, replicate)
 
 
 def sources_of(problem: AnyProblem) -> dict[str, SourceHash]:
@@ -257,13 +254,9 @@ def count_draws(problem: Problem) -> tuple[int, int]:
 
 def world_bytes(problem: Problem) -> int:
     """Estimate the memory that one replicate's phases take while they are played."""
-    phases, matrices = count_draws(problem)
+    phases, matrices = problem._count_draws()
     # A matrix is held with its upper triangle, and drawing one takes room for two more.
     return 12 * (matrices + 2) * problem.arms**2 + phases * (32 * problem.evaluators + 6000)
-
-
-def drawn_names(problem: Problem, seed: int, replicate: int) -> Sequence[str] | None:
-    return problem._draw_names(seed, replicate)
 
 
 def draw_part(

@@ -94,6 +94,12 @@ def _phase(text: str) -> tuple[str, dict[str, Any]]:
     return start, {key: read_value(value) for key, _, value in (i.partition("=") for i in items)}
 
 
+def _rate(name: str, help: str) -> Setting:
+    return Setting(name, 0.0, as_rates, help, "P", list)
+
+
+# A sweep reads such a setting's list of numbers as one for each evaluator, and not as an axis.
+_per_evaluator = partial(Setting, takes=list, list_is_value=True)
 MAX_DELAY = 1_000_000
 SPREAD = Setting(
     "spread",
@@ -134,7 +140,7 @@ TABLE1 = Setting(
     "1, 2 or 3: the fixed arms of the paper's Table 1, with its crowd for that value of a",
     "A",
 )
-RELIABILITY = Setting(
+RELIABILITY = _per_evaluator(
     "reliability",
     Beta(2, 1),
     as_crowd,
@@ -142,21 +148,13 @@ RELIABILITY = Setting(
     "as 'uniform(0.5,1)', 'beta(1,1,min_mean=0.55)' or "
     "'mix(honest=0.6,spammers=0.2,attackers=0.2)'",
     "ETA",
-    list,
-    list_is_value=True,
 )
 CROWD_CHANGE = by_name(
     Setting(
         "change_at", None, whole_number(1, MAX_HORIZON), "the round at which the crowd changes", "T"
     ),
-    Setting(
-        "reliability_after",
-        None,
-        as_crowd,
-        "the reliabilities from round change_at on",
-        "ETA",
-        list,
-        list_is_value=True,
+    _per_evaluator(
+        "reliability_after", None, as_crowd, "the reliabilities from round change_at on", "ETA"
     ),
 )
 # These say who votes, and how. Each is a keyword of every problem.
@@ -195,31 +193,15 @@ CONDITIONS = by_name(
         takes=bool,
         flags=("--no-shuffle",),
     ),
-    Setting("tie_rate", 0.0, as_rates, "the chance that a vote is a tie", "P", list),
-    Setting(
-        "abstain_rate",
-        0.0,
-        as_rates,
-        "the chance of no vote; the round still costs regret",
-        "P",
-        list,
-    ),
-    Setting(
-        "favourite_bias",
-        0.0,
-        as_rates,
-        "the chance of just picking one's favourite, if it is shown",
-        "P",
-        list,
-    ),
-    Setting(
+    _rate("tie_rate", "the chance that a vote is a tie"),
+    _rate("abstain_rate", "the chance of no vote; the round still costs regret"),
+    _rate("favourite_bias", "the chance of just picking one's favourite, if it is shown"),
+    _per_evaluator(
         "favourites",
         None,
         _favourites,
         "each evaluator's favourite arm; by default they are drawn for each replicate",
         "ARM",
-        list,
-        list_is_value=True,
     ),
     Setting(
         "delay",
@@ -229,14 +211,12 @@ CONDITIONS = by_name(
         "D",
         str,
     ),
-    Setting(
+    _per_evaluator(
         "cost",
         1.0,
         partial(as_rates, most=1e12),
         "the price of a duel of two different arms, whether it is answered or not",
         "C",
-        list,
-        list_is_value=True,
     ),
     Setting(
         "voter", None, _voter, "your own model of an evaluator, as name:key=value", "NAME", str

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.kernels.jit import implements, method, user_jit
+from fastduel.kernels.jit import implements, is_implemented, method, user_jit
 from fastduel.kernels.random import VOTER_START, Stream, new_stream
 from fastduel.support.checks import InputError, shown, suggestion
 from fastduel.support.option_text import parse_options, with_options_text
@@ -23,15 +23,12 @@ _PARAMETERS = ("state", "p", "eta", "evaluator", "first", "second", "t", "rng")
 
 
 class OutcomeError(InputError):
-    def __init__(self, owner: str, outcome: float, t: int) -> None:
-        self.details = owner, outcome, t
-        super().__init__(
+    def __str__(self) -> str:
+        owner, outcome, t = self.args
+        return (
             f"{owner} returned {outcome:g} in round {t:,}; return a share from 0 to 1, or "
             "plugin.NO_VOTE"
         )
-
-    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return OutcomeError, self.details
 
 
 class BuiltInVoter(NamedTuple):
@@ -39,23 +36,12 @@ class BuiltInVoter(NamedTuple):
 
 
 @method
-def has_own_model(voter: Any) -> bool:
-    """Say whether the voter is a user's. That is known while compiling."""
-    return False
-
-
-@method
-def own_vote(
-    voter: Any,
-    p: float,
-    eta: float,
-    evaluator: int,
-    first: int,
-    second: int,
-    t: int,
-    stream: Stream,
-) -> float:
+def own_vote(voter: Any, *duel: Any) -> float:
+    """Return the vote of a user's voter, whose code is `checked_vote` below."""
     return NO_VOTE
+
+
+has_own_model = is_implemented(own_vote)
 
 
 class VoterCode(NamedTuple):
@@ -92,8 +78,6 @@ def user_voter(name: str, vote: Any, start: Any, source: SourceHash) -> VoterCod
         if not ((outcome >= 0.0) & (outcome <= 1.0) | (outcome == NO_VOTE)):
             refuse(outcome, t)
         return outcome
-
-    implements(has_own_model, voter_class)(lambda voter: True)
 
     def build(sizes: Sizes, options: Mapping[str, Any]) -> Any:
         voter = voter_class(*begin(sizes, options))
