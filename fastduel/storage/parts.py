@@ -9,7 +9,8 @@ import re
 import threading
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -65,30 +66,22 @@ def _header(path: Path, size: str, checksum: str) -> PartHeader | None:
 
 
 def take_inventory(folder: Path) -> Inventory:
-    found: dict[str, list[Chunk]] = {}
-    damaged = []
+    found, inventory = [], Inventory({}, [])
     for path in sorted((folder / PARTS_FOLDER).glob("*.parquet")):
         if not (name := _NAME.fullmatch(path.name)):
             continue
         if not (header := _header(path, *name.groups())):
-            damaged.append(path)
+            inventory.damaged.append(path)
             continue
         check_format(header, "sweep part", PART_FORMAT, path)
-        for group, chunk in enumerate(header["chunks"]):
-            found.setdefault(chunk["series"], []).append(
-                Chunk(chunk["start"], chunk["stop"], path, group, header["engine_version"])
-            )
-    return Inventory(
-        {key: list(_without_overlap(chunks)) for key, chunks in found.items()}, damaged
-    )
-
-
-def _without_overlap(chunks: list[Chunk]) -> Iterator[Chunk]:
-    reached = 0
-    for chunk in sorted(chunks):
-        if chunk.start >= reached:
-            reached = chunk.stop
-            yield chunk
+        for group, record in enumerate(header["chunks"]):
+            chunk = Chunk(record["start"], record["stop"], path, group, header["engine_version"])
+            found.append((record["series"], chunk))
+    for key, chunk in sorted(found):
+        kept = inventory.chunks.setdefault(key, [])
+        if not kept or chunk.start >= kept[-1].stop:
+            kept.append(chunk)
+    return inventory
 
 
 def read_row_groups(path: Path, groups: list[int], columns: Sequence[str]) -> pa.Table:
@@ -108,26 +101,22 @@ class PartWriter:
         self._folder, self._columns = folder / PARTS_FOLDER, columns
         self._pending: list[tuple[ChunkRecord, pa.Table]] = []
         self._lock, self._closing = threading.RLock(), threading.Event()
-        self._failure: Exception | None = None
-        self._thread = threading.Thread(target=self._keep_writing)
 
     def __enter__(self) -> "PartWriter":
-        self._thread.start()
+        self._writing = ThreadPoolExecutor(1).submit(self._keep_writing)
         return self
 
     def __exit__(self, *details: Any) -> None:
         self._closing.set()
-        self._thread.join()
-        if self._failure:
-            raise self._failure
+        self._writing.result()
 
     def add(self, task: Task, values: Floats, cpu: str) -> None:
         key, own, curves = task.job.key, task.replicates, task_table(task, values, self._columns)
         about = ChunkRecord(series=key, start=own.start, stop=own.stop, cpu_target=cpu)
         table = curves.append_column("series", constant_column(key, pa.string(), len(curves)))
         with self._lock:
-            if self._failure:
-                raise self._failure
+            if self._writing.done():
+                self._writing.result()  # raises what stopped it
             if self._closing.is_set():
                 return
             self._pending.append((about, table))
@@ -143,11 +132,8 @@ class PartWriter:
     def _flush(self) -> None:
         with self._lock:
             pending, self._pending = self._pending, []
-            try:
-                if pending:
-                    self._write(pending)
-            except Exception as error:
-                self._failure = error
+            if pending:
+                self._write(pending)
 
     def _write(self, pending: list[tuple[ChunkRecord, pa.Table]]) -> None:
         header: PartHeader = {

@@ -9,17 +9,7 @@ from typing import Any
 
 from fastduel.engine.columns import columns_for, hashes_of_columns
 from fastduel.engine.experiment import Experiment, Job, fitted_to, numpy_stream
-from fastduel.engine.settings import (
-    CHECKPOINTS,
-    GAP,
-    HORIZON,
-    MORE_METRICS,
-    REPLICATES,
-    SEED,
-    Checkpoints,
-    check_checkpoints,
-    rounds_to_record,
-)
+from fastduel.engine.settings import REPLICATES, Checkpoints, check_checkpoints, rounds_to_record
 from fastduel.policies.policy import as_policies
 from fastduel.problems.building import Builder, own_settings
 from fastduel.problems.problem import Problem, check_gap, members, sources_of
@@ -33,15 +23,14 @@ from fastduel.storage.keys import PROBLEM_KEYS, axis_value, digest, file_source
 from fastduel.storage.policy_records import record_of
 from fastduel.support.checks import InputError, one_of
 from fastduel.support.option_text import parse_options
-from fastduel.support.settings import Setting, with_defaults
+from fastduel.support.settings import with_defaults
 from fastduel.sweeps.source import Source
-from fastduel.sweeps.spec import MOST_PLAYED, TOP_KEYS, SpecReader, check_size, combinations
+from fastduel.sweeps.spec import TOP_KEYS, TOP_SETTINGS, SpecReader, check_size, combinations
 from fastduel.sweeps.variants import policy_variants
 from fastduel.versions import ENGINE_VERSION
 
 _SCORED = ("bradley-terry", "intransitive")
 _ONLY_FOR = {"spread": ("mallows",), "score_variance": _SCORED, "pair_variance": _SCORED}
-_TOP_AXES = (HORIZON, GAP)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,21 +80,23 @@ def read_grid(
 ) -> Grid:
     """Check the spec and return its grid. `replay` builds a problem from a vote log."""
     reader = SpecReader(source)
-    top = reader.table("", TOP_KEYS)
+    top = {name: setting.default for name, setting in TOP_SETTINGS.items()}
+    top |= reader.table("", TOP_KEYS)
 
-    def single(setting: Setting) -> Any:
-        with source.at(setting.name):
-            return setting(top.get(setting.name, setting.default))
+    def single(name: str) -> Any:
+        with source.at(name):
+            return TOP_SETTINGS[name](top[name])
 
     with source.at("policies"):
         policies = as_policies(top.get("policies", []))
     labels = [policy.label for policy in policies]
     to_redo = [redo] if isinstance(redo, str) else redo
     redone = {one_of("policy to redo:", label, labels) for label in to_redo}
-    seed, in_spec, checkpoints, metrics = map(single, (SEED, REPLICATES, CHECKPOINTS, MORE_METRICS))
+    seed, in_spec = single("seed"), single("replicates")
+    checkpoints, metrics = single("checkpoints"), single("metrics")
     count = in_spec if replicates is None else REPLICATES(replicates)
     problem = reader.problem(policies)
-    rest = {one.name: reader.values("", one, top.get(one.name, one.default)) for one in _TOP_AXES}
+    rest = {name: reader.values("", TOP_SETTINGS[name], top[name]) for name in ("horizon", "gap")}
     option_sizes, expansion = policy_variants(reader, policies)
     sizes = {n: len(v) for n, v in ({"policies": policies} | problem | rest).items()} | option_sizes
     check_size(math.prod(sizes.values()), [f"{n} {k:,}" for n, k in sizes.items() if k > 1])
@@ -113,7 +104,7 @@ def read_grid(
         check_checkpoints(checkpoints, max(rest["horizon"]))
         recorded = {horizon: rounds_to_record(checkpoints, horizon) for horizon in rest["horizon"]}
 
-    if min(rest["horizon"]) > (most_played := single(MOST_PLAYED)):
+    if min(rest["horizon"]) > (most_played := single("most_played")):
         with source.at("most_played"):
             raise InputError(f"every horizon is above most_played; add {most_played} to them")
 

@@ -28,7 +28,8 @@ MOST_PLAYED = Setting(
     whole_number(1, MAX_HORIZON),
     "above this horizon, policies that cannot skip idle rounds are left out",
 )
-TOP_KEYS = ("policies", *RUN_SETTINGS, MOST_PLAYED.name, "problem", "options")
+TOP_SETTINGS = RUN_SETTINGS | {MOST_PLAYED.name: MOST_PLAYED}
+TOP_KEYS = ("policies", *TOP_SETTINGS, "problem", "options")
 RESERVED = (*TOP_KEYS, *KEY_COLUMNS, *DEFAULT_METRICS, "series")  # which no option may be called
 
 
