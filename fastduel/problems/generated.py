@@ -139,9 +139,8 @@ class Generated(Problem):
 
 def _stacked(phases: Sequence[Phase]) -> Phase:
     """Join the same phase of several replicates into one, with a row for each."""
-    rows: dict[str, Any] = {}
-    for name in ("preferences", *DRAWN):
-        rows[name] = np.concatenate([getattr(phase, name) for phase in phases])
+    names = ("preferences", *DRAWN)
+    rows: Any = {name: np.concatenate([getattr(one, name) for one in phases]) for name in names}
     return phases[0]._replace(**rows)
 
 

@@ -43,9 +43,7 @@ def save_run(folder: Path, curves: pa.Table, settings: dict[str, Any], overwrite
 
 def _checksum(header: dict[str, Any]) -> int:
     """Return the header's CRC-32, since Parquet's own checksums do not cover the footer."""
-    return zlib.crc32(
-        json.dumps({key: header[key] for key in header if key != "checksum"}).encode()
-    )
+    return zlib.crc32(json.dumps(header).encode())
 
 
 def _table_checksum(curves: pa.Table) -> int:
@@ -66,7 +64,7 @@ def load_run(path: Path) -> tuple[pa.Table, RunHeader]:
         with open_parquet(file) as parquet:
             stored = header_of(parquet)
             check_format(stored, "run", RUN_FORMAT, file)
-            if stored.pop("checksum", _checksum(stored)) != _checksum(stored):
+            if "checksum" in stored and stored.pop("checksum") != _checksum(stored):
                 raise ValueError("its settings fail their checksum")
             table_checksum = stored.pop("table_checksum", None)
             header: RunHeader = checked(upgrade_run(stored), RunHeader)

@@ -60,10 +60,12 @@ def merge(folder: Path | None, grid: Grid) -> Merged:
         entry, place = asked.copy(), place_of(asked)
         earlier, carries_on = before.get(place), False
         if earlier:
-            job = _with_earlier_metrics(job, earlier)
-            entry["more_metrics"] = hashes_of_columns(job.experiment.metrics)
+            columns = columns_for(earlier["more_metrics"]) | job.experiment.metrics
+            job = Job(dataclasses.replace(job.experiment, metrics=columns), job.policy)
+            entry["more_metrics"] = hashes_of_columns(columns)
             entry["replicates"] = max(earlier["replicates"], grid.replicates)
-            if _is_refitted(earlier, entry):
+            # A replay's log and settings are known to be the same, so only its fit can differ.
+            if "votes" in entry["values"] and earlier["problem"] != entry["problem"]:
                 refitted.add(earlier["problem"])
             elif earlier["policy"]["label"] not in grid.redo:
                 conflicts.check_series(place, earlier, entry)
@@ -92,22 +94,12 @@ def merge(folder: Path | None, grid: Grid) -> Merged:
     return Merged(manifest, wanted, any(series[at]["key"] != before[at]["key"] for at in before))
 
 
-def _is_refitted(earlier: Entry, asked: Entry) -> bool:
-    """Say whether a replay's problem has moved. Its log and settings are known to be the same."""
-    return "votes" in asked["values"] and earlier["problem"] != asked["problem"]
-
-
 def _new_key(job: Job, entry: Entry, salt: str) -> str:
     """Return a hash of all that the rows depend on, so that a rerun finds those that it wrote."""
     run = job.experiment
     point = [entry["problem"], run.horizon, run.gap, run.seed, run.checkpoints.tolist()]
     makers = [entry["engine_version"], entry["numpy_stream"], job.policy.settings()]
     return digest([point, makers, entry["more_metrics"], salt])
-
-
-def _with_earlier_metrics(job: Job, earlier: Entry) -> Job:
-    columns = columns_for(earlier["more_metrics"]) | job.experiment.metrics
-    return Job(dataclasses.replace(job.experiment, metrics=columns), job.policy)
 
 
 def _manifest_of(grid: Grid) -> Manifest:
