@@ -2,9 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
 
 # The comma is late because it may be a decimal mark. A space stands for any run of spaces.
 SEPARATORS = "\t;|, "
@@ -16,22 +14,14 @@ WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+(?:\s%(?!\S))?)')
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
-@contextmanager
-def csv_rows(lines: Iterable[str], separator: str) -> Iterator[Any]:
-    usual_limit = csv.field_size_limit(2**31 - 1)  # a cell may hold a whole conversation
-    try:
-        yield csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    finally:
-        csv.field_size_limit(usual_limit)
-
-
 def split_line(line: str, separator: str) -> list[str]:
     line = line.strip(INVISIBLE)
     if separator == " ":
         cells = [bare or quoted.replace('""', '"') for quoted, bare in WORD.findall(line)]
     else:
-        with csv_rows([line], separator) as rows:
-            cells = next(rows)
+        usual_limit = csv.field_size_limit(2**31 - 1)  # a cell may hold a whole conversation
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        csv.field_size_limit(usual_limit)
     return [cell.strip(PADDING) for cell in cells]
 
 

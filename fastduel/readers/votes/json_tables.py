@@ -2,13 +2,16 @@
 
 import json
 import re
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from fastduel.readers.separators import PADDING
 from fastduel.readers.text_file import DataFile
-from fastduel.readers.votes.table import TextTable, as_text
+from fastduel.readers.votes.table import Column, Table, as_text
 from fastduel.support.checks import InputError, shown
 
 Record = dict[str, Any]
@@ -20,7 +23,7 @@ _GAP = PADDING + ","  # what may stand between values
 _NOT_GAP = re.compile(f"[^{_GAP}]")
 
 
-class JsonTable(TextTable):
+class JsonTable(Table):
     """Its columns are the fields of the first records, and those of `paths` that reach a value."""
 
     hint = ". A nested field is named by its path, as in 'comparison.0.selected'"
@@ -30,28 +33,40 @@ class JsonTable(TextTable):
         with file.text() as text:
             lines = (line for line in text if line.strip(_GAP))
             first = next(lines, "").strip(_GAP)
-            has_lines = first.startswith("{") and any(lines) and _is_whole(first)
-        self.unit = "line" if has_lines else "record"
+            self._has_lines = first.startswith("{") and any(lines) and _is_whole(first)
         sample = [record for _, record in islice(self._records(), _SAMPLED_RECORDS)]
         fields = [name for record in sample for name in record]
         reached = [path for path in paths if any(_at(one, path) is not None for one in sample)]
         self.names = list(dict.fromkeys(fields + reached))
 
-    def _records(self) -> Iterator[tuple[int, Record]]:
-        """Yield each record with its number, which in JSON Lines is that of its line."""
-        with self._file.text() as text:
-            values = _lines(text) if self.unit == "line" else enumerate(_values(text.read()), 1)
-            for number, value in values:
-                if not isinstance(value, dict):
-                    raise InputError(
-                        f"{self.unit} {number} is {shown(value)}; write each vote as an object, "
-                        'such as {"first": "x", "second": "y", "winner": "x"}'
-                    )
-                yield number, value
+    def _records(self) -> Iterator[tuple[str, Record]]:
+        """Yield each record with its place in the file."""
+        line = 0
+        try:
+            with self._file.text() as text:
+                if self._has_lines:
+                    for line, content in enumerate(text, 1):
+                        if content := content.strip(_GAP):
+                            yield _record(f"line {line}", _DECODER.decode(content))
+                else:
+                    for number, value in enumerate(_values(text.read()), 1):
+                        yield _record(f"record {number}", value)
+        except InputError:
+            raise
+        except (ValueError, RecursionError) as error:
+            raise _invalid(error, line or getattr(error, "lineno", 1)) from None
 
-    def _rows(self, positions: Sequence[int]) -> Iterator[tuple[int, dict[int, str]]]:
-        for number, record in self._records():
-            yield number, {at: as_text(_at(record, self.names[at])) for at in positions}
+    def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
+        names = [self.names[position] for position in positions]
+        code_of: dict[str, int] = {}
+        codes = {name: array("i") for name in names}
+        for _, record in islice(self._records(), limit):
+            for name in names:
+                codes[name].append(code_of.setdefault(as_text(_at(record, name)), len(code_of)))
+        return [Column(name, list(code_of), np.array(codes[name])).only(...) for name in names]
+
+    def place(self, row: int) -> str:
+        return next(islice(self._records(), row, None))[0]
 
 
 def _is_whole(line: str) -> bool:
@@ -73,25 +88,20 @@ def _at(record: Record, path: str) -> Any:
     return value
 
 
-def _decoded(text: str, start: int, first_line: int = 1) -> tuple[Any, int]:
-    """Return the value at `start`, and the position after it."""
-    try:
-        return _DECODER.raw_decode(text, start)
-    except json.JSONDecodeError as error:
-        line, near = first_line + error.lineno - 1, text[max(error.pos - 20, 0) : error.pos + 20]
-        problem = f"line {line} is not valid JSON near {shown(near)} ({error.msg}); correct it"
-    except (ValueError, RecursionError):
-        problem = "the JSON is nested too deeply or has too long a number; simplify it"
-    raise InputError(problem)
+def _invalid(error: Exception, line: int) -> InputError:
+    if not isinstance(error, json.JSONDecodeError):
+        return InputError(f"line {line} is nested too deeply or has too long a number; simplify it")
+    near = shown(error.doc[max(error.pos - 20, 0) : error.pos + 20])
+    return InputError(f"line {line} is not valid JSON near {near} ({error.msg}); correct it")
 
 
-def _lines(text: Iterable[str]) -> Iterator[tuple[int, Any]]:
-    """Yield each value in JSON Lines, with the number of its line."""
-    for line, content in enumerate(text, 1):
-        while content := content.strip(_GAP):
-            value, end = _decoded(content, 0, line)
-            yield line, value
-            content = content[end:]
+def _record(place: str, value: Any) -> tuple[str, Record]:
+    if not isinstance(value, dict):
+        raise InputError(
+            f"{place} is {shown(value)}; write each vote as an object, such as "
+            '{"first": "x", "second": "y", "winner": "x"}'
+        )
+    return place, value
 
 
 def _values(document: str) -> Iterator[Any]:
@@ -102,7 +112,7 @@ def _values(document: str) -> Iterator[Any]:
         if document.startswith("]" if in_list else "[", position):
             position, in_list = position + 1, not in_list
             continue
-        value, position = _decoded(document, position)
+        value, position = _DECODER.raw_decode(document, position)
         if isinstance(value, dict) and not in_list:
             yield from _unwrapped(value)
         else:

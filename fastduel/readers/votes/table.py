@@ -2,12 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from array import array
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -135,27 +132,3 @@ class Table(ABC):
         except RowError as error:
             others = f" (and {error.count - 1:,} more)" if error.count > 1 else ""
             raise InputError(f"{self.place(int(rows[error.row]))}{others}: {error}") from None
-
-
-class TextTable(Table):
-    """A text file, which is parsed a row at a time whenever columns are asked for."""
-
-    unit = "line"  # what the numbers of its rows count
-
-    @abstractmethod
-    def _rows(self, positions: Sequence[int]) -> Iterator[tuple[int, Any]]:
-        """Yield each row's number and its cells, which need hold only these positions."""
-
-    def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
-        # A text gets the next free code when it is first looked up.
-        code_of = {at: defaultdict[str, int](count().__next__) for at in positions}
-        codes = {at: array("i") for at in positions}
-        rows = islice(self._rows(positions), limit)
-        while batch := list(islice(rows, 200)):  # a column at a time is faster
-            for at, known in code_of.items():
-                codes[at].fromlist([known[cells[at]] for _, cells in batch])
-        return [coded(self.names[at], code_of[at], np.asarray(codes[at])) for at in positions]
-
-    def place(self, row: int) -> str:
-        number, _ = next(islice(self._rows([]), row, None))
-        return f"{self.unit} {number}"
