@@ -18,8 +18,8 @@ class Vote(NamedTuple):
     round: int = 0  # in which it was cast; a delayed vote is heard later
 
 
-# A vote in an array, where it waits to be heard.
-VOTE = np.dtype([*Vote.__annotations__.items(), ("heard_at", int)], align=True)
+# A vote in an array, where it waits to be heard. A trace has its columns in this order.
+VOTE = np.dtype([*{"round": int, **Vote.__annotations__, "heard_at": int}.items()], align=True)
 
 
 @inlined
