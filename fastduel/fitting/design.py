@@ -12,6 +12,7 @@ from fastduel.readers.votes.log import Votes, counts_of
 from fastduel.support.arrays import Floats, Ints
 
 _LEAST_DISPERSION = 0.25
+_MOST_SPARSE = 4  # places in a table, for each key
 
 
 class Cells(NamedTuple):
@@ -23,11 +24,20 @@ class Cells(NamedTuple):
     members: Any  # the same, without signs
 
 
+def numbered(keys: Any) -> tuple[Ints, Any]:
+    """Return the distinct keys in order, and each key's place among them."""
+    if keys.max(initial=0) > _MOST_SPARSE * keys.size:
+        return np.unique(keys, return_inverse=True)
+    is_used = np.zeros(keys.max(initial=0) + 1, bool)  # a table is much faster than a sort
+    is_used[keys] = True
+    return np.flatnonzero(is_used), (np.cumsum(is_used, dtype=np.int32) - 1)[keys]
+
+
 def cells_of(owner: Any, *subjects: Any) -> Cells:
     """Group rows by owner and subject. A row speaks for its first subject, against any second."""
     rows, width = len(owner), max(int(subject.max(initial=0)) for subject in subjects) + 1
     keys = np.column_stack([owner.astype(np.int64) * width + subject for subject in subjects])
-    found, cell = np.unique(keys.ravel(), return_inverse=True)
+    found, cell = numbered(keys.ravel())
     layout = cell.astype(np.int32), np.arange(0, keys.size + 1, len(subjects), dtype=np.int32)
     signs, shape = np.tile([1.0, -1.0][: len(subjects)], rows), (len(found), rows)
     signed = sparse.csc_array((signs, *layout), shape)
@@ -55,10 +65,9 @@ class Design:
         self.lead = (2.0 * votes.outcome[rows] - 1) * self.side
         self.weight = counts_of(votes)[rows].astype(float)
         low, high = np.minimum(first, second), np.maximum(first, second)
-        code = low * self.arms + high
-        seen = np.bincount(code, minlength=self.arms**2) > 0
-        self.pair = (np.cumsum(seen, dtype=np.int32) - 1)[code]  # among the pairs with votes
-        self.low, self.high = np.divmod(np.flatnonzero(seen), self.arms)
+        pairs, pair = numbered(low * self.arms + high)
+        self.pair = pair.astype(np.int32)  # among the pairs with votes
+        self.low, self.high = np.divmod(pairs.astype(np.int64), self.arms)
         self.counts = self.by_evaluator()
         everyone = np.arange(self.evaluators + 1)
         self.starts = np.searchsorted(self.evaluator, everyone).astype(np.int64)

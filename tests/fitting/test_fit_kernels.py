@@ -9,7 +9,7 @@ from scipy import integrate, stats
 from scipy.special import softmax
 
 from fastduel.fitting.crowd import _Posterior
-from fastduel.fitting.design import Design, cells_of
+from fastduel.fitting.design import Design, cells_of, numbered
 from fastduel.fitting.favourites import log_bayes_factor
 from fastduel.fitting.likelihoods import FLAT, GRID, Likelihoods
 from fastduel.fitting.predictor import Curvature, Predictor
@@ -118,3 +118,10 @@ def test_shared_errors_are_measured_and_seldom_imagined(copies):
     assert shared_error_of(rng, 0.5, copies).variance == pytest.approx(0.25, abs=0.07)
     p_values = [shared_error_of(rng, 0, copies).p_value for _ in range(100)]
     assert stats.kstest(p_values, "uniform").pvalue > 0.01
+
+
+@pytest.mark.parametrize("largest", [30, 10**9])
+def test_keys_are_numbered_as_a_sort_would(largest):
+    keys = np.random.default_rng(0).integers(largest, size=50)
+    for found, wanted in zip(numbered(keys), np.unique(keys, return_inverse=True), strict=True):
+        assert found.tolist() == wanted.tolist()
