@@ -3,4 +3,4 @@
 __version__ = "0.2.0"
 
 # Raise this with any change that alters the numbers for a given seed.
-ENGINE_VERSION = 2
+ENGINE_VERSION = 3

@@ -51,7 +51,7 @@ def test_an_unfinished_sweep_of_the_first_release_resumes(stored):
     assert fd.plan_sweep(folder / "spec.toml", folder / "out").runs == 22
     with pytest.warns(UserWarning, match="holds runs of engine 1, which are kept") as caught:
         results = fd.sweep(folder / "spec.toml", folder / "out")
-    assert (len(caught), results.settings["engine_versions"]) == (1, [1, 2])
+    assert (len(caught), results.settings["engine_versions"]) == (1, [1, fd.ENGINE_VERSION])
     assert_resumed(folder)
     with warnings.catch_warnings(action="error"):
         fd.sweep(folder / "spec.toml", folder / "out", replicates=5)
