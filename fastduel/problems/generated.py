@@ -132,6 +132,9 @@ class Generated(Problem):
     def _count_draws(self) -> tuple[int, int]:
         return self._sample._count_draws()
 
+    def _count_tastes(self) -> int:
+        return self._sample._count_tastes()
+
     def __str__(self) -> str:
         name = with_options_text(self._code.name, self.options)
         return f"drawn by {name}, such as {self._sample}"
@@ -152,7 +155,7 @@ def _can_share(one: Phase, other: Phase) -> bool:
     return (
         (one.start, a.arms, str(a.voter)) == (other.start, b.arms, str(b.voter))
         and all(x is y or np.array_equal(x, y) for x, y in pairs)
-        and one.favourites.shape == other.favourites.shape
+        and all(getattr(one, name).shape == getattr(other, name).shape for name in DRAWN)
         and np.array_equal(cells_of(a), cells_of(b))
     )
 

@@ -35,8 +35,13 @@ class LoggedInstance(Instance):
     _kind, _own = "replay", ("preferences", "names", "_cells")
 
     def __init__(self, *arguments: Any, cells: ArrayLike = (), **keywords: Any) -> None:
-        super().__init__(*arguments, **keywords)
         self._cells = float_array("cells", cells).reshape(-1, 3)
+        super().__init__(*arguments, **keywords)
+
+    def _check_conditions(self) -> None:
+        super()._check_conditions()
+        if self._cells.size and self._count_tastes():
+            raise InputError("logged votes do not follow tastes; use the source 'model'")
 
     def _check_crowd_can_change(self) -> None:
         if self._cells.size:

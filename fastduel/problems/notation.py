@@ -1,7 +1,9 @@
 """The short notation for crowds and arrivals, such as `beta(2,1)` or `weights(3,1,1)`."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from fastduel.support.checks import InputError, shown
 
@@ -29,6 +31,8 @@ def parse_call(text: str) -> Call:
     return call
 
 
-def written(value: float) -> str:
-    """Return the shortest text that reads back as the same number."""
+def written(value: Any) -> str:
+    """Return the shortest text that reads back as the same number, or array of them."""
+    if isinstance(value, np.ndarray) and value.ndim:
+        return f"[{','.join(map(written, value))}]"
     return repr(float(value)).removesuffix(".0")

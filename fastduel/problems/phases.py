@@ -89,6 +89,14 @@ class Phases(Problem):
         ]
         return sum(phases for phases, _ in counts), sum(matrices for _, matrices in counts)
 
+    def _count_tastes(self) -> int:
+        pairs = zip(self.phases.values(), self._in_force, strict=False)
+        return sum(
+            problem._count_tastes()
+            for item, problem in pairs
+            if isinstance(item, Problem) or "tastes" in _drawn_again(item)
+        )
+
     def _arguments(self) -> dict[str, Any]:
         items = list(self.phases.values())
         for number, problem in enumerate(self._in_force):
@@ -118,13 +126,20 @@ class Phases(Problem):
         return f"{self.phases[1]}; then changes at {rounds} {', '.join(later)}"
 
 
+def _drawn_again(changes: Mapping[str, Any]) -> set[str]:
+    """Name the parts of `DRAWN` that these changes replace."""
+    return {"tastes" if name == "taste_variance" else name for name in changes} & {*DRAWN}
+
+
 def _after(
     changes: Mapping[str, Any], start: int, phase: Phase, seed: int, replicates: Ints
 ) -> Phase:
     """Apply the changes of round `start` to a phase, and draw what they name or it still lacks."""
     problem, drawn = with_changes(phase.problem, changes), {}
     for name in DRAWN:
-        if (name in changes and phase.start == start) or not getattr(phase, name).size:
+        if (name in _drawn_again(changes) and phase.start == start) or not getattr(
+            phase, name
+        ).size:
             drawn[name] = draw_part(problem, name, seed, replicates)
     return phase._replace(problem=problem, **drawn)
 

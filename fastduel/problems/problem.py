@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastduel.kernels.random import CROWD, FAVOURITES, PURPOSES, beta_rows
+from fastduel.kernels.random import CROWD, FAVOURITES, PURPOSES, beta_rows, normal_rows
 from fastduel.problems.arrivals import Arrivals, check_arrivals
 from fastduel.problems.crowds import Beta, Crowd, describe_crowd, draw_crowd, for_each
 from fastduel.problems.settings import ARMS, PHASE_CONDITIONS, RELIABILITY
@@ -20,9 +20,11 @@ from fastduel.user_code.source import SourceHash
 
 Reliability = Crowd | ArrayLike
 PAPER_EVALUATORS = 10
-DRAWN = ("reliability", "favourites")  # the conditions that each replicate may draw
+DRAWN = ("reliability", "favourites", "tastes")  # the conditions that each replicate may draw
+_TASTES = FAVOURITES + PURPOSES  # their random stream
+_LISTING = ("cost", "tie_rate", "abstain_rate", "favourite_bias", "taste_variance", *DRAWN)
 ALWAYS_STORED = ("evaluators", "reliability", "arrivals")
-_DESCRIBED = (*ALWAYS_STORED, "position_bias", "shuffle_sides")
+_DESCRIBED = (*ALWAYS_STORED, "position_bias", "shuffle_sides", "tastes")
 
 
 class Phase(NamedTuple):
@@ -33,6 +35,7 @@ class Phase(NamedTuple):
     preferences: Floats
     reliability: Floats
     favourites: Ints
+    tastes: Floats  # [row, evaluator, arm]
 
 
 class Problem:
@@ -62,6 +65,11 @@ class Problem:
         check_arrivals(self.arrivals, self.evaluators)
         if self.favourites is not None:
             whole("a favourite arm", self.favourites.max(), 0, self.arms - 1)
+        if self.tastes is not None and self.tastes.shape[1] != self.arms:
+            raise InputError(
+                f"tastes has {self.tastes.shape[1]} columns for {self.arms} arms; give one for each"
+            )
+        self._check_conditions()
 
     if TYPE_CHECKING:  # each condition is an attribute
 
@@ -72,7 +80,7 @@ class Problem:
             return len(self.reliability)
         if self.arrivals.kind == "weights":
             return len(self.arrivals.values)
-        for name in ("cost", "tie_rate", "abstain_rate", "favourite_bias", "favourites"):
+        for name in _LISTING:
             if np.ndim(getattr(self, name)):
                 return len(getattr(self, name))
         return self._default_evaluators()
@@ -86,12 +94,15 @@ class Problem:
         is_listed = any(isinstance(value, np.ndarray) and value.ndim for value in checked.values())
         gives_size = is_listed or checked["arrivals"].kind == "weights"
         size = {} if gives_size else {"evaluators": self.evaluators}
-        Problem.__init__(changed, self.arms, **{**self._given, **size, **conditions})
+        kept = dict(self._given)
+        if "taste_variance" in conditions:  # it asks for new ones
+            kept.pop("tastes", None)
+        Problem.__init__(changed, self.arms, **{**kept, **size, **conditions})
         return changed
 
     def _draw(self, seed: int, replicates: Ints) -> list[Phase]:
-        crowd, favourites = (draw_part(self, name, seed, replicates) for name in DRAWN)
-        return [Phase(1, self, self._draw_preferences(seed, replicates), crowd, favourites)]
+        drawn = {name: draw_part(self, name, seed, replicates) for name in DRAWN}
+        return [Phase(1, self, self._draw_preferences(seed, replicates), **drawn)]
 
     def _for_replicate(self, seed: int, replicate: int) -> Problem:
         return self
@@ -113,6 +124,10 @@ class Problem:
     def _count_draws(self) -> tuple[int, int]:
         return 1, 1
 
+    def _count_tastes(self) -> int:
+        has_tastes = self.tastes is not None or self.taste_variance.any()
+        return self.evaluators * self.arms if has_tastes else 0
+
     def _draw_preferences(self, seed: int, replicates: Ints) -> Floats:
         """Draw a matrix for each replicate, or return a single one that all share."""
         raise NotImplementedError
@@ -122,6 +137,9 @@ class Problem:
 
     def _check_gap(self, gap: str) -> None:
         """Refuse a gap that these arms may not have."""
+
+    def _check_conditions(self) -> None:
+        """Refuse conditions that have no meaning for these arms."""
 
     def _check_crowd_can_change(self) -> None:
         """Refuse new reliabilities that the votes would not follow."""
@@ -138,6 +156,8 @@ class Problem:
         if self.position_bias.any():
             sides = "shuffled" if self.shuffle_sides else "not shuffled"
             parts.append(f"position bias {describe_crowd(self.position_bias)}, sides {sides}")
+        if self.tastes is not None:
+            parts.append("fixed tastes")
         for name, value in conditions_of(self).items():
             if name not in _DESCRIBED:
                 text = describe_crowd(value) if isinstance(value, np.ndarray) else value
@@ -252,17 +272,25 @@ def count_draws(problem: Problem) -> tuple[int, int]:
     return problem._count_draws()
 
 
+def count_tastes(problem: Problem) -> int:
+    """Count the offsets that a replicate holds, over all its phases."""
+    return problem._count_tastes()
+
+
 def world_bytes(problem: Problem) -> int:
     """Estimate the memory that one replicate's phases take while they are played."""
     phases, matrices = problem._count_draws()
     # A matrix is held with its upper triangle, and drawing one takes room for two more.
-    return 12 * (matrices + 2) * problem.arms**2 + phases * (32 * problem.evaluators + 6000)
+    arms = 12 * (matrices + 2) * problem.arms**2
+    return arms + phases * (32 * problem.evaluators + 6000) + 8 * problem._count_tastes()
 
 
 def draw_part(
     problem: Problem, name: str, seed: int, replicates: Ints, crowd_stream: int = CROWD
 ) -> Any:
-    """Draw the rows of "reliability" or of "favourites"."""
+    """Draw the rows of one of `DRAWN`."""
+    if name == "tastes":
+        return _draw_tastes(problem, seed, replicates)
     purpose = crowd_stream if name == "reliability" else FAVOURITES
 
     def rows(attempt: int, a: float, b: float, which: Any = slice(None)) -> Floats:
@@ -274,3 +302,14 @@ def draw_part(
     if not problem.favourite_bias.any():
         return np.zeros((1, 0), np.int64)
     return (rows(0, 1, 1) * problem.arms).astype(np.int64).clip(0, problem.arms - 1)
+
+
+def _draw_tastes(problem: Problem, seed: int, replicates: Ints) -> Floats:
+    if problem.tastes is not None:
+        return problem.tastes[None].copy()
+    if not problem.taste_variance.any():
+        return np.zeros((1, 0, 0))
+    shape = len(replicates), problem.evaluators, problem.arms
+    tastes = normal_rows(seed, replicates, _TASTES, shape[1] * shape[2]).reshape(shape)
+    tastes *= np.sqrt(problem.taste_variance)[:, None]
+    return tastes

@@ -1,5 +1,7 @@
 """The settings of problems. This imports no Numba, since `--help` reads it."""
 
+import contextlib
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -12,13 +14,15 @@ from fastduel.problems.arrivals import Arrivals, as_arrivals
 from fastduel.problems.crowds import Beta, as_crowd, as_rates
 from fastduel.problems.notation import Call, parse_call, written
 from fastduel.readers.matrix import Matrix, checked_preferences
-from fastduel.support.arrays import Ints
+from fastduel.support.arrays import Floats, Ints
 from fastduel.support.checks import (
     MAX_ARMS,
     MAX_EVALUATORS,
     MAX_HORIZON,
     InputError,
+    all_within,
     flag,
+    float_array,
     number,
     shown,
     whole,
@@ -43,6 +47,18 @@ def _favourites(name: str, value: Any) -> Ints | None:
     if np.any((arms := as_rates(name, value, MAX_ARMS)) % 1):
         raise InputError(f"{name} must be the indices of arms, not {shown(value)}")
     return arms.astype(np.int64)
+
+
+def _tastes(name: str, value: Any) -> Floats:
+    if isinstance(value, str):
+        with contextlib.suppress(ValueError):
+            value = json.loads(value)
+    if (tastes := float_array(name, value)).ndim != 2:
+        raise InputError(
+            f"{name} must have a row for each evaluator and a column for each arm, not "
+            f"{shown(value)}; to draw them, give taste_variance"
+        )
+    return all_within(name, tastes, -1e12, 1e12)
 
 
 def _delay(name: str, value: Any) -> int | str:
@@ -202,6 +218,23 @@ CONDITIONS = by_name(
         _favourites,
         "each evaluator's favourite arm; by default they are drawn for each replicate",
         "ARM",
+    ),
+    Setting(
+        "taste_variance",
+        0.0,
+        partial(as_rates, most=1e12),
+        "the variance of an evaluator's own offset on each arm's log-odds",
+        "V",
+        list,
+    ),
+    Setting(
+        "tastes",
+        None,
+        _tastes,
+        "those offsets, with a row for each evaluator, as in '[[0,0,0],[1,0,-1]]'; by default they "
+        "are drawn for each replicate",
+        "ROWS",
+        list,
     ),
     Setting(
         "delay",

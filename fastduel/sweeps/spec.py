@@ -36,7 +36,7 @@ RESERVED = (*TOP_KEYS, *KEY_COLUMNS, *DEFAULT_METRICS, "series")  # which no opt
 def _is_axis(setting: Setting, given: Any) -> bool:
     if not isinstance(given, list | tuple | range | np.ndarray) or getattr(given, "ndim", 1) == 0:
         return False
-    if setting.name == "matrix":  # a row of numbers belongs to one matrix
+    if setting.name in ("matrix", "tastes"):  # a row of numbers belongs to one table
         return not any(isinstance(row, Iterable) and _is_numbers(row) for row in given)
     return not (setting.list_is_value and _is_numbers(given))
 

@@ -28,6 +28,7 @@ from fastduel.world.state import (
 # Rows of `Habits.rates`, in the order of the settings here.
 RATES = ("abstain_rate", "tie_rate", "favourite_bias", "position_bias", "cost")
 _ABSTAIN, _TIE, _FAVOURITE, _POSITION, _COST = range(len(RATES))
+_MOST_LOG_ODDS = 600.0  # exp of this is finite
 
 
 class Habits(NamedTuple):
@@ -36,6 +37,7 @@ class Habits(NamedTuple):
     rates: Floats  # [rate, evaluator], or with one column for all
     has_habits: bool  # some evaluator may abstain, tie or pick a favourite
     favourites: Ints  # [slot, evaluator]
+    tastes: Floats  # [slot, evaluator, arm], or empty
     has_position_bias: bool
     shuffles: bool
     delay: float
@@ -57,6 +59,7 @@ def habits_of(phase: Phase) -> Habits:
         np.array([row if differ else row[:1] for row in rates]),
         any(row.any() for row in rates[:_POSITION]),
         phase.favourites,
+        phase.tastes,
         bool(problem.position_bias.any()),
         problem.shuffle_sides and bool(problem.position_bias.any() or problem.voter),
         mean_delay(problem.delay),
@@ -68,7 +71,7 @@ def habits_of(phase: Phase) -> Habits:
 
 def special_features(problem: Problem) -> set[str]:
     """Name what keeps the problem's world from being basic."""
-    found = conditions_of(problem).keys() & {*RATES, "delay", "voter"}
+    found = conditions_of(problem).keys() & {*RATES, "taste_variance", "tastes", "delay", "voter"}
     if cells_of(problem).size:
         found.add("logged")
     return found
@@ -77,6 +80,18 @@ def special_features(problem: Problem) -> set[str]:
 @inlined
 def _habit_applies(world: World, habits: Habits, rate: int, who: int) -> bool:
     return luck_of_round(world, world.now[0]["t"], FIRST_RATE + rate) < abs(habits.rates[rate, who])
+
+
+@inlined
+def _own_margin(world: World, habits: Habits, evaluator: int, first: int, second: int) -> float:
+    """Return 2p − 1 as the evaluator sees it: logit p gains taste[first] − taste[second]."""
+    margin, tastes = margin_of(world, first, second), habits.tastes
+    if tastes.size == 0:
+        return margin
+    row = world.now[0]["slot"] % len(tastes)
+    offset = tastes[row, evaluator, first] - tastes[row, evaluator, second]
+    wins = (1.0 + margin) * math.exp(max(-_MOST_LOG_ODDS, min(offset, _MOST_LOG_ODDS)))
+    return 2.0 * wins / (wins + (1.0 - margin)) - 1.0
 
 
 @inlined
@@ -90,13 +105,15 @@ def _judge(world: World, habits: Habits, voter: Any, vote: Any) -> float:
     vote["evaluator"], vote["round"] = evaluator, t
     if has_own_model(voter):
         spread_into(habits.voter_stream, bits)
-        p, eta = 0.5 + 0.5 * margin_of(world, first, second), world.reliability[evaluator]
+        p = 0.5 + 0.5 * _own_margin(world, habits, evaluator, first, second)
+        eta = world.reliability[evaluator]
         return own_vote(voter, p, eta, evaluator, first, second, t, habits.voter_stream)
     first, second, luck, outcome = now["first"], now["second"], as_share(bits), -1.0
     if habits.logged.size:
         outcome = logged_vote(habits.logged, world.gaps.size, evaluator, first, second, luck)
     if habits.logged.size == 0 or outcome < 0.0:
-        outcome = model_vote(world, evaluator, first, second, luck)
+        margin = _own_margin(world, habits, evaluator, first, second)
+        outcome = model_vote(world, evaluator, margin, luck)
     return abs(swapped - outcome)
 
 

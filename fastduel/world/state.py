@@ -92,9 +92,9 @@ def margin_of(world: World, first: int, second: int) -> float:
 
 
 @inlined
-def model_vote(world: World, evaluator: int, first: int, second: int, luck: float) -> float:
-    """Return 1 with chance η·p + (1 − η)·(1 − p), and otherwise 0."""
-    lead = (world.reliability[evaluator] - 0.5) * margin_of(world, first, second)
+def model_vote(world: World, evaluator: int, margin: float, luck: float) -> float:
+    """Return 1 with chance η·p + (1 − η)·(1 − p), and otherwise 0. The margin is 2p − 1."""
+    lead = (world.reliability[evaluator] - 0.5) * margin
     return 1.0 * (luck < 0.5 + lead)
 
 
@@ -110,5 +110,6 @@ def cast_vote(world: World, evaluator: int, first: int, second: int, t: int) -> 
         count, outcome = int(call(world.calls[now["phase"], CAST])), 0.0
     else:
         count = int(first != second)
-        outcome = model_vote(world, evaluator, first, second, luck_of_round(world, t, LUCK))
+        margin = margin_of(world, first, second)
+        outcome = model_vote(world, evaluator, margin, luck_of_round(world, t, LUCK))
     return count, Vote(evaluator, first, second, outcome, t)

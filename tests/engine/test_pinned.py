@@ -36,14 +36,18 @@ PROBLEMS = {
     "replay": lambda: fd.Replay(LOG),
     "logged": lambda: fd.Replay(LOG, "logged"),
 }
+WORLDS = {
+    "tastes": lambda: fd.BradleyTerry(4, taste_variance=[0, 1, 4]),
+}
 CASES = [
+    *(("bs-k", world) for world in WORLDS),
     *((policy, "default") for policy in (*POLICIES, *OPTIONS)),
     *((policy, problem) for problem in PROBLEMS for policy in ("bs-k", "bs-ts")),
 ]
 
 
 def numbers(policy, problem):
-    built = fd.BradleyTerry(5, 4) if problem == "default" else PROBLEMS[problem]()
+    built = fd.BradleyTerry(5, 4) if problem == "default" else (PROBLEMS | WORLDS)[problem]()
     curves = fd.simulate(built, policy, 150, 2, seed=11, checkpoints=[69]).curves
     return (
         np.nan_to_num([curves[name] for name in curves.column_names[3:]], nan=-1).ravel().tolist()
@@ -64,6 +68,7 @@ def test_numbers_change_only_with_the_engine_version(policy, problem):
 if __name__ == "__main__":
     pinned = json.loads(FILE.read_text()) if FILE.exists() else {"cpu_target": cpu_target()}
     for case in CASES:
-        pinned.setdefault(" on ".join(case), numbers(*case))
+        if (name := " on ".join(case)) not in pinned:
+            pinned[name] = numbers(*case)
     lines = (f"{json.dumps(name)}: {json.dumps(row)}" for name, row in pinned.items())
     FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -9,6 +9,7 @@ EVERYTHING = {
     "tie_rate": 0.1,
     "abstain_rate": [0.3, 0, 0.1],
     "favourite_bias": 0.3,
+    "taste_variance": 0.5,
     "position_bias": 0.1,
     "delay": "geometric(3)",
     "reliability": "uniform(0.6,1)",
