@@ -36,13 +36,13 @@ PROBLEMS = {
 
 def differences(policy, problem, horizon, replicates):
     """For each metric: the change from skipping and its standard error, as shares of the mean."""
-    both = [policy, plain := f"{policy}:skip=false"]
+    both = [policy, fd.Policy(policy, skip=False, label="plain")]
     results = fd.simulate(
         problem, both, horizon, replicates, gap="copeland", checkpoints=1, metrics="votes"
     )
     for metric in METRICS:
         (row,), mean = (
-            results.compare(policy, plain, metric).to_pylist(),
+            results.compare(policy, "plain", metric).to_pylist(),
             results.summary()[metric][1].as_py(),
         )
         yield metric, row["difference"] / mean, row["se"] / mean

@@ -145,6 +145,7 @@ class Agent:
                     history.enrol(key)
             if not offered:
                 raise InputError("there is no evaluator to ask; name some, as in among=['ann']")
+            live.begin_round(history.round)
             place = live.stepper.ask(sorted(offered), history.round)
             name = history.evaluators.names[place]
             return place if name is None else name
@@ -177,6 +178,7 @@ class Agent:
         with live.lock:
             menu = live.menu(distinct) if among is None else _menu_of(among, history.arms, distinct)
             place = live.place_for(evaluator)
+            live.begin_round(history.round)
             first, second = live.stepper.select(menu, place, history.round)
             if place == len(history.evaluators):
                 history.enrol(evaluator)
@@ -209,6 +211,7 @@ class Agent:
             place = live.place_for(evaluator)
             if one != other:
                 vote = place, one, other, float(outcome)  # type: ignore[arg-type]
+                live.begin_round(len(history.votes) + 1)
                 live.stepper.observe(*vote)
                 history.votes.append(*vote)
             if place == len(history.evaluators):

@@ -1,5 +1,6 @@
 """An agent's history is all that it has been told. Its compiled state is built from that."""
 
+from array import array
 from collections.abc import Mapping
 from typing import Any
 
@@ -47,6 +48,7 @@ class History:
         self.reliability = self._by_evaluator("reliability", reliability, 1)
         self.cost = self._by_evaluator("cost", cost, 1e12)
         self.votes = VoteLog()
+        self.fadings = array("q")  # for each fading of the counts, the votes heard before it
         self.handed_out = 0  # pairs
 
     @property

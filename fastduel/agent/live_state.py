@@ -1,7 +1,7 @@
 """Keep an agent's compiled state in step with its history, while threads use both.
 
-A `Stepper` has fixed sizes and cannot forget. So any change but one more vote builds a new one, by
-counting the votes again.
+A `Stepper` has fixed sizes and cannot take a vote back. So any change but one more vote or fading
+builds a new one, by counting the votes again.
 """
 
 import threading
@@ -23,7 +23,7 @@ _UNKNOWN_RELIABILITY = 0.5
 
 
 class LiveState:
-    """Hold `lock` to use `history`, `stepper`, `menu` or `place_for`, but not for other methods."""
+    """Hold `lock` for `history`, `stepper`, `menu`, `place_for` or `begin_round`, but no other."""
 
     def __init__(self, history: History, room_for_evaluators: int) -> None:
         self.history, self.lock = history, threading.RLock()
@@ -55,6 +55,13 @@ class LiveState:
             )
         self._make_room(place)
         return place
+
+    def begin_round(self, t: int) -> None:
+        """Fade the counts as often as is due before round t."""
+        history, stepper = self.history, self.stepper
+        while (len(history.fadings) + 1) * stepper.fading.period < t:
+            stepper.fade()
+            history.fadings.append(len(history.votes))
 
     def grow_ahead(self) -> None:
         """Double the room for votes before it runs out, when growing would hold up every call."""
@@ -97,14 +104,16 @@ class LiveState:
         self, resize: Callable[[Sizes], Sizes], then: Callable[[], None] | None = None
     ) -> None:
         """Count the votes while other calls go on. `then` runs before any sees the new stepper."""
+        history = self.history
         with self.lock:
-            before, votes = self.stepper, self.history.votes.copy()
+            before, votes, fadings = self.stepper, history.votes.copy(), history.fadings[:]
             sizes = resize(before.sizes)
             reliabilities = self._reliabilities(sizes)
-        stepper = Stepper(self.history.policy, sizes, reliabilities, votes.rows())
+        stepper = Stepper(history.policy, sizes, reliabilities, votes.rows(), fadings)
         with self.lock:
             if self.stepper is before:
-                stepper.count(self.history.votes.copy(start=len(votes)).rows())
+                later = history.votes.copy(start=len(votes))
+                stepper.count(later.rows(), history.fadings[len(fadings) :])
             else:  # another call had to make room meanwhile
                 stepper = self._counted(resize(self.stepper.sizes))
             self._switch_to(stepper, self.stepper)
@@ -112,8 +121,8 @@ class LiveState:
                 then()
 
     def _counted(self, sizes: Sizes) -> Stepper:
-        history = self.history
-        return Stepper(history.policy, sizes, self._reliabilities(sizes), history.votes.rows())
+        history, reliabilities = self.history, self._reliabilities(sizes)
+        return Stepper(history.policy, sizes, reliabilities, history.votes.rows(), history.fadings)
 
     def _reliabilities(self, sizes: Sizes) -> Floats:
         values = np.full(sizes.evaluators, _UNKNOWN_RELIABILITY)

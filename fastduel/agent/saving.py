@@ -1,9 +1,12 @@
 """Turn an agent into the settings and arrays that its file holds, and back."""
 
+import numpy as np
+
 from fastduel.agent.history import History
 from fastduel.agent.live_state import LiveState
 from fastduel.agent.vote_log import VoteLog
-from fastduel.storage.agent_file import Arrays, check_arrays, check_votes
+from fastduel.estimators.fading import fading_for
+from fastduel.storage.agent_file import Arrays, check_arrays, check_fadings, check_votes
 from fastduel.storage.headers import AgentSettings
 from fastduel.storage.policy_records import policy_from_record, record_of
 from fastduel.support.checks import MAX_HORIZON, InputError, flag, whole
@@ -26,9 +29,9 @@ def to_stored(live: LiveState) -> tuple[AgentSettings, Arrays]:
             "handed_out": history.handed_out,
             "evaluator_capacity": live.stepper.sizes.evaluators,
         }
-        votes = history.votes.copy()
+        votes, fadings = history.votes.copy(), np.array(history.fadings, np.int64)
         memory = {name: values.copy() for name, values in live.stepper.memory().items()}
-    return settings, {"votes": votes.rows(), **memory}
+    return settings, {"votes": votes.rows(), "fadings": fadings, **memory}
 
 
 def from_stored(settings: AgentSettings, arrays: Arrays) -> LiveState:
@@ -46,6 +49,9 @@ def from_stored(settings: AgentSettings, arrays: Arrays) -> LiveState:
     history.handed_out = whole("handed_out", settings["handed_out"], 0, MAX_HORIZON)
     check_votes(arrays["votes"], len(history.arms), len(history.evaluators))
     history.votes = VoteLog(arrays["votes"])
+    period = fading_for(history.policy.half_life).period
+    check_fadings(arrays["fadings"], len(history.votes), (history.round - 1) // period)
+    history.fadings.extend(arrays["fadings"].tolist())
     least = max(1, len(history.evaluators))
     live = LiveState(history, whole("capacity", settings["evaluator_capacity"], least, 2 * least))
     check_arrays(arrays, live.stepper.memory(), len(history.arms))

@@ -1,7 +1,7 @@
 """One policy's compiled state, stepped a round at a time."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from fastduel.engine.loop import take_vote
 from fastduel.estimators.asking import Asking
 from fastduel.estimators.estimates import Estimates, count_vote, reset_estimator
+from fastduel.estimators.fading import fading_for
 from fastduel.kernels.calls import Calls, call, new_handles
 from fastduel.kernels.jit import Kernel
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.random import ASKS, POLICY, SIDES, Stream, new_stream, seed_stream, uniform
+from fastduel.policies.forgetting import fade_policy, fade_votes
 from fastduel.policies.policy import Policy
 from fastduel.policies.rule import Menu, Vote, choose, count_raw, new_menu, rate_arms, reset_rule
 from fastduel.policies.stopping import goal_of, has_stopped
@@ -72,6 +74,16 @@ def _observe(
 
 
 @Kernel
+def _fade_votes(estimator: Any, factor: float) -> None:
+    fade_votes(estimator, factor)
+
+
+@Kernel
+def _fade(estimator: Any, rule: Any, factor: float) -> None:
+    fade_policy(estimator, rule, factor)
+
+
+@Kernel
 def _call(handle: Ints) -> float:
     return call(handle)
 
@@ -84,11 +96,18 @@ def _rate(rule: Any, estimates: Estimates, merit: Floats) -> None:
 class Stepper:
     """A state of fixed sizes. Callers check every index.
 
-    A state is its votes plus its `memory()`, the arrays that counting the votes again would not
-    bring back. A new Stepper that is given both carries on, at the same or larger sizes.
+    A state is its votes and fadings plus its `memory()`, the arrays that counting those again would
+    not bring back. A new Stepper that is given all three carries on, at the same or larger sizes.
     """
 
-    def __init__(self, policy: Policy, sizes: Sizes, reliability: Floats, votes: Floats) -> None:
+    def __init__(
+        self,
+        policy: Policy,
+        sizes: Sizes,
+        reliability: Floats,
+        votes: Floats,
+        fadings: Sequence[int],
+    ) -> None:
         check_memory(policy.estimator_code.state_bytes(policy.sizes_for(sizes)), "use fewer arms")
         self.policy, self.sizes, self.reliability = policy, sizes, reliability
         self.estimator, self.rule = policy.build_states(sizes)
@@ -105,15 +124,33 @@ class Stepper:
             what=policy.name,
         )
         self._votes_heard = 0  # an agent's vote has its place in the log as its round
-        self.count(votes)
+        self.fading = fading_for(policy.half_life)
+        self._count = _count.compile(self.estimator, self.rule, votes, 0)
+        if policy.half_life:
+            self._fade_votes = _fade_votes.compile(self.estimator, 1.0)
+            self._fade = _fade.compile(self.estimator, self.rule, 1.0)
+        self.count(votes, fadings)
         menu = new_menu(sizes.arms)
         self._select = _select.compile(self.rule, self.estimates, menu, 0, 1, *streams)
         self._observe = _observe.compile(self.estimator, self.rule, 0, 0, 1, 1.0, 1)
 
-    def count(self, votes: Floats) -> None:
-        """Count rows of evaluator, first, second and outcome. `restore` brings back the rest."""
-        _count(self.estimator, self.rule, votes, self._votes_heard)
+    def count(self, votes: Floats, fadings: Sequence[int]) -> None:
+        """Count rows of evaluator, first, second and outcome. `restore` brings back the rest.
+
+        Each of the `fadings` is the number of votes, since the very first, that came before it.
+        """
+        earlier = self._votes_heard
+        for heard in fadings:
+            self._count_rows(votes[self._votes_heard - earlier : heard - earlier])
+            self._fade_votes(self.estimator, self.fading.factor)
+        self._count_rows(votes[self._votes_heard - earlier :])
+
+    def _count_rows(self, votes: Floats) -> None:
+        self._count(self.estimator, self.rule, votes, self._votes_heard)
         self._votes_heard += len(votes)
+
+    def fade(self) -> None:
+        self._fade(self.estimator, self.rule, self.fading.factor)
 
     def compile_the_rest(self) -> None:
         """Compile what the other methods need, so that no later call waits for it."""

@@ -12,9 +12,11 @@ from fastduel.engine.loop import Rounds, play
 from fastduel.engine.metrics import new_recording
 from fastduel.engine.schedule import batch_size
 from fastduel.estimators.asking import Asking
+from fastduel.estimators.fading import fading_for
 from fastduel.kernels.calls import Calls, new_handles
 from fastduel.kernels.random import ASKS, new_stream, python_generator
 from fastduel.kernels.vote import VOTE
+from fastduel.policies.forgetting import fade_policy
 from fastduel.policies.policy import Policy
 from fastduel.policies.rule import new_menu
 from fastduel.policies.stopping import goal_of
@@ -48,11 +50,12 @@ class Batch:
         self.recording = new_recording(len(job.columns), sizes.arms, len(indices), len(checkpoints))
         # Asking anyone is the same as uniform arrivals, and shares their random numbers.
         asks = problem.arrivals.kind == "chosen" and policy.way_to_ask != "uniform"
+        fading = fading_for(policy.half_life)
         self.rounds = Rounds(
             seed=experiment.seed,
             replicates=indices,
             checkpoints=checkpoints,
-            done=record(stages=int, idle_until=int, idle_arm=int),
+            done=record(stages=int, idle_until=int, idle_arm=int, next_fading=int),
             stop=stop,
             menu=new_menu(sizes.arms),
             choices=new_stream(),
@@ -60,6 +63,8 @@ class Batch:
             ask=new_handles(2),
             ask_streams=buffer((2, 4), np.uint64),
             judge=new_handles(),
+            fade=new_handles(),
+            fading_period=fading.period,
             # A user's own `ask` may keep count of the rounds.
             skips=policy.may_skip and not (asks and policy.way_to_ask == "own"),
             visits_idle=bool(self.trace.rows.size) and not self.trace.duels_only,
@@ -67,6 +72,9 @@ class Batch:
         self._prepare_columns()
         if asks:
             self._prepare_asking()
+        if policy.half_life:
+            arguments = self.estimator, self.rule, fading.factor
+            self.calls.prepare(self.rounds.fade, fade_policy, *arguments, owner=policy.owner)
 
     def _prepare_columns(self) -> None:
         job, estimates, handles = self.job, self.estimator.estimates, self.recording.calls

@@ -39,6 +39,8 @@ class Rounds(NamedTuple):
     ask: Ints  # prepared calls: for a round that it plays, and for an idle one in a trace
     ask_streams: Stream
     judge: Ints  # a prepared call, for the moment at which a policy stops
+    fade: Ints  # a prepared call, made whenever a multiple of `fading_period` rounds has ended
+    fading_period: int
     skips: bool  # the rule is asked how long it will idle
     visits_idle: bool  # a trace wants every round
 
@@ -71,7 +73,8 @@ def _plan_idle_rounds(
         done["idle_arm"] = duel.first
     if done["idle_arm"] < 0:
         return
-    most = world.now[0]["next_due"] - 1 - t  # a delayed vote may change the rule's mind
+    # A delayed vote or a fading may change the rule's mind.
+    most = min(world.now[0]["next_due"] - 1, done["next_fading"]) - t
     stretch = IdleStretch(known_index(done["idle_arm"]), t, most, is_self_duel and heard == 0)
     idle = idle_rounds(rule, estimates, rounds.menu, stretch, rounds.choices)
     done["idle_until"] = t + idle
@@ -129,6 +132,17 @@ def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: 
             _plan_idle_rounds(world, estimates, rule, rounds, vote, heard)
 
 
+@inlined
+def _play_and_fade(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: int) -> None:
+    """Play up to round `stop`, with a pause for each fading of the policy's counts."""
+    done, now = rounds.done[0], world.now[0]
+    while now["t"] < stop and not is_raised(rounds.stop):
+        if now["t"] == done["next_fading"]:
+            call(rounds.fade)
+            done["next_fading"] += rounds.fading_period
+        _play_rounds(world, estimator, rule, rounds, min(stop, done["next_fading"]))
+
+
 @Kernel
 def play(
     world: World, estimator: Any, rule: Any, recording: Recording, rounds: Rounds, stages: int
@@ -145,7 +159,8 @@ def play(
             reset_estimator(estimator, world.reliability)
             reset_rule(rule, estimates, rounds.choices)
             done["idle_until"], done["idle_arm"] = 0, -1
-        _play_rounds(world, estimator, rule, rounds, checkpoints[checkpoint])
+            done["next_fading"] = rounds.fading_period
+        _play_and_fade(world, estimator, rule, rounds, checkpoints[checkpoint])
         if is_raised(rounds.stop):
             return
         rate_arms(rule, estimates, recording.merit)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastduel.estimators.fading import faded
 from fastduel.kernels.filling import fill, fill_lanes
 from fastduel.kernels.jit import implements, inlined, method
 from fastduel.kernels.lanes import (
@@ -24,11 +25,13 @@ from fastduel.kernels.lanes import (
     take_four,
 )
 from fastduel.kernels.random import scramble
+from fastduel.kernels.scalars import larger, smaller
 from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.sizes import Sizes
 
 # A plane holds one number for every cell.
 # The planes are n, wins − losses, d = 2p̄ − 1, 1 if n > 0, and n^(−½).
+# Once a cell has faded to less than one vote, its last three planes are multiplied by n.
 VOTES, LEAD, MARGIN, SEEN, WIDTH = range(5)
 _PLANES = 5
 # Rows of sums by group: Σ q·d and Σ q².
@@ -87,6 +90,11 @@ def clear_cells(cells: Any) -> None:
 
 
 @method
+def fade_cells(cells: Any, factor: float) -> None:
+    """Multiply every cell's votes by `factor`. Sparse cells may move."""
+
+
+@method
 def locate(cells: Any, group: int, pair: int) -> int:
     """Return a cell's place in the planes, making the cell if it is new."""
     raise NotImplementedError
@@ -125,6 +133,22 @@ def add_votes(planes: Floats, cell: int, votes: float, lead: float) -> tuple[flo
     planes[VOTES, cell], planes[LEAD, cell], planes[SEEN, cell] = votes, lead, 1.0
     planes[MARGIN, cell], planes[WIDTH, cell] = margin, width
     return changes
+
+
+@inlined
+def _fade_cell(planes: Floats, source: int, target: int, factor: float) -> None:
+    votes = faded(planes[VOTES, source], factor)
+    lead = factor * planes[LEAD, source] if votes > 0.0 else 0.0
+    inverse = 1.0 / larger(votes, 1.0)
+    planes[VOTES, target], planes[LEAD, target] = votes, lead
+    planes[SEEN, target] = smaller(votes, 1.0)
+    planes[MARGIN, target], planes[WIDTH, target] = lead * inverse, math.sqrt(votes) * inverse
+
+
+@implements(fade_cells, DenseCells)
+def _fade_dense(cells: DenseCells, factor: float) -> None:
+    for cell in range(cells.planes.shape[1]):
+        _fade_cell(cells.planes, cell, cell, factor)
 
 
 @implements(clear_cells, DenseCells)
@@ -212,17 +236,49 @@ def _clear_sparse(cells: SparseCells) -> None:
     cells.used[0] = 0
 
 
-@implements(locate, SparseCells)
-def _locate_sparse(cells: SparseCells, group: int, pair: int) -> int:
+@inlined
+def _first_slot(cells: SparseCells, group: int, pair: int) -> int:
     slot = known_index(group * cells.pairs + pair)
     if cells.hashed:
-        last = cells.table.size - 1
-        slot = int(np.int64(scramble(np.uint64(slot)) & np.uint64(last)))
+        return int(np.int64(scramble(np.uint64(slot)) & np.uint64(cells.table.size - 1)))
+    return slot
+
+
+@inlined
+def _slot_of(cells: SparseCells, group: int, pair: int) -> int:
+    """Return the slot of the table that holds this cell, or else the free one where it belongs."""
+    slot = _first_slot(cells, group, pair)
+    if cells.hashed:
         while cells.table[slot]:
             cell = cells.table[slot] - 1
             if cells.group[cell] == group and cells.pair[cell] == pair:
                 break
-            slot = (slot + 1) & last
+            slot = (slot + 1) & (cells.table.size - 1)
+    return slot
+
+
+@implements(fade_cells, SparseCells)
+def _fade_sparse(cells: SparseCells, factor: float) -> None:
+    """Give up the cells that vanish, so that the work follows the half-life, not the run."""
+    for cell in range(cells.used[0]):  # the table may be far too large to clear as a whole
+        slot = _first_slot(cells, int(cells.group[cell]), int(cells.pair[cell]))
+        while cells.table[slot]:
+            cells.table[slot] = 0
+            slot = slot + 1 if slot + 1 < cells.table.size else 0
+    kept = 0
+    for cell in range(cells.used[0]):
+        _fade_cell(cells.planes, cell, kept, factor)
+        if cells.planes[VOTES, kept] > 0.0:
+            group, pair = int(cells.group[cell]), int(cells.pair[cell])
+            cells.group[kept], cells.pair[kept] = group, pair
+            cells.table[_slot_of(cells, group, pair)] = kept + 1
+            kept += 1
+    cells.used[0] = kept
+
+
+@implements(locate, SparseCells)
+def _locate_sparse(cells: SparseCells, group: int, pair: int) -> int:
+    slot = _slot_of(cells, group, pair)
     if not cells.table[slot]:
         cell = cells.used[0]
         cells.used[0] = cells.table[slot] = cell + 1

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.estimators.asking import ask_best_known
-from fastduel.estimators.cells import SparseCells, clear_cells, locate, sparse_cells
+from fastduel.estimators.cells import SparseCells, clear_cells, fade_cells, locate, sparse_cells
 from fastduel.estimators.estimates import (
     ONE_PAIR,
     Estimates,
@@ -17,10 +17,19 @@ from fastduel.estimators.estimates import (
     refit,
     reset_estimator,
 )
-from fastduel.estimators.least_squares import LeastSquares, new_least_squares, update_one_pair
+from fastduel.estimators.fading import HALF_LIFE, fade, fade_counts
+from fastduel.estimators.least_squares import (
+    LeastSquares,
+    fit_margins,
+    fit_widths,
+    new_least_squares,
+    set_weights,
+    update_one_pair,
+)
 from fastduel.estimators.options import LEAST_SQUARES
 from fastduel.kernels.filling import fill, fill_lanes
 from fastduel.kernels.jit import implements
+from fastduel.kernels.lanes import LANES, load
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import scramble
 from fastduel.kernels.vote import Vote, lead_of
@@ -78,9 +87,22 @@ def _count(estimator: Known, vote: Vote) -> None:
     update_one_pair(estimator.fit, estimates, cells.planes, cell, pair, weight, lead)
 
 
+@implements(fade, Known)
+def _fade(estimator: Known, factor: float) -> None:
+    estimates, cells, fit = estimator.estimates, estimator.cells, estimator.fit
+    fade_cells(cells, factor)
+    fade_counts(estimates.votes, factor)
+    for start in range(0, estimates.weight.size, LANES):
+        set_weights(fit, estimates.weight, start, load(estimates.weight, start))
+    fit_margins(fit, cells, estimates.weight, estimates.margin)
+    fit_widths(fit, cells, estimates, True)
+
+
 @implements(refit, Known)
 def _refit(estimator: Known) -> int:
     return ONE_PAIR
 
 
-ESTIMATOR = Estimator(_build, LEAST_SQUARES, is_told=True, asks={"best": ask_best_known})
+ESTIMATOR = Estimator(
+    _build, (*LEAST_SQUARES, HALF_LIFE), is_told=True, asks={"best": ask_best_known}
+)

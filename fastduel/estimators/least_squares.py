@@ -7,6 +7,7 @@ lower arm won the share p̄. With q = 2p̂ − 1 and d = 2p̄ − 1, and sums ov
     r = Σ |w|·sqrt(α·ln t / n) / Σ w²
 
 The adaptive α = α₀·(Σ w² / Σ |w|)² turns the radius into sqrt(α₀·ln t)·Σ |w|·n^(−½) / Σ |w|.
+A cell that has faded to n < 1 has its terms multiplied by n, so that it leaves the sums gradually.
 """
 
 import math
@@ -135,6 +136,14 @@ def _margins(top: Floats, bottom: Floats, limit: float) -> Floats:
     return if_greater(bottom, splat(NEGLIGIBLE), clipped(divide(top, bottom), limit), splat(0.0))
 
 
+@inlined
+def fit_margins(fit: LeastSquares, cells: Any, weight: Floats, margin: Floats) -> None:
+    sum_margins(fit, cells, weight)
+    for start in range(0, margin.size, LANES):
+        top, bottom = load(fit.sums[_TOP], start), load(fit.sums[_BOTTOM], start)
+        store(margin, start, _margins(top, bottom, fit.limit))
+
+
 @method
 def sweep(cells: Any, fit: LeastSquares, weight: Floats, margin: Floats, sums: Floats) -> None:
     """Fit every pair's q, then put each group's Σ q·d and Σ q² in the rows of `sums`."""
@@ -144,10 +153,7 @@ def sweep(cells: Any, fit: LeastSquares, weight: Floats, margin: Floats, sums: F
 def _sweep_in_turn(
     cells: Any, fit: LeastSquares, weight: Floats, margin: Floats, sums: Floats
 ) -> None:
-    sum_margins(fit, cells, weight)
-    for start in range(0, margin.size, LANES):
-        top, bottom = load(fit.sums[_TOP], start), load(fit.sums[_BOTTOM], start)
-        store(margin, start, _margins(top, bottom, fit.limit))
+    fit_margins(fit, cells, weight, margin)
     sum_by_group(cells, fit.signal, fit.mass, margin, sums[AGREEMENT], sums[INFORMATION])
 
 

@@ -14,6 +14,7 @@ from fastduel.estimators.estimates import (
     refit,
     reset_estimator,
 )
+from fastduel.estimators.fading import HALF_LIFE, fade, faded
 from fastduel.estimators.options import LEAST_SQUARES
 from fastduel.kernels.filling import fill
 from fastduel.kernels.jit import implements
@@ -30,9 +31,8 @@ class Pooled(NamedTuple):
 
 
 def _build(sizes: Sizes, options: Mapping[str, Any]) -> Pooled:
-    return Pooled(
-        new_estimates(sizes, whole_counts=True), buffer(sizes.pairs), math.sqrt(options["alpha"])
-    )
+    estimates = new_estimates(sizes, whole_counts=options["half_life"] is None)
+    return Pooled(estimates, buffer(sizes.pairs), math.sqrt(options["alpha"]))
 
 
 @implements(reset_estimator, Pooled)
@@ -52,9 +52,23 @@ def _count(estimator: Pooled, vote: Vote) -> None:
     estimates.width[pair] = math.sqrt(votes) * (estimator.root_alpha / votes)
 
 
+@implements(fade, Pooled)
+def _fade(estimator: Pooled, factor: float) -> None:
+    estimates = estimator.estimates
+    for pair in range(estimator.lead.size):
+        votes = faded(estimates.votes[pair], factor)
+        estimates.votes[pair] = estimates.evidence[pair] = votes
+        if votes > 0.0:
+            estimator.lead[pair] *= factor
+            estimates.width[pair] = estimator.root_alpha / math.sqrt(votes)
+        else:
+            estimator.lead[pair] = estimates.margin[pair] = 0.0
+            estimates.width[pair] = math.inf
+
+
 @implements(refit, Pooled)
 def _refit(estimator: Pooled) -> int:
     return ONE_PAIR
 
 
-ESTIMATOR = Estimator(_build, LEAST_SQUARES, has_cells=False)
+ESTIMATOR = Estimator(_build, (*LEAST_SQUARES, HALF_LIFE), has_cells=False)

@@ -21,6 +21,7 @@ from fastduel.estimators.cells import (
     SparseCells,
     add_votes,
     clear_cells,
+    fade_cells,
     locate,
     sparse_cells,
 )
@@ -36,6 +37,7 @@ from fastduel.estimators.estimates import (
     refit,
     reset_estimator,
 )
+from fastduel.estimators.fading import HALF_LIFE, fade, fade_counts
 from fastduel.estimators.options import ALPHA, TRUSTED
 from fastduel.estimators.posterior import (
     LOG_ODDS,
@@ -69,7 +71,7 @@ from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import uniform
 from fastduel.kernels.scalars import larger, smaller
 from fastduel.kernels.vote import Vote, lead_of
-from fastduel.support.arrays import Flags, Floats, Ints, buffer
+from fastduel.support.arrays import Flags, Floats, buffer
 from fastduel.support.sizes import Sizes
 
 PRIOR_MEAN, PRIOR_VARIANCE = 0.5, 0.49
@@ -87,7 +89,7 @@ class Scores(NamedTuple):
     posterior: Posterior
     cells: SparseCells
     trusted: Flags
-    votes: Ints
+    votes: Floats  # in all, as they have faded
     by_pair: Floats
     by_evaluator: Floats
     by_arm: Floats
@@ -113,7 +115,7 @@ def new_scores(sizes: Sizes, options: Mapping[str, Any], is_told: bool = False) 
         posterior=posterior,
         cells=sparse_cells(sizes),
         trusted=np.isin(np.arange(evaluators), options.get("trusted", ())),
-        votes=buffer(1, np.int64),
+        votes=buffer(1),
         by_pair=buffer((4, pairs)),
         by_evaluator=buffer((2, evaluators)),
         by_arm=buffer((4, arms)),
@@ -303,7 +305,7 @@ def _refit_all(estimator: Scores) -> None:
         negate(estimator.estimates.margin)
     _rank(estimator)
     votes, least = estimator.votes[0], estimator.estimates.arms // ARMS_PER_VOTE
-    posterior.crowd[0]["next_refit"] = larger(votes * GROWTH, 1.0 * (votes + least))
+    posterior.crowd[0]["next_refit"] = larger(votes * GROWTH, votes + least)
 
 
 @Kernel
@@ -317,7 +319,7 @@ def _reset(estimator: Scores, reliability: Floats) -> None:
     estimates, posterior = estimator.estimates, estimator.posterior
     clear_estimates(estimates)
     clear_cells(estimator.cells)
-    estimator.votes[0], posterior.cyclic[0] = 0, False
+    estimator.votes[0], posterior.cyclic[0] = 0.0, False
     crowd = posterior.crowd[0]
     crowd["sign_evidence"] = crowd["mean_weight_variance"] = 0.0
     crowd["sure_lead"] = crowd["next_refit"] = 0.0
@@ -346,7 +348,15 @@ def _count(estimator: Scores, vote: Vote) -> None:
     cell = locate(estimator.cells, vote.evaluator, pair)
     add_votes(estimator.cells.planes, cell, 1.0, lead_of(vote))
     estimator.estimates.votes[pair] += 1.0
-    estimator.votes[0] += 1
+    estimator.votes[0] += 1.0
+
+
+@implements(fade, Scores)
+def _fade(estimator: Scores, factor: float) -> None:
+    fade_cells(estimator.cells, factor)
+    fade_counts(estimator.estimates.votes, factor)
+    fade_counts(estimator.votes, factor)
+    estimator.posterior.crowd[0]["next_refit"] = 0.0
 
 
 @implements(refit, Scores)
@@ -384,7 +394,7 @@ def _uncertainty(estimator: Scores) -> tuple[Callable[[], dict[str, Floats]], Fl
 
 ESTIMATOR = Estimator(
     new_scores,
-    (ALPHA, TRUSTED),
+    (ALPHA, TRUSTED, HALF_LIFE),
     saved=(*PUBLISHED, *(f"posterior.{name}" for name in Posterior._fields)),
     nanoseconds=_nanoseconds,
     learns=True,

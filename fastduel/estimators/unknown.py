@@ -22,6 +22,7 @@ from fastduel.estimators.cells import (
     add_pair_terms,
     add_votes,
     clear_cells,
+    fade_cells,
     fastest_cells,
     is_sparse,
     locate,
@@ -39,6 +40,7 @@ from fastduel.estimators.estimates import (
     refit,
     reset_estimator,
 )
+from fastduel.estimators.fading import HALF_LIFE, fade, fade_counts
 from fastduel.estimators.least_squares import (
     NEGLIGIBLE,
     LeastSquares,
@@ -238,6 +240,19 @@ def _count(estimator: Unknown, vote: Vote) -> None:
         status["pooled_sums_hold"] = True
 
 
+@implements(fade, Unknown)
+def _fade(estimator: Unknown, factor: float) -> None:
+    votes, status = estimator.estimates.votes, estimator.status[0]
+    fade_cells(estimator.cells, factor)
+    fade_counts(votes, factor)
+    for pair in range(votes.size):
+        if votes[pair] > 0.0:
+            estimator.lead[pair] *= factor
+        else:
+            estimator.lead[pair] = estimator.pooled[pair] = 0.0
+    status["fitted_at"], status["pooled_sums_hold"] = status["votes"], False
+
+
 @implements(refit, Unknown)
 def _refit(estimator: Unknown) -> int:
     lazy, status = estimator.is_lazy, estimator.status[0]
@@ -270,7 +285,7 @@ def _caution(sizes: Sizes, options: Mapping[str, Any]) -> str | None:
 
 ESTIMATOR = Estimator(
     new_unknown,
-    (*LEAST_SQUARES, GAMMA, SWEEPS, PRIOR, REFIT_EVERY, REFIT_GROWTH, TRUSTED),
+    (*LEAST_SQUARES, GAMMA, SWEEPS, PRIOR, REFIT_EVERY, REFIT_GROWTH, TRUSTED, HALF_LIFE),
     saved=(*PUBLISHED, "fit.sums", "mirrored"),
     nanoseconds=_nanoseconds,
     learns=True,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 from fastduel.estimators.asking import Asking, ask_anyone
+from fastduel.estimators.fading import HALF_LIFE
 from fastduel.estimators.options import ASK, TRUSTED
 from fastduel.kernels.calls import Calls
 from fastduel.policies.catalogue import ESTIMATORS, Recipe, built_in_options
@@ -44,6 +45,8 @@ class Pairing:
         self.valid_options = valid = self._all_options()
         own = {self.option_key(key): value for key, value in given.items() if key != "estimator"}
         if unknown := [key for key in own if key not in valid]:
+            if unknown[0].removeprefix(_PREFIX) == HALF_LIFE.name:
+                raise InputError(self._why_it_cannot_forget())
             problem = "does not apply to" if unknown[0] in built_in_options() else "is unknown for"
             hint = suggestion(unknown[0], (*valid, "estimator", "label"))
             raise InputError(f"option {shown(unknown[0])} {problem} policy {self.name!r}. {hint}")
@@ -52,10 +55,22 @@ class Pairing:
         self.options = with_defaults(preset | own, valid)
         self.given = {key: self.options.get(self.option_key(key), given[key]) for key in given}
 
+    def _why_it_cannot_forget(self) -> str:
+        if self.rule.forgets:
+            reason = f"the counts of estimator {self.estimator!r} are its own, and would not fade"
+        else:
+            reason = "its rule keeps counts of its own or drops arms for good, so it cannot forget"
+        return (
+            f"option 'half_life' does not apply to policy {self.name!r}: {reason}. "
+            f"Use a policy such as 'dts:half_life=1000' or 'bs-ts:half_life=1000'."
+        )
+
     def _all_options(self) -> dict[str, Setting]:
         """Return both parts' options. One whose name the rule has taken is `estimator.NAME`."""
         valid, taken = {}, by_name(*self.rule.options)
         for name, option in by_name(self._ask, *self.estimator_code.options).items():
+            if option is HALF_LIFE and not self.rule.forgets:
+                continue
             if name not in taken or option is PLANNED_HORIZON:
                 valid[name] = option
             elif option.is_users:  # two of a user's share one value, unless this one is given
@@ -83,7 +98,17 @@ class Pairing:
         for name, value in self.options.items():
             if name.startswith(_PREFIX) and (value is not None or not self.estimator_code.source):
                 options[name.removeprefix(_PREFIX)] = value
+        if _declares(self.estimator_code.options, HALF_LIFE):
+            options[HALF_LIFE.name] = self.half_life
         return options
+
+    @property
+    def half_life(self) -> float | None:
+        """The built-in option `half_life`, and not a user's of that name."""
+        for key, option in self.valid_options.items():
+            if option is HALF_LIFE:
+                return self.options[key]
+        return None
 
     @property
     def source_hash(self) -> str | None:

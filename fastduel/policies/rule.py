@@ -51,6 +51,8 @@ class Rule:
     nanoseconds: tuple[float, float] = (0, 20)  # roughly, for a round and for each arm in it
     duels: tuple[float, float] = (1, 0)  # if it skips: how its duels grow; see engine/timing.py
     reads_evidence: bool = False
+    # It follows estimates that fade: it drops no arm for good, and steers by no counts of its own.
+    forgets: bool = False
     needs_estimator: tuple[str, ...] = ()  # one of these
     # Refuses options that do not go together, or with this many arms.
     check: Callable[[int, Mapping[str, Any]], None] = lambda arms, options: None
@@ -110,6 +112,11 @@ def count_raw(rule: Any, estimates: Estimates, vote: Vote) -> None:
 @method
 def notice(rule: Any, estimates: Estimates, vote: Vote, changed: int) -> None:
     """Hear of a vote that the estimator has taken in, and of what it changed."""
+
+
+@method
+def notice_fading(rule: Any, estimates: Estimates, factor: float) -> None:
+    """Hear that every count has been multiplied by `factor`, so that all pairs have changed."""
 
 
 @method

@@ -88,3 +88,11 @@ def check_votes(votes: NDArray[Any], arms: int, evaluators: int) -> None:
     )
     if not in_range or np.any(votes % (1, 1, 1, 0.5)) or np.any(votes[:, 1] == votes[:, 2]):
         raise ValueError("its votes are not valid")
+
+
+def check_fadings(fadings: NDArray[Any], votes: int, due: int) -> None:
+    """Refuse fadings that are not rising counts of votes, or not as many as the rounds call for."""
+    # The last one waits for the next round to begin.
+    is_listed = fadings.dtype == np.int64 and fadings.shape in ((due,), (due - 1,))
+    if not is_listed or np.any(np.diff(fadings, prepend=0, append=votes) < 0):
+        raise ValueError("its fadings are not valid")

@@ -216,22 +216,23 @@ for policy in ("bs-find:ask=thompson", "dts-b:ask=best", "bs-k"):
 
 
 @pytest.mark.parametrize("evaluator", [0, "one more than there is room for"])
-def test_votes_that_come_during_a_rebuild_are_kept(monkeypatch, evaluator):
-    agent, count = fd.Agent("ucb", 2, 1), Stepper.count
+@pytest.mark.parametrize("policy", ["ucb", "ucb:half_life=2"])
+def test_votes_that_come_during_a_rebuild_are_kept(monkeypatch, evaluator, policy):
+    agent, count = fd.Agent(policy, 2, 1), Stepper.count
 
-    def vote_meanwhile(state, votes):
+    def vote_meanwhile(state, *history):
         monkeypatch.undo()
         voter = threading.Thread(target=agent.observe, args=(evaluator, 0, 1, 1))
         voter.start()
         voter.join(60)
         assert not voter.is_alive()
-        count(state, votes)
+        count(state, *history)
 
     agent.observe(0, 0, 1, 0)
     monkeypatch.setattr(Stepper, "count", vote_meanwhile)
     agent.add_arm()
     for _ in range(2):
         agent.observe(evaluator, 0, 1, 0.5)
-    twin = fd.Agent.from_votes(agent.votes, "ucb")
+    twin = fd.Agent.from_votes(agent.votes, policy)
     assert len(agent.votes) == 4
     assert np.array_equal(agent.preferences, twin.preferences)

@@ -32,6 +32,7 @@ from fastduel.policies.rule import (
     Vote,
     choose,
     notice,
+    notice_fading,
     rate_arms,
     rate_by_borda,
     reset_rule,
@@ -166,6 +167,11 @@ def _notice(rule: BordaUcb, estimates: Estimates, vote: Vote, changed: int) -> N
         status["expiry"] = smaller(smaller(one, other), status["expiry"])
 
 
+@implements(notice_fading, BordaUcb)
+def _notice_fading(rule: BordaUcb, estimates: Estimates, factor: float) -> None:
+    rule.status[0]["has_lines"] = False
+
+
 implements(rate_arms, BordaUcb)(rate_by_borda)
 
-RULE = Rule(_build, (CAP, EXPLORE), saved=WARM_UP_SAVED, nanoseconds=(45, 2))
+RULE = Rule(_build, (CAP, EXPLORE), saved=WARM_UP_SAVED, nanoseconds=(45, 2), forgets=True)

@@ -21,7 +21,7 @@ from fastduel.kernels.gaussian import normal_cdf
 from fastduel.kernels.jit import implements
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import Stream
-from fastduel.policies.rule import Menu, Vote, choose, notice, rate_arms, reset_rule
+from fastduel.policies.rule import Menu, Vote, choose, notice, notice_fading, rate_arms, reset_rule
 from fastduel.policies.rules import thompson
 from fastduel.policies.rules.thompson import Thompson
 from fastduel.policies.stopping import DELTA, EPSILON, has_enough, with_stopping
@@ -56,6 +56,11 @@ def _choose(
 @implements(notice, Finder)
 def _notice(rule: Finder, estimates: Estimates, vote: Vote, changed: int) -> None:
     notice(rule.sampler, estimates, vote, changed)
+
+
+@implements(notice_fading, Finder)
+def _notice_fading(rule: Finder, estimates: Estimates, factor: float) -> None:
+    notice_fading(rule.sampler, estimates, factor)
 
 
 @implements(rate_arms, Finder)

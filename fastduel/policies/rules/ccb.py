@@ -155,6 +155,7 @@ RULE = function_rule(
     start,
     Steps(select, idle=idle),
     scratch=("values",),
+    forgets=True,
     restarts=True,
     nanoseconds=(50, 22),
     duels=(1.5, 0.2),

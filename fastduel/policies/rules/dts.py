@@ -27,6 +27,7 @@ from fastduel.policies.rule import (
     choose,
     idle_rounds,
     notice,
+    notice_fading,
     reset_rule,
     rounds_before,
 )
@@ -205,6 +206,12 @@ def _notice(rule: Dts, estimates: Estimates, vote: Vote, changed: int) -> None:
     update_tournament(rule.tournament, rule.coins, estimates, vote, changed)
 
 
+@implements(notice_fading, Dts)
+def _notice_fading(rule: Dts, estimates: Estimates, factor: float) -> None:
+    reset_contenders(rule.contenders)
+    reset_tournament(rule.tournament)
+
+
 RULE = Rule(
     lambda sizes, options, estimator: new_dts(sizes, AtRandom()),
     (CAP, SKIP),
@@ -212,4 +219,5 @@ RULE = Rule(
     nanoseconds=(0, 40),
     duels=(0.6, 0.05),
     reads_evidence=True,
+    forgets=True,
 )

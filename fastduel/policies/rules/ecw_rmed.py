@@ -185,6 +185,7 @@ RULE = function_rule(
     Steps(select, idle=idle),
     (FORCED, TOLERANCE),
     scratch=("everyone", "losses", "rivals", "prices", "known_p", "known_divergence"),
+    forgets=True,
     restarts=True,
     reads_evidence=True,
     nanoseconds=(50, 35),

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from fastduel.estimators.estimates import Estimates, scale_at
+from fastduel.estimators.fading import faded
 from fastduel.kernels.choice import pick_best
 from fastduel.kernels.filling import fill
 from fastduel.kernels.jit import implements, inlined
@@ -25,6 +26,7 @@ from fastduel.policies.rule import (
     choose,
     idle_rounds,
     notice,
+    notice_fading,
     reset_rule,
 )
 from fastduel.policies.rules.parts.coins import (
@@ -102,6 +104,13 @@ def _notice(rule: Rcs, estimates: Estimates, vote: Vote, changed: int) -> None:
     update_opponents(rule.opponents, estimates, vote, changed)
 
 
+@implements(notice_fading, Rcs)
+def _notice_fading(rule: Rcs, estimates: Estimates, factor: float) -> None:
+    reset_opponents(rule.opponents)
+    for arm in range(estimates.arms):
+        rule.rested[arm] = -faded(-rule.rested[arm], factor)
+
+
 @implements(idle_rounds, Rcs)
 def _idle(rule: Rcs, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream) -> int:
     """While the arm is its own opponent, idle until it loses a draw."""
@@ -124,4 +133,5 @@ RULE = Rule(
     nanoseconds=(50, 10),
     duels=(1, 0.4),
     reads_evidence=True,
+    forgets=True,
 )

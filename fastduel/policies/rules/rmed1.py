@@ -31,6 +31,7 @@ from fastduel.policies.rule import (
     idle_rounds,
     is_match,
     notice,
+    notice_fading,
     on_menu,
     reset_rule,
     rounds_before,
@@ -219,6 +220,11 @@ def _notice(rule: Rmed, estimates: Estimates, vote: Vote, changed: int) -> None:
         _end_turn(rule)
 
 
+@implements(notice_fading, Rmed)
+def _notice_fading(rule: Rmed, estimates: Estimates, factor: float) -> None:
+    _refresh(rule, estimates)
+
+
 @implements(idle_rounds, Rmed)
 def _idle(
     rule: Rmed, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream
@@ -244,4 +250,5 @@ RULE = Rule(
     nanoseconds=(50, 7),
     duels=(1, 0.12),
     reads_evidence=True,
+    forgets=True,
 )

@@ -21,4 +21,6 @@ def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Rmed:
     return rmed2.new_rmed2(sizes, options["forced"], math.log(max(2, horizon_for(sizes, options))))
 
 
-RULE = dataclasses.replace(rmed2.RULE, build=_build, options=(FORCED, PLANNED_HORIZON, SKIP))
+RULE = dataclasses.replace(
+    rmed2.RULE, build=_build, options=(FORCED, PLANNED_HORIZON, SKIP), forgets=False
+)

@@ -25,6 +25,7 @@ from fastduel.policies.rule import (
     choose,
     idle_rounds,
     notice,
+    notice_fading,
     on_menu,
     reset_rule,
 )
@@ -92,6 +93,12 @@ def _notice(rule: Rucb, estimates: Estimates, vote: Vote, changed: int) -> None:
     update_opponents(rule.opponents, estimates, vote, changed)
 
 
+@implements(notice_fading, Rucb)
+def _notice_fading(rule: Rucb, estimates: Estimates, factor: float) -> None:
+    reset_contenders(rule.contenders)
+    reset_opponents(rule.opponents)
+
+
 @implements(idle_rounds, Rucb)
 def _idle(
     rule: Rucb, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream
@@ -103,4 +110,6 @@ def _idle(
     return rounds
 
 
-RULE = Rule(_build, (CAP, SKIP), saved=("remembered",), nanoseconds=(45, 2), duels=(1.3, 0.6))
+RULE = Rule(
+    _build, (CAP, SKIP), saved=("remembered",), nanoseconds=(45, 2), duels=(1.3, 0.6), forgets=True
+)

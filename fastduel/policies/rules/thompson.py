@@ -44,6 +44,7 @@ from fastduel.policies.rule import (
     choose,
     idle_rounds,
     notice,
+    notice_fading,
     rate_arms,
     reset_rule,
 )
@@ -280,6 +281,11 @@ def _notice(rule: Thompson, estimates: Estimates, vote: Vote, changed: int) -> N
         rule.status[0]["fresh"] = False
 
 
+@implements(notice_fading, Thompson)
+def _notice_fading(rule: Thompson, estimates: Estimates, factor: float) -> None:
+    rule.status[0]["fresh"] = False
+
+
 @implements(rate_arms, Thompson)
 def _rate(rule: Thompson, estimates: Estimates, merit: Floats) -> None:
     for arm in range(estimates.arms):
@@ -292,5 +298,6 @@ RULE = Rule(
     saved=("arrivals",),
     nanoseconds=(50, 25),
     duels=(0.25, 0),
+    forgets=True,
     needs_estimator=("scores", "known-scores"),
 )

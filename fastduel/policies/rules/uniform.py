@@ -26,4 +26,4 @@ def _choose(
 
 implements(rate_arms, Uniform)(rate_by_borda)
 
-RULE = Rule(lambda sizes, options, estimator: Uniform(), nanoseconds=(15, 0))
+RULE = Rule(lambda sizes, options, estimator: Uniform(), nanoseconds=(15, 0), forgets=True)

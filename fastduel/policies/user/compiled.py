@@ -183,6 +183,7 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
         _options_of(begin),
         saved=("state",),
         reads_evidence=True,
+        forgets=True,
         source=source,
         starts_at_random="rng" in begin.wants,
         records={key: _recorder(recorder) for key, recorder in recorders.items()},

@@ -47,6 +47,7 @@ def upgrade_agent(header: Json, arrays: Json) -> Json:
             seed_stream(arrays["asks"], header["seed"], 0, ASKS)
     if header["format_version"] < 3:
         header |= _lacking_provenance(header)
+        arrays["fadings"] = np.zeros(0, np.int64)
     return _with_current_hashes(header) | {"format_version": AGENT_FORMAT}
 
 

@@ -47,6 +47,7 @@ def next_unplayed(warm_up: WarmUp, estimates: Estimates, menu: Menu) -> tuple[in
         if warm_up.handed_out[pair] or vote_count(estimates, low, high) > 0.0:
             if place == warm_up.done[0]:
                 warm_up.done[0] += 1
+                warm_up.handed_out[pair] = True  # so that it stays settled if its votes fade
         elif on_menu(menu, low) and on_menu(menu, high):
             warm_up.handed_out[pair] = True
             return low, high
