@@ -63,10 +63,15 @@ def _tastes(name: str, value: Any) -> Floats:
 
 def _delay(name: str, value: Any) -> int | str:
     call = parse_call(value) if isinstance(value, str) else Call("", [value], {})
-    if call.name not in ("", "geometric") or len(call.numbers) != 1 or call.keywords:
-        raise InputError(f"cannot read the {name} {shown(value)}; write 50 or 'geometric(50)'")
+    if call.name not in DELAYS or len(call.numbers) != 1 or call.keywords:
+        raise InputError(
+            f"cannot read the {name} {shown(value)}; write 50, 'geometric(50)' or 'batch(100)'"
+        )
     if not call.name:
         return whole(name, call.numbers[0], 0, MAX_DELAY)
+    if call.name == "batch":
+        rounds = whole("the length of a batch", call.numbers[0], 1, MAX_DELAY)
+        return f"batch({rounds})" if rounds > 1 else 0
     mean = number(f"the mean {name}", call.numbers[0], 0, MAX_DELAY)
     return f"geometric({written(mean)})" if mean else 0
 
@@ -117,6 +122,7 @@ def _rate(name: str, help: str) -> Setting:
 # A sweep reads such a setting's list of numbers as one for each evaluator, and not as an axis.
 _per_evaluator = partial(Setting, takes=list, list_is_value=True)
 MAX_DELAY = 1_000_000
+DELAYS = ("", "geometric", "batch")  # a fixed one is a bare number
 SPREAD = Setting(
     "spread",
     0.8,
@@ -240,7 +246,8 @@ CONDITIONS = by_name(
         "delay",
         0,
         _delay,
-        "the rounds until a vote is heard: 50, or 'geometric(50)' for a random delay of that mean",
+        "the rounds until a vote is heard: 50; 'geometric(50)' for a random delay of that mean; or "
+        "'batch(100)' to hear votes at the end of every 100th round",
         "D",
         str,
     ),

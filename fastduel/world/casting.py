@@ -12,7 +12,7 @@ from fastduel.problems.logged import cells_of, logged_vote
 from fastduel.problems.problem import Phase, Problem, conditions_of
 from fastduel.problems.voters import NO_VOTE, has_own_model, own_vote
 from fastduel.support.arrays import Floats, Ints, Record
-from fastduel.world.delayed_votes import DelayedVotes, deliver, mean_delay, send
+from fastduel.world.delayed_votes import Delay, DelayedVotes, deliver, read_delay, round_due, send
 from fastduel.world.state import (
     DELAY,
     FIRST_RATE,
@@ -40,8 +40,7 @@ class Habits(NamedTuple):
     tastes: Floats  # [slot, evaluator, arm], or empty
     has_position_bias: bool
     shuffles: bool
-    delay: float
-    is_geometric: bool
+    delay: Delay
     logged: Floats  # see `logged_cells`
     voter_stream: Stream
 
@@ -62,8 +61,7 @@ def habits_of(phase: Phase) -> Habits:
         phase.tastes,
         bool(problem.position_bias.any()),
         problem.shuffle_sides and bool(problem.position_bias.any() or problem.voter),
-        mean_delay(problem.delay),
-        isinstance(problem.delay, str),
+        read_delay(problem.delay),
         cells_of(problem),
         new_stream(),
     )
@@ -162,10 +160,7 @@ def cast(world: World, habits: Habits, voter: Any, delayed: DelayedVotes, trace:
     vote["evaluator"], vote["first"], vote["second"] = now["evaluator"], now["first"], now["second"]
     is_duel = now["first"] != now["second"]
     vote["outcome"] = _answer(world, habits, voter, vote) if is_duel else NO_VOTE
-    delay = habits.delay
-    if habits.is_geometric:
-        delay = -math.log(1.0 - luck_of_round(world, t, DELAY)) / math.log1p(1.0 / delay)
-    vote["round"], vote["heard_at"] = t, t + int(delay)
+    vote["round"], vote["heard_at"] = t, round_due(habits.delay, t, luck_of_round(world, t, DELAY))
     if is_duel or not trace.duels_only:
         if now["traced"] < trace.rows.size:
             trace.rows[now["traced"]] = vote

@@ -9,7 +9,10 @@ import numpy as np
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.vote import VOTE
 from fastduel.problems.notation import parse_call
+from fastduel.problems.settings import DELAYS
 from fastduel.support.arrays import Ints, Record, buffer
+
+_FIXED, _BATCH = DELAYS.index(""), DELAYS.index("batch")
 
 
 class DelayedVotes(NamedTuple):
@@ -17,13 +20,30 @@ class DelayedVotes(NamedTuple):
     waiting: Ints
 
 
-def mean_delay(delay: int | str) -> float:
-    return parse_call(delay).numbers[0] if isinstance(delay, str) else float(delay)
+class Delay(NamedTuple):
+    kind: int  # a place in DELAYS
+    rounds: float  # the delay, its mean, or the length of a batch
+
+
+def read_delay(delay: int | str) -> Delay:
+    call = parse_call(str(delay))
+    return Delay(DELAYS.index(call.name), call.numbers[0])
+
+
+@inlined
+def round_due(delay: Delay, t: int, luck: float) -> int:
+    """Return the round at whose end a vote of round t is heard."""
+    rounds = int(delay.rounds)
+    if delay.kind == _FIXED:
+        return t + rounds
+    if delay.kind == _BATCH:
+        return (t + rounds - 1) // rounds * rounds
+    return t + int(-math.log(1.0 - luck) / math.log1p(1.0 / delay.rounds))
 
 
 def new_post(delays: Iterable[int | str], horizon: int) -> DelayedVotes:
     """Make room for the waiting votes. Their number is a sum of coins: 12 deviations are enough."""
-    mean = sum(map(mean_delay, set(delays)))
+    mean = sum(read_delay(delay).rounds for delay in set(delays))
     size = min(horizon, int(mean + 12 * math.sqrt(mean) + 60)) + 1
     return DelayedVotes(buffer(size, VOTE), buffer(1, np.int64))
 

@@ -38,6 +38,7 @@ PROBLEMS = {
 }
 WORLDS = {
     "tastes": lambda: fd.BradleyTerry(4, taste_variance=[0, 1, 4]),
+    "batches": lambda: fd.BradleyTerry(4, 3, delay="batch(20)"),
 }
 CASES = [
     *(("bs-k", world) for world in WORLDS),

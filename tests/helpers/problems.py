@@ -19,7 +19,13 @@ EVERYTHING = {
 
 
 WILD = fd.Phases(
-    {1: fd.Mallows(4), 21: {"tie_rate": 0.5, "delay": 7}, 41: fd.BradleyTerry(4)}, **EVERYTHING
+    {
+        1: fd.Mallows(4),
+        21: {"tie_rate": 0.5, "delay": 7},
+        41: fd.BradleyTerry(4),
+        51: {"delay": "batch(8)"},
+    },
+    **EVERYTHING,
 )
 
 

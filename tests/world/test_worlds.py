@@ -70,6 +70,15 @@ def test_a_delayed_vote_is_heard_at_the_end_of_its_round_and_in_order(delay):
     assert_allclose(seen["reliability"][-1].as_py(), agent.reliability, atol=1e-9)
 
 
+@pytest.mark.parametrize("rounds", [2, 7, 100])
+def test_a_batch_is_heard_at_the_end_of_its_last_round(rounds):
+    problem = fd.Instance(CYCLE, [0.9, 0.6], delay=f"batch({rounds})")
+    cast = traced(problem, 250)
+    assert_array_equal(cast.heard_at, np.ceil(cast["round"] / rounds) * rounds)
+    curves = fd.simulate(problem, "uniform", 250, 2, checkpoints=250, metrics="votes").curves
+    assert_array_equal(curves["votes"], curves["round"].to_numpy() // rounds * rounds)
+
+
 def test_settings_that_do_nothing_change_no_number():
     def curves(problem):
         return fd.simulate(problem, ["bs-k", "dts"], 80, 3).curves
@@ -81,6 +90,7 @@ def test_settings_that_do_nothing_change_no_number():
     for same in (
         fd.BradleyTerry(4, 3, **idle),
         fd.BradleyTerry(4, 3, arrivals="chosen", cost=[1, 2, 3]),
+        fd.BradleyTerry(4, 3, delay="batch(1)", taste_variance=0),
         fd.Phases({1: basic}),
     ):
         assert curves(same).equals(curves(basic))
@@ -104,7 +114,7 @@ def test_regret_and_votes_follow_the_current_phase():
 
 def test_a_phase_has_new_arms_unless_it_only_changes_conditions():
     played = instance_of(WILD, 3, 1)
-    first, second, third = (phase.preferences for phase in played.phases.values())
+    first, second, third, _ = (phase.preferences for phase in played.phases.values())
     assert ((first == second).all(), (first == third).all()) == (True, False)
     again = decode_problem(json.loads(json.dumps(encode_problem(WILD))))
     for same in (played, again):
@@ -192,6 +202,8 @@ def test_the_command_line_and_sweeps_build_the_same_worlds(cli, tmp_path):
         (lambda: fd.BradleyTerry(3, favourites=[0, 3]), "favourite arm must be.*not 3"),
         (lambda: fd.BradleyTerry(delay=-1), "not -1"),
         (lambda: fd.BradleyTerry(delay="poisson(3)"), "geometric"),
+        (lambda: fd.BradleyTerry(delay="batch(0)"), "length of a batch"),
+        (lambda: fd.BradleyTerry(delay="batch(2.5)"), "length of a batch"),
         (lambda: fd.BradleyTerry(cost=-2), "cost is -2"),
         (lambda: fd.BradleyTerry(reliability=stats.norm(0.7, 0.1)), "use a bounded one"),
         (lambda: fd.BradleyTerry(reliability="uniform(0.9,0.5)"), "upper end"),
