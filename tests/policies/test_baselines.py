@@ -73,9 +73,12 @@ def test_a_rule_commits_to_the_arm_that_its_definition_leaves(policy):
     [
         ("knockout:", naive.knockout),
         ("borda-elimination:", naive.borda_elimination),
-        ("active-ranking:k=2,", lambda arms, *rest: naive.active_ranking(arms, [2, arms], *rest)),
         (
-            "active-ranking:k=all,",
+            "active-ranking:k=2,kappa=1,",
+            lambda arms, *rest: naive.active_ranking(arms, [2, arms], *rest),
+        ),
+        (
+            "active-ranking:k=all,kappa=1,",
             lambda arms, *rest: naive.active_ranking(arms, range(1, arms + 1), *rest),
         ),
     ],

@@ -6,6 +6,8 @@ wins is apart from those of the unplaced arms in the bins above and below, by mo
 
     κ·sqrt(ln(125·K·ln(1.12·n)/δ) / n) − ε
 
+κ is 4, as in the paper's proof. Its authors' code has 1, which leaves no room for a careless crowd.
+
 >>> results = fd.simulate(fd.BradleyTerry(4), "active-ranking:k=2", horizon=200, replicates=2)
 """
 
@@ -34,6 +36,9 @@ def _places(name: str, value: Any) -> int | str:
 
 
 TOP = Setting("k", 1, _places, "the best arms to find, or all for a full ranking")
+KAPPA = dataclasses.replace(
+    btm.KAPPA, default=4.0, help="scales the radius; the proof has 4, and the authors' code 1"
+)
 
 
 class Ranking(NamedTuple):
@@ -122,7 +127,7 @@ RULE = function_rule(
     Ranking,
     start,
     Steps(select, observe, recommend, stop=stop, as_asked=True),
-    (TOP, EPSILON, DELTA, dataclasses.replace(btm.KAPPA, default=1.0)),
+    (TOP, EPSILON, DELTA, KAPPA),
     scratch=("order",),
     goal="borda",
     check=_check,
