@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fastduel.analysis.engines import outdated_note
 from fastduel.analysis.selection import values_of
 from fastduel.analysis.series import REGRETS, Series, samples_of
 from fastduel.analysis.statistics import grouped, summarise, summary_columns
@@ -100,11 +101,6 @@ class Dataset:
             f"{len(self.missing()):,} of {len(self.planned):,} series (see .missing)."
         )
 
-    def engines(self) -> str:
-        """Return the engine versions that made its runs, in words."""
-        versions = {chunk.engine_version for series in self.series for chunk in series.chunks}
-        return " and ".join(map(str, sorted(versions or [self.settings["engine_version"]])))
-
     def heading(self) -> list[str]:
         """Return the lines above the table. They name a setting only if all series share it."""
 
@@ -124,6 +120,7 @@ class Dataset:
             f"{'First problem' if varies else 'Problem'}: {problem}.",
             f"Cumulative regret{rounds}{gap}: mean ± standard error{count}{seed}.",
             *self.notes,
+            outdated_note(self.series),
             self.unfinished_note(),
         ]
         return [line for line in lines if line]

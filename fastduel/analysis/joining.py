@@ -9,11 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from fastduel.analysis.dataset import Dataset
+from fastduel.analysis.engines import engines_in_words
 from fastduel.analysis.selection import is_option, option_of
 from fastduel.analysis.series import Series
 from fastduel.engine.curves import provenance
+from fastduel.storage.headers import PolicyRecord
 from fastduel.storage.keys import digest
 from fastduel.storage.manifest import typed_axis
+from fastduel.storage.policy_records import is_given
 from fastduel.support.checks import InputError, shown
 
 _NAME_THEM = "or name the results in a dict, as in join({'easy': one, 'hard': other})"
@@ -67,6 +70,15 @@ def _with_all_axes(parts: Sequence[Dataset], axes: Sequence[str], are_named: boo
     return filled
 
 
+def _has_same_options(one: PolicyRecord, other: PolicyRecord) -> bool:
+    """Compare estimators and options. One that a stored record lacks was at its default."""
+    own, theirs = one["options"], other["options"]
+    if any(is_given(one, name) or is_given(other, name) for name in own.keys() ^ theirs.keys()):
+        return False
+    shared = own.keys() & theirs.keys()
+    return one["estimator"] == other["estimator"] and all(own[n] == theirs[n] for n in shared)
+
+
 def _without_repeats(group: Sequence[Series], options: Sequence[str]) -> list[Series]:
     """Keep the fuller of two equal series, and refuse different ones that share a place."""
     points = _points(group)
@@ -86,9 +98,12 @@ def _without_repeats(group: Sequence[Series], options: Sequence[str]) -> list[Se
             )
         code = series.policy["name"], series.policy.get("source_hash")
         twin = kept.setdefault(place, series)
-        is_same = all(
-            twin.policy.get(key) == series.policy.get(key) for key in ("options", "estimator")
-        )
+        if twin.chunks and series.chunks and twin.is_outdated != series.is_outdated:
+            raise InputError(
+                f"engines {engines_in_words([twin, series])} made runs of {shown(label)}, and play "
+                f"it differently; filter() one out, {_NAME_THEM}"
+            )
+        is_same = _has_same_options(twin.policy, series.policy)
         if policies.setdefault(f"{label}{point}", code) != code or not is_same:
             raise InputError(
                 f"two different policies are labelled {shown(label)}; run one with another "

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from fastduel.analysis.dataset import Dataset
+from fastduel.analysis.engines import mixture_note, replay_note
 from fastduel.analysis.joining import joined
 from fastduel.analysis.results import Results, dataset_of
 from fastduel.analysis.series import Series
@@ -36,7 +37,7 @@ def sweep_results(folder: Path) -> Results:
     inventory = take_inventory(folder.absolute())
     axes, header = (
         axis_table(manifest),
-        {**manifest, "engine_versions": sorted(inventory.engines())},
+        {**manifest, "engine_versions": sorted(inventory.engines(manifest["series"]))},
     )
     rounds = functools.cache(
         lambda horizon: rounds_to_record(manifest["checkpoints"], horizon).tolist()
@@ -67,6 +68,8 @@ def load_results(path: Path) -> Results:
     results = sweep_results(path)
     if note := dataset_of(results).unfinished_note():
         warnings.warn(f"{path}: {note}", stacklevel=3)
+    if note := mixture_note(dataset_of(results).series):
+        warnings.warn(f"{path}: {note} Sweep the old ones again, with --redo.", stacklevel=3)
     return results
 
 
@@ -79,12 +82,17 @@ def joined_results(given: Any, axis: str) -> Results:
     parts = [dataset_of(one) for one in listed]
     named = dict(zip(given, parts, strict=True)) if isinstance(given, Mapping) else parts
     data = joined(named, axis)
-    shared = ("replicates", "checkpoints", "engine_version", "cpu_target")
+    if not isinstance(given, Mapping) and (note := mixture_note(data.series)):
+        warnings.warn(f"{note} Run the old ones again.", stacklevel=3)
+    shared = ["replicates", "checkpoints", "cpu_target"]
+    if any(replay_note(part.series) for part in parts):  # or else the engines agree on these runs
+        shared.append("engine_version")
     kinds = {repr([part.settings.get(name) for name in shared]) for part in parts}
     if data.axes() or len(kinds) > 1 or any(part.is_sweep for part in parts):
         return Results(data)
     settings = {name: value for name, value in parts[0].settings.items() if name != "command"}
     settings |= {"metrics": data.metrics, "more_metrics": data.metric_hashes()}
     settings["old_hashes"] = [old for part in parts for old in part.settings.get("old_hashes", ())]
+    settings["engine_version"] = max(part.settings["engine_version"] for part in parts)
     settings["policies"] = [series.policy for series in data.series]
     return run_results(Results(data).curves, settings)

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from fastduel.analysis.comparisons import standings
 from fastduel.analysis.dataset import Dataset
+from fastduel.analysis.engines import engines_in_words, replay_note
 from fastduel.analysis.plots.overview import figures
 from fastduel.analysis.selection import option_of, options_and_points
 from fastduel.analysis.series import samples_of
@@ -19,7 +20,6 @@ from fastduel.display.tables import display_table, with_error
 from fastduel.display.text import text_of
 from fastduel.storage.manifest import typed_axis
 from fastduel.support.checks import InputError
-from fastduel.versions import ENGINE_VERSION
 
 _MOST_ROWS = 2000
 
@@ -144,16 +144,14 @@ def _blocks(data: Dataset) -> Iterator[str]:
             for series in data.series[:_MOST_ROWS]
         ]
         yield page.table(pa.table({key: typed_axis([row[key] for row in rows]) for key in rows[0]}))
+    engines = engines_in_words(data.series) or settings["engine_version"]
     yield page.paragraph(
         f"Made by fastduel {settings['fastduel_version']}, engine version "
-        f"{data.engines()}, for the CPU target {settings['cpu_target']}."
+        f"{engines}, for the CPU target {settings['cpu_target']}."
     )
     yield page.heading("To repeat it")
-    if data.engines() != str(ENGINE_VERSION):
-        yield page.paragraph(
-            f"This release has engine {ENGINE_VERSION}, which gives the same instances and other "
-            "random votes."
-        )
+    if note := replay_note(data.series):
+        yield page.paragraph(note)
     if any("source_hash" in series.policy for series in data.planned):
         yield page.paragraph("In Python, first import or run the code of your own policies.")
     yield from _how_to_repeat(data)

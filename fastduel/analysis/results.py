@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from fastduel.analysis import comparisons
 from fastduel.analysis.dataset import Dataset
+from fastduel.analysis.engines import replay_note
 from fastduel.analysis.pivot import Pivot
 from fastduel.analysis.plots.methods import Axes, Plotting
 from fastduel.analysis.selection import as_list, options_and_points, selected, warn_if_uneven
@@ -88,6 +89,13 @@ class Results(Plotting):
     @property
     def problem(self) -> AnyProblem:
         """This is the problem that was played. Filter a sweep down to one first."""
+        problem = self._only_problem()
+        if note := replay_note(self._data.series):
+            message = f"{note} So trace and simulate do not repeat those runs on this problem."
+            warnings.warn(message, stacklevel=2)
+        return problem
+
+    def _only_problem(self) -> AnyProblem:
         problems = [series.settings["problem"] for series in self._data.planned]
         if any(problem != problems[0] for problem in problems):
             raise InputError("this sweep has several problems; choose one with filter() first")
@@ -114,7 +122,7 @@ class Results(Plotting):
         seed, *others = {series.settings["seed"] for series in self._data.planned}
         if others:
             raise InputError("these results have several seeds; choose one with filter() first")
-        return instance_of(self.problem, seed, replicate)
+        return instance_of(self._only_problem(), seed, replicate)
 
     def filter(self, **wanted: Any) -> "Results":
         """Keep some of the series. A policy stays when the axis is an option that it lacks.

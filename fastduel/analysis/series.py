@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.storage.headers import PolicyRecord
+from fastduel.storage.migrations.engines import behaves_differently
 from fastduel.storage.parts import Chunk, read_row_groups
 from fastduel.support.arrays import Floats, Ints
 from fastduel.support.checks import MAX_HORIZON, InputError, whole
@@ -35,6 +36,15 @@ class Series:
     @property
     def missing(self) -> int:
         return self.wanted - self.skipped - self.done
+
+    @property
+    def engines(self) -> set[int]:
+        return {chunk.engine_version for chunk in self.chunks}
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether its policy now behaves differently than when these runs were made."""
+        return any(behaves_differently(self.policy, engine) for engine in self.engines)
 
     @property
     def rounds(self) -> Ints:

@@ -9,7 +9,7 @@ import re
 import threading
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ import pyarrow as pa
 
 from fastduel.engine.curves import constant_column, task_table
 from fastduel.engine.experiment import Task
-from fastduel.storage.headers import PART_FORMAT, ChunkRecord, PartHeader, check_format
+from fastduel.storage.headers import PART_FORMAT, ChunkRecord, Entry, PartHeader, check_format
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError
 from fastduel.support.files import atomic_write
@@ -43,8 +43,9 @@ class Inventory(NamedTuple):
     chunks: dict[str, list[Chunk]]  # by series key, in order and without overlap
     damaged: list[Path]
 
-    def engines(self) -> set[int]:
-        return {chunk.engine_version for chunks in self.chunks.values() for chunk in chunks}
+    def engines(self, series: Iterable[Entry]) -> set[int]:
+        """Return the engines that made these series' runs."""
+        return {chunk.engine_version for one in series for chunk in self.chunks.get(one["key"], ())}
 
     def missing(self, key: str, replicates: int) -> list[range]:
         """Return the ranges of replicates that the series lacks."""

@@ -6,11 +6,18 @@ from fastduel.policies.catalogue import BUILT_IN
 from fastduel.policies.policy import Policy
 from fastduel.storage.headers import PolicyRecord
 from fastduel.support.checks import InputError
+from fastduel.support.option_text import parse_options
 from fastduel.user_code.source import MissingCodeError
 
 
 def record_of(policy: Policy) -> PolicyRecord:
     return cast(PolicyRecord, {"label": policy.label, "text": policy.text, **policy.settings()})
+
+
+def is_given(record: PolicyRecord, option: str) -> bool:
+    """Say whether the option was written, and not left at its default."""
+    written = parse_options(record["text"])[1]
+    return option in written or f"estimator.{option}" in written
 
 
 def policy_from_record(record: PolicyRecord) -> Policy:

@@ -9,7 +9,9 @@ from typing import Any
 from fastduel.storage.headers import Entry, Manifest
 from fastduel.storage.keys import PROBLEM_KEYS
 from fastduel.storage.manifest import value_of
+from fastduel.storage.migrations.engines import behaves_differently
 from fastduel.storage.migrations.upgrades import advice_on_hash
+from fastduel.storage.policy_records import is_given
 from fastduel.support.checks import InputError, shown
 
 _REDO_ALL = "restore the code, --redo every policy"
@@ -45,10 +47,9 @@ class Conflicts:
         self._check_sources([old], [new])
         cure = "--redo every policy"
         self.require_same(f"problem for {place}", old["problem"], new["problem"], cure)
+        before, now = old["policy"] | {"options": _options(old, new)}, new["policy"]
         for name in ("estimator", "options", "source_hash"):
-            self.require_same(
-                f"{name} for {place}", old["policy"].get(name), new["policy"].get(name)
-            )
+            self.require_same(f"{name} for {place}", before.get(name), now.get(name))
 
     def _check_problems(self, old: Entry, new: Entry, axes: list[str]) -> None:
         """Refuse a change in a setting that is no axis, since the rows could not be told apart."""
@@ -64,16 +65,18 @@ class Conflicts:
 
     def _check_policies(self, old: list[Entry], new: list[Entry], axes: list[str]) -> None:
         """Refuse a change in what a label means, apart from the options that are axes."""
-        for before, now in itertools.product(_policies(old), _policies(new)):
+        for earlier, later in itertools.product(_policies(old), _policies(new)):
+            before, now = earlier["policy"], later["policy"]
             label = before["label"]
             if label != now["label"]:
                 continue
             redo = f"--redo {shlex.quote(label)} (redo={label!r} in Python)"
             cure = f"give the new one a new label, add {redo}"
-            changes = {name: (before[name], now[name]) for name in ("name", "estimator")}
+            changes = {name: (before.get(name), now.get(name)) for name in ("name", "estimator")}
             is_comparable = before["estimator"] == now["estimator"]
             if is_comparable:
-                changes |= {n: (v, now["options"].get(n)) for n, v in before["options"].items()}
+                options = _options(earlier, later)
+                changes |= {n: (v, now["options"].get(n)) for n, v in options.items()}
             for name, (stored, asked) in changes.items():
                 if name not in axes and f"estimator.{name}" not in axes:
                     what = f"{name.replace('_', ' ')} for policy {label!r}"
@@ -101,10 +104,18 @@ class Conflicts:
             self.require_same(f"source hash for {owner}", before[owner], source, _REDO_ALL)
 
 
-def _policies(entries: list[Entry]) -> list[Any]:
-    """Return one record for each label and estimator."""
-    records = (entry["policy"] for entry in entries)
-    return list({(one["label"], one["estimator"]): one for one in records}.values())
+def _policies(entries: list[Entry]) -> list[Entry]:
+    """Return one entry for each label and estimator."""
+    return list({(e["policy"]["label"], e["policy"]["estimator"]): e for e in entries}.values())
+
+
+def _options(old: Entry, new: Entry) -> dict[str, Any]:
+    """Return the stored options. Where the policy has changed since, its defaults may have too."""
+    before, now = old["policy"], new["policy"]
+    if not behaves_differently(before, old["engine_version"]):
+        return before["options"]
+    defaults = {name: value for name, value in now["options"].items() if not is_given(now, name)}
+    return before["options"] | {n: v for n, v in defaults.items() if not is_given(before, n)}
 
 
 def _sources(entries: list[Entry]) -> dict[str, str | None]:

@@ -9,6 +9,7 @@ from typing import Any, cast
 from fastduel.engine.curves import provenance
 from fastduel.engine.experiment import Job, Task
 from fastduel.storage.manifest import write_manifest
+from fastduel.storage.migrations.engines import has_other_votes
 from fastduel.storage.parts import PARTS_FOLDER, Inventory, PartWriter, take_inventory
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError
@@ -41,8 +42,8 @@ class FolderSink:
     def open(self) -> Iterator[list[Task]]:
         folder, aside = self._folder, self._folder / "damaged"
         with _sole_use(folder):
-            manifest, wanted, replaces = merge(folder, self._grid)
             inventory = take_inventory(folder)
+            manifest, wanted, replaces = merge(folder, self._grid, inventory)
             for path in inventory.damaged:
                 aside.mkdir(exist_ok=True)
                 warnings.warn(
@@ -50,8 +51,8 @@ class FolderSink:
                     stacklevel=5,
                 )
                 path.replace(aside / path.name)
-            work, engines = outstanding(wanted, inventory), inventory.engines()
-            if work and engines and ENGINE_VERSION not in engines:
+            work, engines = outstanding(wanted, inventory), inventory.engines(manifest["series"])
+            if work and engines and all(map(has_other_votes, engines)):
                 warnings.warn(
                     f"{folder} holds runs of engine {max(engines)}, which are kept. The rest are "
                     f"computed by engine {ENGINE_VERSION}, which has the same instances and other "

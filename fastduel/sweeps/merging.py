@@ -1,7 +1,8 @@
 """Adding a grid to what a folder already holds.
 
 A stored series goes on under its key. To compute one again, give it a new key: its old rows then
-stand until the new ones are whole.
+stand until the new ones are whole. A series is outdated if its policy behaves differently now, or
+its vote log is fitted differently. It never gains a run: it is computed again, or left as it is.
 """
 
 import dataclasses
@@ -25,11 +26,14 @@ from fastduel.problems.voters import Voter
 from fastduel.storage.headers import SWEEP_FORMAT, Entry, Manifest, SpecRecord
 from fastduel.storage.keys import digest
 from fastduel.storage.manifest import read_manifest, value_of
+from fastduel.storage.migrations.engines import behaves_differently
 from fastduel.storage.migrations.upgrades import complete_series
+from fastduel.storage.parts import Inventory
 from fastduel.support.checks import InputError
 from fastduel.support.formats import MANIFEST_FILE
 from fastduel.sweeps.conflicts import Conflicts
 from fastduel.sweeps.grid import Grid
+from fastduel.versions import ENGINE_VERSION
 
 
 class Merged(NamedTuple):
@@ -38,7 +42,7 @@ class Merged(NamedTuple):
     replaces: bool  # some series take the place of stored ones
 
 
-def merge(folder: Path | None, grid: Grid) -> Merged:
+def merge(folder: Path | None, grid: Grid, inventory: Inventory) -> Merged:
     """Return the folder's manifest with this grid added, or raise an error on a conflict."""
     manifest = fresh = _manifest_of(grid)
     stored: list[Entry] = []
@@ -55,7 +59,13 @@ def merge(folder: Path | None, grid: Grid) -> Merged:
         return f"{entry['policy']['label']!r} at {', '.join(values) or 'its only point'}"
 
     before = {place_of(entry): entry for entry in stored}
-    series, wanted, refitted = dict(before), {}, set()
+    named = {place_of(entry): entry for entry in grid.jobs.values()}
+    outdated = _Outdated(before, named)
+    # Running a finished sweep again only loads it, so that alone must not replace its results.
+    is_finished = not grid.redo and all(
+        at in before and _is_whole(before[at], entry, inventory) for at, entry in named.items()
+    )
+    series, wanted = dict(before), {}
     for job, asked in grid.jobs.items():
         entry, place = asked.copy(), place_of(asked)
         earlier, carries_on = before.get(place), False
@@ -64,12 +74,13 @@ def merge(folder: Path | None, grid: Grid) -> Merged:
             job = Job(dataclasses.replace(job.experiment, metrics=columns), job.policy)
             entry["more_metrics"] = hashes_of_columns(columns)
             entry["replicates"] = max(earlier["replicates"], grid.replicates)
-            # A replay's log and settings are known to be the same, so only its fit can differ.
-            if "votes" in entry["values"] and earlier["problem"] != entry["problem"]:
-                refitted.add(earlier["problem"])
-            elif earlier["policy"]["label"] not in grid.redo:
+            if earlier["policy"]["label"] not in grid.redo and place not in outdated.refitted:
                 conflicts.check_series(place, earlier, entry)
                 carries_on = entry["more_metrics"] == earlier["more_metrics"]
+            if place in outdated.places:
+                if is_finished:
+                    continue
+                carries_on = False
         if earlier and carries_on:
             entry["key"], entry["engine_version"] = earlier["key"], earlier["engine_version"]
         else:
@@ -78,20 +89,65 @@ def merge(folder: Path | None, grid: Grid) -> Merged:
         count = grid.replicates if carries_on else entry["replicates"]
         wanted[dataclasses.replace(job, key=entry["key"])] = count
     for place, entry in before.items():
-        is_outdated = entry["policy"]["label"] in grid.redo or entry["problem"] in refitted
-        if is_outdated and series[place] is entry:
+        must_go = entry["policy"]["label"] in grid.redo or place in outdated.refitted
+        if must_go and place not in named and not is_finished:
             raise InputError(
                 f"{folder} also holds {place}, which would keep its old results; add its values "
                 "to the spec, or use a new folder"
             )
-    if refitted:
-        warnings.warn(
-            f"the vote log is now fitted differently, so its series in {folder} are computed "
-            "again. Their old rows stand until the new ones are whole.",
-            stacklevel=1,
-        )
+    replaced = {place for place in before if series[place]["key"] != before[place]["key"]}
+    outdated.warn(folder, replaced)
     manifest["series"] = list(series.values())
-    return Merged(manifest, wanted, any(series[at]["key"] != before[at]["key"] for at in before))
+    return Merged(manifest, wanted, bool(replaced))
+
+
+def _is_whole(stored: Entry, asked: Entry, inventory: Inventory) -> bool:
+    has_metrics = asked["more_metrics"].keys() <= stored["more_metrics"].keys()
+    return has_metrics and not inventory.missing(stored["key"], asked["replicates"])
+
+
+class _Outdated:
+    """The places of the stored series to which this release would give other distributions."""
+
+    def __init__(self, before: dict[str, Entry], named: dict[str, Entry]) -> None:
+        # A replay's log and settings are known to be the same, so only its fit can differ.
+        old_fits = {
+            before[place]["problem"]
+            for place, entry in named.items()
+            if place in before and "votes" in entry["values"]
+            if before[place]["problem"] != entry["problem"]
+        }
+        self.refitted = {place for place, entry in before.items() if entry["problem"] in old_fits}
+        self._changed = {
+            place: entry["policy"]["label"]
+            for place, entry in before.items()
+            if behaves_differently(entry["policy"], entry["engine_version"])
+        }
+        self.places = self.refitted | self._changed.keys()
+
+    def warn(self, folder: Path | None, replaced: set[str]) -> None:
+        if renewed := self.places & replaced:
+            warnings.warn(
+                f"{self._reason(renewed)}, so {folder} has {len(renewed):,} series to compute "
+                "again. The old rows stand until the new ones are whole.",
+                stacklevel=1,
+            )
+        if kept := self.places - replaced:
+            warnings.warn(
+                f"{self._reason(kept)}, and {folder} keeps the old runs of {len(kept):,} series. "
+                "To compute them again, name them in the spec and --redo their policies (redo= in "
+                "Python).",
+                stacklevel=1,
+            )
+
+    def _reason(self, places: set[str]) -> str:
+        reasons = []
+        if labels := dict.fromkeys(label for at, label in self._changed.items() if at in places):
+            listed = ", ".join(map(repr, labels))
+            reasons.append(f"engine {ENGINE_VERSION} plays {listed} differently")
+        if places & self.refitted:
+            reasons.append("the vote log is now fitted differently")
+        return " and ".join(reasons)
 
 
 def _new_key(job: Job, entry: Entry, salt: str) -> str:

@@ -37,7 +37,7 @@ class SweepPlan:
 
     def __init__(self, grid: Grid, folder: Path | None, workers: int) -> None:
         inventory = take_inventory(folder) if folder else Inventory({}, [])
-        work = outstanding(merge(folder, grid).wanted, inventory)
+        work = outstanding(merge(folder, grid, inventory).wanted, inventory)
         values = (entry["values"] for entry in grid.jobs.values())
         places = dict.fromkeys(tuple(str(own.get(a, "")) for a in grid.axes) for own in values)
         rows = [dict(zip(grid.axes, place, strict=True)) for place in places]

@@ -35,10 +35,8 @@ def assert_resumed(folder):
     assert found.keys() >= wanted.keys()
     for name in ("policy", "gamma", "replicate", "round", "mean_reliability"):
         assert found[name] == pytest.approx(wanted[name], abs=1e-9)
-    kept = np.equal(found["preference_error"], wanted["preference_error"])
-    assert kept.sum() == 2 * (32 - 22)  # the runs that engine 1 had finished
-    parts = folder.glob("out/parts/*.parquet")
-    assert sum(pq.read_metadata(part).num_rows for part in parts) == len(wanted["round"])
+    # All that engine 1 had finished were runs of policies that have changed since.
+    assert fd.load(folder / "out").settings["engine_versions"] == [fd.ENGINE_VERSION]
 
 
 @pytest.mark.parametrize("name", ["sweep-1", "sweep-2", "sweep-3"])
@@ -48,17 +46,29 @@ def test_every_sweep_format_opens(name):
 
 def test_an_unfinished_sweep_of_the_first_release_resumes(stored):
     folder = stored / "unfinished-1"
-    assert fd.plan_sweep(folder / "spec.toml", folder / "out").runs == 22
-    with pytest.warns(UserWarning, match="holds runs of engine 1, which are kept") as caught:
-        results = fd.sweep(folder / "spec.toml", folder / "out")
-    assert (len(caught), results.settings["engine_versions"]) == (1, [1, fd.ENGINE_VERSION])
+    with pytest.warns(UserWarning, match="series to compute again") as caught:
+        fd.sweep(folder / "spec.toml", folder / "out")
+    assert len(caught) == 1
     assert_resumed(folder)
     with warnings.catch_warnings(action="error"):
         fd.sweep(folder / "spec.toml", folder / "out", replicates=5)
-    with pytest.warns(UserWarning, match="from engine 1, and are played again by engine 2"):
-        results.filter(gamma=10).plot_reliability("bs-un", 1)
 
 
+def test_an_unchanged_policy_of_the_first_engine_carries_on_with_one_warning(stored):
+    folder = stored / "sweep-1"
+    before = fd.load(folder)
+    spec = json.loads(before.settings["specs"][-1]["text"])
+    with pytest.warns(UserWarning, match="holds runs of engine 1, which are kept") as caught:
+        results = fd.sweep(spec, folder, replicates=3)
+    assert (len(caught), results.settings["engine_versions"]) == (1, [1, fd.ENGINE_VERSION])
+    kept = set(results.curves["preference_error"].to_pylist())
+    assert kept > set(before.curves["preference_error"].to_pylist())
+    with warnings.catch_warnings(action="error"):
+        fd.sweep(spec, folder, replicates=4).report(stored / "report.html")
+    assert "same instances and other random votes" in (stored / "report.html").read_text()
+
+
+@pytest.mark.filterwarnings("ignore:Engine 1 made")
 def test_instances_and_crowds_are_those_of_the_first_engine():
     stored = fd.load(STORED / "run-1")
     settings = {
@@ -127,19 +137,21 @@ def test_a_sweep_of_the_second_release_carries_on(stored, name):
         assert "resume once on the Python that began the sweep" in done.stderr
         return
     assert done.returncode == 0, done.stderr
-    assert sum(pq.read_metadata(part).num_rows for part in folder.glob(f"{name}/parts/*")) == len(
-        fd.load(folder / name).curves
-    )
-    found = rows(fd.load(folder / name))
-    for column, wanted in expected_of_the_second_release(name).items():
-        assert found[column] == pytest.approx(wanted, abs=1e-9)
+    found, wanted = rows(fd.load(folder / name)), expected_of_the_second_release(name)
+    is_same = np.isin(wanted["policy"], ["ucb", "circle"])
+    replaced = np.sum(~is_same & (np.array(wanted["replicate"]) < 2))
+    stored_rows = sum(pq.read_metadata(part).num_rows for part in folder.glob(f"{name}/parts/*"))
+    assert stored_rows == len(found["round"]) + replaced
+    for column in wanted:
+        own, theirs = (np.array(one[column])[is_same].tolist() for one in (found, wanted))
+        assert own == pytest.approx(theirs, abs=1e-9)
 
 
 @pytest.mark.parametrize("name", ["run-changing", "run-phases"])
 def test_a_run_of_the_second_release_opens_and_plays_again(name):
     results, wanted = fd.load(STORED / "release-0.2.0" / name), expected_of_the_second_release(name)
     assert rows(results) == wanted
-    again = rows(fd.simulate(results.problem, "ucb", 20, 2, checkpoints=2))
+    again = rows(fd.simulate(results.filter(policy="ucb").problem, "ucb", 20, 2, checkpoints=2))
     assert again["cumulative_average_regret"] == pytest.approx(
         wanted["cumulative_average_regret"][4:]
     )

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
+from fastduel.analysis.engines import replay_note
 from fastduel.analysis.plots.lines import Lines, panels_of
 from fastduel.analysis.selection import varying_axes
 from fastduel.analysis.series import Series, sample_of
@@ -18,7 +19,6 @@ from fastduel.policies.catalogue import ESTIMATORS
 from fastduel.storage.policy_records import policy_from_record
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError
-from fastduel.versions import ENGINE_VERSION
 
 
 def _learns(estimator: str) -> bool:
@@ -40,11 +40,10 @@ def plot_reliability(
     learners = [s for s in group if _learns(s.policy["estimator"])]
     if not learners:
         raise InputError("none of these policies estimates reliabilities; add one such as bs-un")
-    engines = {chunk.engine_version for series in learners for chunk in series.chunks}
-    for older in engines - {ENGINE_VERSION}:
+    if note := replay_note(learners):
         warnings.warn(
-            f"these results are from engine {older}, and are played again by engine "
-            f"{ENGINE_VERSION}: the instances are the same, but the votes differ",
+            f"{note} This plot plays the runs again, so it does not show the stored ones; run "
+            "them again first.",
             stacklevel=3,
         )
     parts = panels_of(learners, ["policy", *varying_axes(learners)])
