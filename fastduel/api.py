@@ -28,7 +28,7 @@ from fastduel.engine.watching import run_trace
 from fastduel.engine.workers import worker_count
 from fastduel.fitting.api import Replay
 from fastduel.policies.policy import Policy, as_policies, as_policy
-from fastduel.problems.problem import AnyProblem
+from fastduel.problems.problem import AnyProblem, with_budget
 from fastduel.storage.policy_records import record_of
 from fastduel.support.checks import MAX_REPLICATES, flag, whole
 from fastduel.support.files import PathLike, as_path
@@ -49,6 +49,7 @@ def simulate(
     checkpoints: int | str | Iterable[float] = CHECKPOINTS.default,
     n_jobs: int = JOBS.default,
     *,
+    budget: float | None = None,
     metrics: Iterable[str] | str = MORE_METRICS.default,
     progress: bool | None = None,
 ) -> Results:
@@ -75,6 +76,9 @@ def simulate(
         How many evenly spaced rounds to record; "log"; or a list of rounds. The horizon is one.
     n_jobs
         The number of workers; −1 is all cores.
+    budget
+        The most that a run may spend on duels, each of which costs its evaluator's `cost`. After
+        that, a policy plays its recommendation against itself. It becomes part of the problem.
     metrics
         Columns to record besides the usual ones, such as "votes" or "rank_error".
     progress
@@ -90,6 +94,7 @@ def simulate(
     >>> results.curves.num_rows
     800
     """
+    problem = with_budget(problem, budget)
     experiment = checked_experiment(problem, horizon, seed, gap, checkpoints, metrics)
     jobs = [Job(experiment, fitted_to(problem, policy)) for policy in as_policies(policies)]
     count = REPLICATES(replicates)
@@ -109,6 +114,7 @@ def trace(
     seed: int = SEED.default,
     replicate: int = 0,
     *,
+    budget: float | None = None,
     duels_only: bool = False,
     estimates: bool = False,
     rounds: Iterable[float] | None = None,
@@ -120,7 +126,7 @@ def trace(
 
     Parameters
     ----------
-    problem, policy, horizon, seed
+    problem, policy, horizon, seed, budget
         As for `simulate`, with one policy.
     replicate
         The run to play again, from 0.
@@ -140,7 +146,7 @@ def trace(
     >>> fd.trace(problem, "ucb", horizon=50).column_names
     ['round', 'evaluator', 'first', 'second', 'outcome']
     """
-    experiment = checked_experiment(problem, horizon, seed, GAP.default, 1)
+    experiment = checked_experiment(with_budget(problem, budget), horizon, seed, GAP.default, 1)
     job = Job(experiment, fitted_to(problem, as_policy(policy)))
     replicate = whole("replicate", replicate, 0, MAX_REPLICATES - 1)
     kept = None

@@ -59,6 +59,7 @@ class Batch:
             stop=stop,
             menu=new_menu(sizes.arms),
             choices=new_stream(),
+            merit=self.recording.merit,
             asks=asks,
             ask=new_handles(2),
             ask_streams=buffer((2, 4), np.uint64),

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -26,6 +26,7 @@ from fastduel.problems.problem import (
     check_gap,
     members,
     parts_of,
+    samples_of,
     sources_of,
     world_bytes,
 )
@@ -74,13 +75,20 @@ def numpy_stream(problem: AnyProblem) -> str | None:
     return None
 
 
+def columns_in(problem: AnyProblem, metrics: Iterable[str]) -> Columns:
+    """Return the columns to record. A run with a budget always shows what it spent."""
+    if any(part.budget is not None for part in samples_of(problem)):
+        metrics = [*metrics, "cumulative_cost"]
+    return columns_for(metrics, min(one.arms for one in members(problem)))
+
+
 def checked_experiment(
     problem: AnyProblem, horizon: Any, seed: Any, gap: str, checkpoints: Any, metrics: Any = ()
 ) -> Experiment:
     check_gap(problem, GAP(gap))
     horizon, checkpoints = HORIZON(horizon), CHECKPOINTS(checkpoints)
     check_checkpoints(checkpoints, horizon)
-    columns = columns_for(MORE_METRICS(metrics), min(one.arms for one in members(problem)))
+    columns = columns_in(problem, MORE_METRICS(metrics))
     return Experiment(
         problem, horizon, SEED(seed), gap, rounds_to_record(checkpoints, horizon), columns
     )
@@ -128,9 +136,17 @@ class Job:
             duels = min(duels, round(100 * sizes.arms * math.log(duels + 1)))
         return self.seconds_for(sizes, duels, len(experiment.checkpoints))
 
+    @functools.cached_property
+    def affordable_duels(self) -> float:
+        """Roughly how many duels its budget buys."""
+        first = samples_of(self.experiment.problem)[0]
+        if first.budget is None or not first.cost.any():
+            return math.inf
+        return 1 + first.budget / float(first.cost.mean())
+
     def seconds_for(self, sizes: Sizes, duels: float, checkpoints: float) -> float:
         """Return the time that the policy's cost model gives one replicate."""
-        policy = self.policy
+        policy, duels = self.policy, min(duels, self.affordable_duels)
         fixed, per_arm = policy.rule.nanoseconds
         per_vote = policy.estimator_code.nanoseconds(sizes, policy.estimator_options, duels)
         recording = (100 + sizes.pairs + sizes.evaluators) * (20 + checkpoints)

@@ -21,8 +21,9 @@ from fastduel.policies.rule import (
     reset_rule,
 )
 from fastduel.policies.stopping import awaits_judgement
-from fastduel.support.arrays import Flags, Ints, Record
-from fastduel.world.state import World, add_plays, begin_round, cast_vote, reset_world
+from fastduel.support.arrays import Flags, Floats, Ints, Record
+from fastduel.world.budget import can_pay, recommended_arm
+from fastduel.world.state import World, add_plays, begin_round, cast_vote, has_budget, reset_world
 
 
 class Rounds(NamedTuple):
@@ -35,6 +36,7 @@ class Rounds(NamedTuple):
     stop: Flags
     menu: Menu
     choices: Stream
+    merit: Floats  # room to rate the arms, once a budget is spent
     asks: bool  # the policy names the evaluator
     ask: Ints  # prepared calls: for a round that it plays, and for an idle one in a trace
     ask_streams: Stream
@@ -64,6 +66,12 @@ def _skip_idle_rounds(world: World, rounds: Rounds, t: int, stop: int) -> int:
 
 
 @inlined
+def _last_quiet_round(world: World, rounds: Rounds) -> int:
+    """Return the last round before a delayed vote or a fading may change the rule's mind."""
+    return min(world.now[0]["next_due"] - 1, rounds.done[0]["next_fading"])
+
+
+@inlined
 def _plan_idle_rounds(
     world: World, estimates: Estimates, rule: Any, rounds: Rounds, duel: Vote, heard: int
 ) -> None:
@@ -73,13 +81,22 @@ def _plan_idle_rounds(
         done["idle_arm"] = duel.first
     if done["idle_arm"] < 0:
         return
-    # A delayed vote or a fading may change the rule's mind.
-    most = min(world.now[0]["next_due"] - 1, done["next_fading"]) - t
+    most = _last_quiet_round(world, rounds) - t
     stretch = IdleStretch(known_index(done["idle_arm"]), t, most, is_self_duel and heard == 0)
     idle = idle_rounds(rule, estimates, rounds.menu, stretch, rounds.choices)
     done["idle_until"] = t + idle
     if idle < 0:
         done["idle_arm"] = -1
+
+
+@inlined
+def _idle_on_recommendation(world: World, estimates: Estimates, rule: Any, rounds: Rounds) -> int:
+    """Return the recommended arm, and plan to play it against itself until that may change."""
+    done = rounds.done[0]
+    rate_arms(rule, estimates, rounds.merit)
+    done["idle_arm"] = arm = recommended_arm(world, rounds.merit)
+    done["idle_until"] = _last_quiet_round(world, rounds)
+    return arm
 
 
 @inlined
@@ -116,19 +133,21 @@ def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: 
     while t < stop and not rarely(is_raised(rounds.stop) != 0):
         t += 1
         evaluator = begin_round(world, t)
-        is_idle = skips and t <= rounds.done[0]["idle_until"]
+        is_idle = (skips or has_budget(world)) and t <= rounds.done[0]["idle_until"]
         if is_idle and not rounds.visits_idle:
             t = _skip_idle_rounds(world, rounds, t, stop)
             continue
 
         evaluator, first, second = _choose_duel(estimates, rule, rounds, evaluator, t, is_idle)
+        if has_budget(world) and not is_idle and not can_pay(world, evaluator, first, second):
+            first = second = _idle_on_recommendation(world, estimates, rule, rounds)
         heard, vote = cast_vote(world, evaluator, first, second, t)
         _update(world, estimator, rule, vote, heard)
         add_plays(world, first, second, 1)
 
         if rarely(awaits_judgement(rule)):
             call(rounds.judge)
-        if skips and not is_idle:
+        if skips and not is_idle and not world.now[0]["is_spent"]:
             _plan_idle_rounds(world, estimates, rule, rounds, vote, heard)
 
 

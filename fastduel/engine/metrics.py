@@ -124,8 +124,9 @@ def votes(world: World, estimates: Estimates, recording: Recording) -> float:
 @metric(default=False)
 def cumulative_cost(world: World, estimates: Estimates, recording: Recording) -> float:
     """Return the cost of the duels of two different arms, answered or not."""
-    # In a basic world every such duel costs 1, and gets its vote.
-    return votes(world, estimates, recording) if world.is_basic else world.now[0]["cost"]
+    if world.is_basic:  # every such duel costs 1, and gets its vote
+        return votes(world, estimates, recording)
+    return min(world.now[0]["cost"], world.budget)  # rounding may leave the sum a little above
 
 
 @inlined

@@ -129,6 +129,9 @@ class Generated(Problem):
     def _parts(self) -> list[Problem]:
         return []
 
+    def _samples(self) -> list[Problem]:
+        return self._sample._samples()
+
     def _count_draws(self) -> tuple[int, int]:
         return self._sample._count_draws()
 

@@ -112,6 +112,9 @@ class Phases(Problem):
     def _parts(self) -> list[Problem]:
         return [part for problem in self._in_force for part in problem._parts()]
 
+    def _samples(self) -> list[Problem]:
+        return [part for problem in self._in_force for part in problem._samples()]
+
     def _check_gap(self, gap: str) -> None:
         for problem in self._in_force:
             problem._check_gap(gap)
@@ -153,3 +156,5 @@ def check_alike(problems: Sequence[Problem]) -> None:
         )
     if len({part.arrivals.kind == "chosen" for one in problems for part in one._parts()}) > 1:
         raise InputError("arrivals must be 'chosen' in every phase or in none")
+    if len({part.budget for one in problems for part in one._samples()}) > 1:
+        raise InputError("a budget is for the whole run, so no phase may change it; give it once")

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from fastduel.kernels.random import CROWD, FAVOURITES, PURPOSES, beta_rows, normal_rows
 from fastduel.problems.arrivals import Arrivals, check_arrivals
 from fastduel.problems.crowds import Beta, Crowd, describe_crowd, draw_crowd, for_each
-from fastduel.problems.settings import ARMS, PHASE_CONDITIONS, RELIABILITY
+from fastduel.problems.notation import written
+from fastduel.problems.settings import ARMS, BUDGET, PHASE_CONDITIONS, RELIABILITY
 from fastduel.support.arrays import Floats, Ints
 from fastduel.support.checks import InputError, shown, whole
 from fastduel.support.settings import UnknownKeywordError, with_defaults
@@ -121,6 +122,10 @@ class Problem:
         """Return the problems whose conditions it plays, where those are known."""
         return [self]
 
+    def _samples(self) -> list[Problem]:
+        """Return its parts, with an example in place of what a user's function draws."""
+        return [self]
+
     def _count_draws(self) -> tuple[int, int]:
         return 1, 1
 
@@ -160,12 +165,17 @@ class Problem:
             parts.append("fixed tastes")
         for name, value in conditions_of(self).items():
             if name not in _DESCRIBED:
-                text = describe_crowd(value) if isinstance(value, np.ndarray) else value
-                parts.append(f"{name.replace('_', ' ')} {text}")
+                parts.append(f"{name.replace('_', ' ')} {_in_words(value)}")
         return "; ".join(parts)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self}>"
+
+
+def _in_words(condition: Any) -> str:
+    if isinstance(condition, np.ndarray):
+        return describe_crowd(condition)
+    return written(condition) if isinstance(condition, float) else str(condition)
 
 
 class Instances(Sequence[Problem]):
@@ -241,6 +251,14 @@ def with_conditions(problem: Problem, conditions: Mapping[str, Any]) -> Any:
     return problem._with(conditions) if conditions else problem
 
 
+def with_budget(problem: AnyProblem, budget: Any) -> AnyProblem:
+    """Return the problem with this budget in all its parts. None leaves it as it is."""
+    if BUDGET(budget) is None:
+        return problem
+    changed = [member._with({"budget": budget}) for member in members(problem)]
+    return Instances(changed) if isinstance(problem, Instances) else changed[0]
+
+
 def with_changes(problem: Problem, conditions: Mapping[str, Any]) -> Problem:
     """Return the problem that holds after these conditions have changed in mid-run."""
     if "reliability" in conditions:
@@ -261,6 +279,10 @@ def sources_of(problem: AnyProblem) -> dict[str, SourceHash]:
 
 def parts_of(problem: AnyProblem) -> list[Problem]:
     return [part for member in members(problem) for part in member._parts()]
+
+
+def samples_of(problem: AnyProblem) -> list[Problem]:
+    return [part for member in members(problem) for part in member._samples()]
 
 
 def draw(problem: Problem, seed: int, replicates: Ints) -> list[Phase]:

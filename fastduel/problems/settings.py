@@ -76,6 +76,12 @@ def _delay(name: str, value: Any) -> int | str:
     return f"geometric({written(mean)})" if mean else 0
 
 
+def _budget(name: str, value: Any) -> float | None:
+    if value is None or (isinstance(value, str | float) and str(value).lower() in ("none", "inf")):
+        return None
+    return number(name, value, 0, 1e24)
+
+
 def _voter(name: str, value: Any) -> Any:
     from fastduel.problems.voters import as_voter
 
@@ -171,6 +177,13 @@ RELIABILITY = _per_evaluator(
     "'mix(honest=0.6,spammers=0.2,attackers=0.2)'",
     "ETA",
 )
+BUDGET = Setting(
+    "budget",
+    None,
+    _budget,
+    "the most that a run may spend; after that, a policy plays its recommendation against itself",
+    "B",
+)
 CROWD_CHANGE = by_name(
     Setting(
         "change_at", None, whole_number(1, MAX_HORIZON), "the round at which the crowd changes", "T"
@@ -258,6 +271,7 @@ CONDITIONS = by_name(
         "the price of a duel of two different arms, whether it is answered or not",
         "C",
     ),
+    BUDGET,
     Setting(
         "voter", None, _voter, "your own model of an evaluator, as name:key=value", "NAME", str
     ),

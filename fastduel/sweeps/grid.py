@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fastduel.engine.columns import columns_for, hashes_of_columns
-from fastduel.engine.experiment import Experiment, Job, fitted_to, numpy_stream
+from fastduel.engine.columns import hashes_of_columns
+from fastduel.engine.experiment import Experiment, Job, columns_in, fitted_to, numpy_stream
 from fastduel.engine.settings import REPLICATES, Checkpoints, check_checkpoints, rounds_to_record
 from fastduel.policies.policy import as_policies
 from fastduel.problems.building import Builder, own_settings
-from fastduel.problems.problem import Problem, check_gap, members, sources_of
+from fastduel.problems.problem import Problem, check_gap, members, sources_of, with_budget
+from fastduel.problems.settings import BUDGET
 from fastduel.problems.stored import encode_problem
 from fastduel.problems.voters import as_voter
 from fastduel.readers.matrix import Matrix
@@ -81,7 +82,7 @@ def read_grid(
     """Check the spec and return its grid. `replay` builds a problem from a vote log."""
     reader = SpecReader(source)
     top = {name: setting.default for name, setting in TOP_SETTINGS.items()}
-    top |= reader.table("", TOP_KEYS)
+    top |= reader.table("", (*TOP_KEYS, BUDGET.name))
 
     def single(name: str) -> Any:
         with source.at(name):
@@ -96,6 +97,11 @@ def read_grid(
     checkpoints, metrics = single("checkpoints"), single("metrics")
     count = in_spec if replicates is None else REPLICATES(replicates)
     problem = reader.problem(policies)
+    if BUDGET.name in top:  # where `simulate` has it, and where it reaches problems from Python
+        if BUDGET.name in problem:
+            with source.at(BUDGET.name):
+                raise InputError("budget is both at the top and under [problem]; keep one")
+        problem[BUDGET.name] = reader.values("", BUDGET, top[BUDGET.name])
     rest = {name: reader.values("", TOP_SETTINGS[name], top[name]) for name in ("horizon", "gap")}
     option_sizes, expansion = policy_variants(reader, policies)
     sizes = {n: len(v) for n, v in ({"policies": policies} | problem | rest).items()} | option_sizes
@@ -112,11 +118,12 @@ def read_grid(
     grid = Grid(source, {}, reader.axes, {}, count, seed, checkpoints, {}, redone)
     for place, settings in _problem_points(problem):
         with source.at("problem", *(name for name in ("matrix", "votes") if name in settings)):
-            built = settings.get("problem") or files.build(settings)
+            budget = settings.pop(BUDGET.name) if BUDGET.name in top else None
+            built = with_budget(settings.get("problem") or files.build(settings), budget)
         with source.at("policies"):
             fitted = [(chosen, fitted_to(built, policy)) for chosen, policy in variants]
         with source.at("metrics"):
-            columns = columns_for(metrics, min(member.arms for member in members(built)))
+            columns = columns_in(built, metrics)
         encoded = encode_problem(built)
         problem_key, sizes_in_force = digest(encoded), _in_force(members(built)[0], settings)
         grid.problems[problem_key], grid.about[problem_key] = encoded, str(built)

@@ -69,7 +69,14 @@ def habits_of(phase: Phase) -> Habits:
 
 def special_features(problem: Problem) -> set[str]:
     """Name what keeps the problem's world from being basic."""
-    found = conditions_of(problem).keys() & {*RATES, "taste_variance", "tastes", "delay", "voter"}
+    found = conditions_of(problem).keys() & {
+        *RATES,
+        "taste_variance",
+        "tastes",
+        "delay",
+        "budget",
+        "voter",
+    }
     if cells_of(problem).size:
         found.add("logged")
     return found

@@ -1,5 +1,6 @@
 """Building the world of a batch of replicates from what they drew."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +41,7 @@ class Stage(NamedTuple):
 
 
 @inlined
-def enter(world: World, stage: Stage, post: DelayedVotes, cost: Floats) -> float:
+def enter(world: World, stage: Stage, post: DelayedVotes) -> float:
     """Begin a phase. The first one also starts the replicate afresh."""
     now = world.now[0]
     slot, now["next_change"] = now["slot"], stage.end
@@ -50,11 +51,12 @@ def enter(world: World, stage: Stage, post: DelayedVotes, cost: Floats) -> float
     if now["phase"] == 0:
         now["key"], now["next_due"] = stream_key(stage.seed, stage.replicates[slot], ROUNDS), NEVER
         now["t"] = now["cost"] = now["earlier_average"] = now["earlier_weak"] = post.waiting[0] = 0
+        now["is_spent"] = world.budget == 0.0
         now["mean_reliability"] = stage.mean_reliability[slot % len(stage.mean_reliability)]
     copy_into(world.margins, stage.margins[slot % len(stage.margins)])
     copy_into(world.gaps, stage.gaps[slot % len(stage.gaps)])
     copy_into(world.reliability, stage.reliability[slot % len(stage.reliability)])
-    copy_into(cost, stage.cost)
+    copy_into(world.cost, stage.cost)
     if stage.changes_arrivals:
         copy_arrivals(stage.arrivals, world.arrivals)
     restore(stage.voter)
@@ -83,11 +85,17 @@ def build_world(
     amounts = ("cost", "mean_reliability", "earlier_average", "earlier_weak")
     world = World(
         now=record(
-            **dict.fromkeys(counts, int), traced=int, key=np.uint64, **dict.fromkeys(amounts, float)
+            **dict.fromkeys(counts, int),
+            traced=int,
+            is_spent=int,
+            key=np.uint64,
+            **dict.fromkeys(amounts, float),
         ),
         margins=buffer(padded(sizes.pairs + 1)),
         gaps=buffer(sizes.arms),
         reliability=buffer(sizes.evaluators),
+        cost=cost,
+        budget=math.inf if problems[0].budget is None else problems[0].budget,
         arrivals=room_for(tables) if changes_arrivals else tables[0],
         plays=buffer((2, sizes.arms), np.int64),
         is_basic=not features,
@@ -119,7 +127,7 @@ def build_world(
             changes_arrivals,
             backup,
         )
-        calls.prepare(handles[ENTER], enter, world, stage, post, cost)
+        calls.prepare(handles[ENTER], enter, world, stage, post)
         if not world.is_basic:
             arguments = world, habits_of(phase), voters[name], post, trace
             caster = cast if features & {"delay", "trace"} else cast_at_once

@@ -1,5 +1,6 @@
 """The world as the loop sees it: who arrives, and which votes are heard."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,8 @@ class World(NamedTuple):
     margins: Floats  # 2p − 1 in `pair_index` order, padded, with a spare place for self-duels
     gaps: Floats
     reliability: Floats
+    cost: Floats  # of each evaluator; the estimates share it
+    budget: float  # infinite if there is none
     plays: Ints  # whole numbers, so that regret does not depend on how the rounds were grouped
     arrivals: ArrivalTable
     is_basic: bool  # every duel gets one vote from the basic model, at once, and none is traced
@@ -65,6 +68,11 @@ def begin_round(world: World, t: int) -> int:
         call(world.calls[now["phase"], ENTER])
     point = as_share(bits_of_round(world, t, LUCK) * _SECOND_DRAW)
     return known_index(arrive(world.arrivals, t, point))
+
+
+@inlined
+def has_budget(world: World) -> bool:
+    return rarely(world.budget < math.inf)
 
 
 @inlined

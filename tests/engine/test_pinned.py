@@ -39,6 +39,7 @@ PROBLEMS = {
 WORLDS = {
     "tastes": lambda: fd.BradleyTerry(4, taste_variance=[0, 1, 4]),
     "batches": lambda: fd.BradleyTerry(4, 3, delay="batch(20)"),
+    "budget": lambda: fd.BradleyTerry(4, cost=[1, 2, 5], delay=9, budget=150),
 }
 CASES = [
     *(("bs-k", world) for world in WORLDS),

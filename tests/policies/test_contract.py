@@ -115,6 +115,16 @@ def test_an_agent_keeps_to_its_menu(policy):
         assert len(among & set(pair)) == 2
 
 
+def test_it_keeps_to_a_budget_and_then_plays_its_recommendation(policy):
+    problem = fd.BradleyTerry(4, cost=[1, 2, 4], delay=3, budget=30)
+    results = fd.simulate(problem, policy, 10**6, 3, checkpoints=[10**6 - 1])
+    before, last = (results.curves.to_pandas()[row::2].reset_index() for row in (0, 1))
+    assert last.cumulative_cost.between(27, 30).all()
+    regret = last.cumulative_weak_regret - before.cumulative_weak_regret
+    assert (regret[last.recommended_is_best == 1] == 0).all()
+    assert (regret[last.recommended_is_best == 0] > 0).all()
+
+
 def test_it_runs_in_a_world_with_every_behaviour(policy):
     results = fd.simulate(WILD, policy, 70, 2, metrics=["votes", "cumulative_cost"])
     rounds = fd.trace(WILD, policy, 70, replicate=1).to_pandas()
