@@ -6,6 +6,9 @@ import pytest
 
 import fastduel as fd
 from fastduel import theory
+from fastduel.problems.settings import PHASE_CONDITIONS
+from fastduel.support.settings import Setting, real_number
+from tests.helpers.logs import LOG
 
 INSTANCE = fd.Instance([[0.5, 0.7, 0.9], [0.3, 0.5, 0.6], [0.1, 0.4, 0.5]], [0.9, 0.9, 0.3])
 
@@ -59,6 +62,9 @@ def test_the_plotted_bound_lies_above_the_regret():
         (lambda: theory.known_bias_bound(100, 3, [0.5, 0.5]), "not 0.5"),
         (lambda: theory.plot_bound(INSTANCE, "bs-k"), "assume alpha_rule=fixed"),
         (lambda: theory.plot_bound(INSTANCE, "dts"), "cover bs-k and bs-un"),
+        (lambda: theory.plot_bound(INSTANCE, "bs-k:alpha_rule=fixed,half_life=99"), "half_life"),
+        (lambda: theory.plot_bound(fd.Instance(CYCLIC, 1, tie_rate=0.5)), "cover tie_rate"),
+        (lambda: theory.plot_bound(fd.Instance(CYCLIC, 1, delay=5)), "cover delay"),
         (lambda: theory.coverage(fd.BradleyTerry(), "bs-k"), "one Instance"),
     ],
 )
@@ -100,9 +106,36 @@ def test_the_lower_bound_takes_the_cheapest_eliminator_and_only_those_who_arrive
         (fd.Instance(CYCLIC, 0.5), "not 0.5"),
         (fd.Instance(CYCLIC, 1, tie_rate=0.1), "tie_rate"),
         (fd.Instance(CYCLIC, 1, position_bias=0.1), "position_bias"),
+        (fd.Instance(CYCLIC, 1, taste_variance=1), "taste_variance"),
+        (fd.Instance(CYCLIC, 1, delay="batch(100)"), "delay"),
         (fd.Instance(CYCLIC, 1, change_at=5, reliability_after=0.7), "one Instance"),
     ],
 )
 def test_the_lower_bound_refuses_what_it_does_not_cover(problem, cause):
     with pytest.raises(ValueError, match=cause):
         fd.theory.lower_bound(problem, 100)
+
+
+@pytest.mark.filterwarnings("ignore:The ranking may be")
+def test_the_lower_bound_covers_a_fitted_crowd_but_not_its_logged_votes():
+    assert theory.lower_bound(fd.Replay(LOG), 100) > 0
+    with pytest.raises(ValueError, match="logged votes"):
+        theory.lower_bound(fd.Replay(LOG, "logged"), 100)
+
+
+@pytest.mark.parametrize("conditions", [{"cost": 3}, {"delay": 7}, {"delay": "geometric(7)"}])
+def test_costs_and_brief_delays_leave_the_lower_bound(conditions):
+    plain = theory.lower_bound(fd.Instance(CYCLIC, 1), 100)
+    assert theory.lower_bound(fd.Instance(CYCLIC, 1, **conditions), 100) == plain
+
+
+def test_a_condition_that_the_theory_has_not_heard_of_is_refused(monkeypatch):
+    monkeypatch.setitem(PHASE_CONDITIONS, "mood", Setting("mood", 0, real_number(0), ""))
+    moody = fd.Instance(CYCLIC, 1, mood=2)
+    for function, argument in (
+        (theory.lower_bound, 100),
+        (theory.coverage, "bs-k"),
+        (theory.plot_bound, "bs-k:alpha_rule=fixed"),
+    ):
+        with pytest.raises(ValueError, match="does not cover mood"):
+            function(moody, argument)

@@ -1,29 +1,43 @@
 """How fast any good policy's regret must grow on a fixed instance."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from fastduel.problems.arrivals import arrival_shares
 from fastduel.problems.instance import Instance
+from fastduel.problems.logged import cells_of
 from fastduel.problems.problem import ALWAYS_STORED, conditions_of
 from fastduel.support.checks import InputError, shown
 
-_HARMLESS = (*ALWAYS_STORED, "cost", "delay", "shuffle_sides", "favourites")
+# With only these conditions, every duel gets one vote at once, which η and p alone decide.
+_COVERED = (*ALWAYS_STORED, "cost", "shuffle_sides", "favourites")
+
+
+def covered_instance(instance: Any, what: str, also: Collection[str] = ()) -> Instance:
+    """Return the instance if the theory covers it. A condition that is not listed is refused."""
+    if not isinstance(instance, Instance) or not isinstance(instance.reliability, np.ndarray):
+        raise InputError(
+            f"{what} needs one Instance with fixed reliabilities, not {shown(instance)}; "
+            "results.instance(r) gives one"
+        )
+    for name in conditions_of(instance):
+        if name not in (*_COVERED, *also):
+            raise InputError(f"{what} does not cover {name}; use an instance without it")
+    if len(cells_of(instance)) and "source" not in also:
+        raise InputError(f"{what} does not cover logged votes; use the source 'model'")
+    return instance
 
 
 def regret_per_log_round(instance: Any) -> float:
     """Return the c in the bound c·ln T, whose formula `theory.lower_bound` gives."""
     from scipy.special import rel_entr
 
-    if not isinstance(instance, Instance) or not isinstance(instance.reliability, np.ndarray):
-        raise InputError(
-            f"the lower bound needs one Instance with fixed reliabilities, not {shown(instance)}; "
-            "results.instance(r) gives one"
-        )
-    for name in conditions_of(instance):
-        if name not in _HARMLESS:
-            raise InputError(f"the lower bound does not cover {name}; use an instance without it")
+    # A delay of so many rounds, or of that mean, adds only a constant to regret.
+    delay = str(getattr(instance, "delay", ""))
+    is_brief = delay.isdecimal() or delay.startswith("geometric(")
+    covered_instance(instance, "the lower bound", ["delay"] if is_brief else [])
     margins = instance.preferences - 0.5
     winner = int(np.argmax((margins > 0).sum(axis=1)))
     if (margins[winner] > 0).sum() < instance.arms - 1:

@@ -176,7 +176,8 @@ def lower_bound(instance: Instance, horizon: ArrayLike) -> Any:
     Parameters
     ----------
     instance
-        An `Instance` with a Condorcet winner and fixed reliabilities.
+        An `Instance` with a Condorcet winner and fixed reliabilities, which are its crowd's only
+        bias. It may have costs and a fixed or geometric delay; any other condition is refused.
     horizon
         T, or an array of them.
 

@@ -9,15 +9,11 @@ from fastduel.display.plot_settings import PLOT
 from fastduel.engine.settings import HORIZON, JOBS, SEED
 from fastduel.policies.policy import Policy, as_policy
 from fastduel.problems.instance import Instance
+from fastduel.problems.lower_bound import covered_instance
 from fastduel.support.checks import InputError, one_of
 from fastduel.support.settings import taking, with_defaults
 from fastduel.theory.bounds import known_bias_bound, unknown_bias_bound
-from fastduel.theory.radius_coverage import (
-    coverage,
-    fixed_instance,
-    geometric_rounds,
-    shortfall_sum,
-)
+from fastduel.theory.radius_coverage import coverage, geometric_rounds, shortfall_sum
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,6 +26,7 @@ _ASSUMED = {
     "refit_every": 1,
     "refit_growth": 0.0,
     "prior": None,
+    "half_life": None,
 }
 
 
@@ -50,7 +47,7 @@ def plot_bound(
     Parameters
     ----------
     instance
-        An `Instance` with fixed reliabilities.
+        An `Instance` with fixed reliabilities, which are its crowd's only bias.
     policy
         "bs-k" or "bs-un", with `alpha_rule=fixed` as the theorems assume.
     horizon, replicates, seed, n_jobs
@@ -71,8 +68,9 @@ def plot_bound(
 
     with_defaults(keywords, PLOT)  # refuses a bad keyword before the runs
     metrics = REGRETS if metric is None else [one_of("metric for the bound:", metric, REGRETS)]
-    instance, chosen = fixed_instance(instance), as_policy(policy)
-    if "explore" not in chosen.options or chosen.estimator not in ("known", "unknown"):
+    instance, chosen = covered_instance(instance, "the paper's bound"), as_policy(policy)
+    is_papers = "explore" in chosen.options and not chosen.source_hash
+    if not is_papers or chosen.estimator not in ("known", "unknown"):
         raise InputError(f"the theorems cover bs-k and bs-un, not {chosen.label!r}")
     for name, assumed in _ASSUMED.items():
         if chosen.options.get(name, assumed) != assumed:

@@ -1,7 +1,6 @@
 """How often a policy's confidence radius covers the true preference."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,18 +12,16 @@ from fastduel.engine.workers import worker_count
 from fastduel.kernels.pairs import by_pair
 from fastduel.policies.policy import Policy, as_policy
 from fastduel.problems.instance import Instance
+from fastduel.problems.lower_bound import covered_instance
 from fastduel.support.arrays import Floats
-from fastduel.support.checks import InputError, shown
+from fastduel.support.checks import InputError
 from fastduel.theory.bounds import after_warm_up, warm_up_rounds
 
-
-def fixed_instance(instance: Any) -> Instance:
-    if not isinstance(instance, Instance) or not isinstance(instance.reliability, np.ndarray):
-        raise InputError(
-            f"this needs one Instance with fixed reliabilities, not {shown(instance)}; "
-            f"results.instance(r) gives one"
-        )
-    return instance
+# Coverage is measured, so any habit of voting will do, as long as the true preferences stand still.
+_LEAVE_THE_TRUTH = (
+    *("position_bias", "tie_rate", "abstain_rate", "favourite_bias", "taste_variance", "tastes"),
+    *("delay", "budget", "voter", "source"),
+)
 
 
 def geometric_rounds(arms: int, horizon: int) -> list[int]:
@@ -53,7 +50,7 @@ def coverage(
     Parameters
     ----------
     instance
-        An `Instance` with fixed reliabilities.
+        An `Instance` with fixed reliabilities, whose preferences do not change.
     policy
         One that has the option `alpha`.
     horizon, replicates, seed, checkpoints, n_jobs
@@ -68,7 +65,7 @@ def coverage(
     >>> len(fd.theory.coverage(instance, "bs-un", 100, replicates=2, checkpoints=[50, 100]))
     2
     """
-    instance, chosen = fixed_instance(instance), as_policy(policy)
+    instance, chosen = covered_instance(instance, "coverage", _LEAVE_THE_TRUTH), as_policy(policy)
     if "alpha" not in chosen.options:
         raise InputError(f"{chosen.label!r} has no alpha, so no promised coverage; try 'bs-un'")
     rounds = geometric_rounds(instance.arms, horizon) if checkpoints is None else checkpoints
