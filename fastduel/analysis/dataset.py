@@ -20,6 +20,7 @@ from fastduel.display.tables import (
     with_error,
 )
 from fastduel.engine.answers import STOPPING_COLUMNS
+from fastduel.engine.columns import columns_for
 from fastduel.engine.metrics import DEFAULT_METRICS
 from fastduel.problems.stored import decode_problem
 from fastduel.support.checks import InputError, one_of
@@ -53,11 +54,20 @@ class Dataset:
             raise InputError("no run has finished yet; let the sweep go on, and load it again")
         return self.series
 
-    def with_metric(self, metric: str) -> list[Series]:
-        """Return the finished series that recorded the metric."""
-        if one_of("metric", metric, self.metrics) in DEFAULT_METRICS:
-            return self.finished()
-        samples = samples_of(self.finished(), metric)
+    def checked_metric(self, metric: Any) -> str:
+        if isinstance(metric, str) and metric not in self.metrics and _can_be_recorded(metric):
+            raise InputError(
+                f"these results did not record the metric {metric!r}; run again with "
+                f"metrics=[{metric!r}] (--metrics on the command line)"
+            )
+        return one_of("metric", metric, self.metrics)
+
+    def with_metric(self, metric: str, among: list[Series] | None = None) -> list[Series]:
+        """Return those of the finished series, or of the given ones, that recorded the metric."""
+        metric, group = self.checked_metric(metric), among or self.finished()
+        if metric in DEFAULT_METRICS:
+            return group
+        samples = samples_of(group, metric)
         found = [series for series, own in samples.items() if np.isfinite(own.values).any()]
         if not found:
             raise InputError(f"none of these series has a value of {metric}; loosen the filter")
@@ -146,6 +156,13 @@ class Dataset:
         if "stopped" in self.metrics:
             cells |= _stopping_cells(rows)
         return display_table({name: _in_full(summary[name]) for name in names}, cells)
+
+
+def _can_be_recorded(metric: str) -> bool:
+    try:
+        return metric in columns_for([metric])
+    except InputError:
+        return False
 
 
 def _in_full(column: pa.ChunkedArray) -> pa.ChunkedArray:

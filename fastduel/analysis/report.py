@@ -140,7 +140,9 @@ def _blocks(data: Dataset) -> Iterator[str]:
     if data.tuned:
         yield page.paragraph("Tuning chose:")
         rows = [
-            {**series.keys, **{name: option_of(series, name) for name in data.tuned}}
+            series.keys
+            | {name: option_of(series, name) for name in data.tuned}
+            | dict.fromkeys(series.moot)
             for series in data.series[:_MOST_ROWS]
         ]
         yield page.table(pa.table({key: typed_axis([row[key] for row in rows]) for key in rows[0]}))

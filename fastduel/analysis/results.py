@@ -261,6 +261,9 @@ class Results(Plotting):
         The lowest of several means is low partly by luck. Replicates that had no say in the choice
         give a fair score. A policy that lacks the option is scored on those same replicates.
 
+        It warns if the best value is at the edge of the grid. It also warns, and names no value,
+        if all values gave the same runs, as they do when the policy never reads the option.
+
         Parameters
         ----------
         option
@@ -420,7 +423,7 @@ class Results(Plotting):
         save_run(as_path(path), self.curves, self._data.settings, flag("overwrite", overwrite))
 
     def _metric(self, name: str) -> str:
-        return one_of("metric", name, self._data.metrics)
+        return self._data.checked_metric(name)
 
     def _shown_heading(self) -> list[str]:
         heading, count = self._data.heading(), len(self._data.series)

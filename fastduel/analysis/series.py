@@ -28,6 +28,7 @@ class Series:
     wanted: int  # replicates
     chunks: list[Chunk]
     skipped: int = 0  # the first replicates, which were spent on tuning
+    moot: tuple[str, ...] = ()  # tuned options whose values all gave it the same runs
 
     @property
     def done(self) -> int:
