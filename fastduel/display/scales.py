@@ -14,8 +14,9 @@ _TICK_LETTERS = 20
 
 
 def _drawn(panels: Sequence[Any], axis: str) -> Floats:
-    """Return the finite "x" or "y" values of all lines in these panels."""
-    data = [line.get_xydata()[:, "xy".index(axis)] for panel in panels for line in panel.lines]
+    """Return the finite "x" or "y" values of all lines in these panels, other than marks."""
+    lines = (one for p in panels for one in p.lines if one.get_transform() is p.transData)
+    data = [line.get_xydata()[:, "xy".index(axis)] for line in lines]
     values = np.concatenate([[], *data])
     return values[np.isfinite(values)]
 

@@ -124,7 +124,11 @@ def spaced_markers(panel: Any, count: int) -> Any:
 def draw_band(panel: Any, x: Any, mean: Any, reach: Any, look: Look) -> Any:
     """Draw a line with a band of `reach` on each side, and return the line."""
     mean, reach = np.asarray(mean, float), np.asarray(reach, float)
+    low, high, steps = mean - reach, mean + reach, np.diff(x)
     if len(mean) == 1:
-        panel.vlines(x, mean - reach, mean + reach, color=look["color"])
-    panel.fill_between(x, mean - reach, mean + reach, color=look["color"], alpha=0.18, lw=0)
+        panel.vlines(x, low, high, color=look["color"])
+    if (steps < 0).any() and (steps > 0).any():  # a band would fold over itself
+        panel.vlines(x, low, high, color=look["color"], alpha=0.18, lw=0.7)
+    else:
+        panel.fill_between(x, low, high, color=look["color"], alpha=0.18, lw=0)
     return panel.plot(x, mean, **{"markevery": spaced_markers(panel, len(mean)), **look})[0]

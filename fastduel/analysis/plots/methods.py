@@ -43,11 +43,14 @@ class Plotting:
         per_round: bool = False,
         *,
         metric: str | None = None,
+        x: str = "round",
         overlay: Axes = None,
         lower_bound: bool = False,
         **keywords: Any,
     ) -> "Figure":
         """Draw means against time with 95% bands, in a panel for each point of a sweep.
+
+        The rounds in which the problem changes its phase are marked.
 
         Parameters
         ----------
@@ -56,6 +59,9 @@ class Plotting:
         metric
             A column of `curves`. By default both regrets are drawn, or with `ax` or `style` only
             average regret.
+        x
+            Another column to go across in place of the round, such as "cumulative_cost". Each
+            checkpoint then gives one point: the means of both columns over the replicates.
         overlay
             Axes whose values become lines and not panels. With `ax` or `style`, it is by default
             the policies' options.
@@ -70,6 +76,7 @@ class Plotting:
         --------
         >>> results.plot(log="x", style="paper").savefig("regret.pdf")
         >>> figure = grid.filter(arms=4).plot(metric="recommended_is_best", overlay="gamma")
+        >>> figure = results.plot(metric="recommended_is_best", x="cumulative_average_regret")
         """
         from fastduel.analysis.plots.over_time import plot_curves
 
@@ -77,10 +84,14 @@ class Plotting:
             metric = one_of("metric for the lower bound:", metric or AVERAGE, [AVERAGE])
         per_round, family = flag("per_round", per_round), self._data.family
         group = self._data.with_metric(AVERAGE if metric is None else metric)
+        if not isinstance(x, str) or x != "round":
+            group = self._data.with_metric(x, among=group)
+            if lower_bound:
+                raise InputError("the lower bound is drawn against the round; leave out x=")
         lines = None if overlay is None else self._axes("overlay", overlay)
         with _drawing(keywords) as canvas:
             metrics = [metric or AVERAGE] if metric or canvas.is_small else list(REGRETS)
-            return plot_curves(canvas, group, family, metrics, lines, per_round, lower_bound)
+            return plot_curves(canvas, group, family, metrics, lines, per_round, lower_bound, x)
 
     @taking(POLICY_PLOT)
     def plot_against(
@@ -212,7 +223,7 @@ class Plotting:
         if "stopped" not in self._data.metrics:
             raise InputError("none of these policies can stop; add one such as bs-find")
         group = self._data.with_metric("stopped")
-        metric = one_of("metric", metric, self._data.metrics)
+        metric = self._data.checked_metric(metric)
         with _drawing(keywords) as canvas:
             return plot_stopping(canvas, group, self._data.family, metric)
 

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fastduel.analysis.plots.lines import Lines, draw_band, panels_of, spaced_markers
+from fastduel.analysis.plots.phases import changes_in, mark_changes
 from fastduel.analysis.selection import options_among, varying_axes
 from fastduel.analysis.series import Series, mean_curve, sample_of
 from fastduel.analysis.statistics import Group
@@ -49,8 +50,9 @@ def plot_curves(
     overlay: Sequence[str] | None = None,
     per_round: bool = False,
     lower_bound: bool = False,
+    x: str = "round",
 ) -> Figure:
-    """Draw the mean curves, in a panel for each point and metric."""
+    """Draw the mean curves against the round or another mean, for each point and metric."""
     overlay, apart = _overlay_and_rest(canvas, group, overlay)
     lines = Lines(canvas, group, family, overlay)
     cells = [(*part, metric) for part in panels_of(group, apart) for metric in metrics]
@@ -60,7 +62,8 @@ def plot_curves(
         for look, (series,) in lines.of(here):
             rounds, mean, reach = mean_curve(series, metric)
             divisor = rounds if per_round else 1
-            draw_band(panel, rounds, mean / divisor, reach / divisor, look)
+            across = rounds if x == "round" else mean_curve(series, x).mean
+            draw_band(panel, across, mean / divisor, reach / divisor, look)
         if lower_bound:
             points = {(id(one.settings["problem"]), one.settings["horizon"]): one for one in here}
             for series in points.values():
@@ -68,12 +71,16 @@ def plot_curves(
                 panel.plot(series.rounds, _lower_bound(series) / divisor, **_BOUND)
         label = canvas.naming.metric(metric)
         label = f"{label.removeprefix('cumulative ')} per round" if per_round else label
-        panel.set(xlabel=canvas.text(canvas.naming.of("round")), ylabel=canvas.text(label))
+        panel.set(xlabel=canvas.text(canvas.naming.metric(x)), ylabel=canvas.text(label))
         set_scales(panel, canvas.log or "")
     canvas.titles(panels, [place for place, _, _ in cells])
-    lines.legend({canvas.text(canvas.naming.of("lower bound")): _BOUND} if lower_bound else {})
+    more = {"lower bound": _BOUND} if lower_bound else {}
+    if x == "round" and (mark := mark_changes(panels, [changes_in(here) for _, here, _ in cells])):
+        more["change of phase"] = mark
+    lines.legend({canvas.text(canvas.naming.of(name)): look for name, look in more.items()})
     gaps = " or ".join(sorted({series.settings["gap"].capitalize() for series in group}))
-    canvas.heading(f"Means with 95% confidence bands ({gaps} gap)")
+    means = "Means" if x == "round" else "Means at each checkpoint,"
+    canvas.heading(f"{means} with 95% confidence bands ({gaps} gap)")
     return canvas.figure
 
 

@@ -1,6 +1,7 @@
 """The figures that suit a run or a sweep, as its report shows them."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from fastduel.analysis.dataset import Dataset
@@ -32,6 +33,13 @@ def _draw(plot: Callable[..., Any], *arguments: Any, log: str | None = None) -> 
         return error
 
 
+def _with_costs(data: Dataset, group: Group) -> Group:
+    if "cumulative_cost" not in data.metrics:
+        return []
+    costs = samples_of(group, "cumulative_cost")  # NaN for a series that did not record them
+    return [series for series in group if costs[series].values.max() >= 0]
+
+
 def figures(data: Dataset) -> Iterator[tuple[str, Any]]:
     """Yield each title with its figure, or with an InputError if that is too crowded to read."""
     group, family = data.series, data.family
@@ -42,6 +50,10 @@ def figures(data: Dataset) -> Iterator[tuple[str, Any]]:
     some, cut = _some_points(group, points)
     metrics = [AVERAGE] if points else REGRETS
     yield f"Regret over time{cut}", _draw(plot_curves, some, family, metrics, options)
+    if priced := _with_costs(data, some):
+        plot = partial(plot_curves, x="cumulative_cost")
+        figure = _draw(plot, priced, family, ["recommended_is_best"], options)
+        yield f"Accuracy against cost{cut}", figure
     for axis in axes:
         facet = [other for other in points if other != axis and len(data.axes()[other]) <= 6][:1]
         for kind, metric in zip(("Average", "Weak"), REGRETS, strict=True):
