@@ -122,7 +122,7 @@ def trace(
     """Play one of `simulate`'s runs again, and list round, evaluator, first, second and outcome.
 
     The outcome is 1 if `first` won, 0 if `second` won, and null if there was no vote. A world
-    with delays adds `heard_at`, and one with `Phases` adds `phase`.
+    with delays adds `heard_at`, one with `Phases` adds `phase`, and one with drift adds `scores`.
 
     Parameters
     ----------

@@ -6,7 +6,7 @@ from fastduel.kernels.calls import Calls
 from fastduel.kernels.jit import inlined
 from fastduel.policies.stopping import GOALS, Goal, Verdict, has_stopped
 from fastduel.support.arrays import Floats, Ints, buffer
-from fastduel.world.state import World, margin_of
+from fastduel.world.state import World, margin_of, settle
 
 STOPPING_COLUMNS = ("stopped", "stopped_at", "votes_to_stop", "wrong_answer")
 _BEST, _UNBEATEN = GOALS.index("best"), GOALS.index("unbeaten")
@@ -35,6 +35,7 @@ def _is_wrong(world: World, order: Ints, goal: Goal, borda: Floats) -> bool:
 
 @inlined
 def judge_answer(world: World, verdict: Verdict, goal: Goal, borda: Floats) -> float:
+    settle(world)
     verdict.is_wrong[0] = _is_wrong(world, verdict.order, goal, borda)
     return 0.0
 

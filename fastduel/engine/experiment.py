@@ -34,8 +34,10 @@ from fastduel.problems.stored import decode_problem, encode_problem
 from fastduel.support.arrays import Ints
 from fastduel.support.checks import InputError
 from fastduel.support.sizes import Sizes
+from fastduel.world.motion import motion_of
 
 KEY_COLUMNS = ("policy", "replicate", "round")
+_NANOSECONDS_TO_MOVE = 15  # for an arm in a round
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +136,11 @@ class Job:
         sizes, duels = experiment.sizes(members(experiment.problem)[0]), experiment.horizon
         if self.policy.may_skip:
             duels = min(duels, round(100 * sizes.arms * math.log(duels + 1)))
-        return self.seconds_for(sizes, duels, len(experiment.checkpoints))
+        return self.seconds_for(sizes, duels, experiment.horizon)
+
+    @functools.cached_property
+    def moves(self) -> bool:
+        return any(map(motion_of, samples_of(self.experiment.problem)))
 
     @functools.cached_property
     def affordable_duels(self) -> float:
@@ -144,13 +150,15 @@ class Job:
             return math.inf
         return 1 + first.budget / float(first.cost.mean())
 
-    def seconds_for(self, sizes: Sizes, duels: float, checkpoints: float) -> float:
-        """Return the time that the policy's cost model gives one replicate."""
+    def seconds_for(self, sizes: Sizes, duels: float, rounds: float) -> float:
+        """Return the time that the cost model gives the first rounds of one replicate."""
+        checkpoints = len(self.experiment.checkpoints) * rounds / self.experiment.horizon
+        moving = _NANOSECONDS_TO_MOVE * sizes.arms * rounds if self.moves else 0
         policy, duels = self.policy, min(duels, self.affordable_duels)
         fixed, per_arm = policy.rule.nanoseconds
         per_vote = policy.estimator_code.nanoseconds(sizes, policy.estimator_options, duels)
         recording = (100 + sizes.pairs + sizes.evaluators) * (20 + checkpoints)
-        return ((fixed + per_arm * sizes.arms + per_vote) * duels + recording) * 1e-9
+        return ((fixed + per_arm * sizes.arms + per_vote) * duels + moving + recording) * 1e-9
 
 
 class Task(NamedTuple):

@@ -23,7 +23,15 @@ from fastduel.policies.rule import (
 from fastduel.policies.stopping import awaits_judgement
 from fastduel.support.arrays import Flags, Floats, Ints, Record
 from fastduel.world.budget import can_pay, recommended_arm
-from fastduel.world.state import World, add_plays, begin_round, cast_vote, has_budget, reset_world
+from fastduel.world.state import (
+    World,
+    add_plays,
+    begin_round,
+    cast_vote,
+    has_budget,
+    reset_world,
+    settle,
+)
 
 
 class Rounds(NamedTuple):
@@ -57,7 +65,7 @@ def take_vote(estimator: Any, rule: Any, vote: Vote) -> None:
 
 @inlined
 def _skip_idle_rounds(world: World, rounds: Rounds, t: int, stop: int) -> int:
-    """Count the idle rounds from t on as played, up to any change of phase. Return the last."""
+    """Count the idle rounds from t on as played, until the world changes. Return the last."""
     done, now = rounds.done[0], world.now[0]
     last = min(done["idle_until"], stop, now["next_change"] - 1)
     add_plays(world, done["idle_arm"], done["idle_arm"], last - t + 1)
@@ -182,6 +190,7 @@ def play(
         _play_and_fade(world, estimator, rule, rounds, checkpoints[checkpoint])
         if is_raised(rounds.stop):
             return
+        settle(world)
         rate_arms(rule, estimates, recording.merit)
         for column in range(len(recording.calls)):
             recording.values[column, slot, checkpoint] = call(recording.calls[column])

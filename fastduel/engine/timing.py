@@ -49,10 +49,8 @@ def _modelled(job: Job, replicates: range, rounds: float) -> float:
         phase = draw(member, experiment.seed, np.array(replicates))[0]
     except UnevenError:
         phase = draw(member, experiment.seed, np.array(replicates[:1]))[0]
-    sizes, share = experiment.sizes(phase.problem), rounds / experiment.horizon
-    duels = _expected_duels(job, phase, rounds)
-    checkpoints = share * len(experiment.checkpoints)
-    return float(np.mean([job.seconds_for(sizes, count, checkpoints) for count in duels]))
+    sizes, duels = experiment.sizes(phase.problem), _expected_duels(job, phase, rounds)
+    return float(np.mean([job.seconds_for(sizes, count, rounds) for count in duels]))
 
 
 def _slowness(job: Job, replicates: range) -> float:

@@ -62,7 +62,8 @@ class CrowdChange(Phases):
     def _draw(self, seed: int, replicates: Ints) -> list[Phase]:
         (first,), later = self.phases[1]._draw(seed, replicates), self._in_force[1]
         crowd = draw_part(later, "reliability", seed, replicates, LATER_CROWD)
-        return [first, first._replace(start=self.change_at, problem=later, reliability=crowd)]
+        kept = first._replace(start=self.change_at, keeps_arms=True)
+        return [first, kept._replace(problem=later, reliability=crowd)]
 
     def _draw_names(self, seed: int, replicate: int) -> Sequence[str] | None:
         return self.phases[1]._draw_names(seed, replicate)

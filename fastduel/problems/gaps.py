@@ -6,7 +6,7 @@ from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError
 
 GAPS = ("borda", "condorcet", "copeland")
-_TIE = 1e-12
+LEAST_GAP = 1e-12  # anything less is a tie
 
 
 def arm_gaps(preferences: Floats, gap: str) -> Floats:
@@ -17,9 +17,9 @@ def arm_gaps(preferences: Floats, gap: str) -> Floats:
     copeland:  the difference in the share of the other arms beaten
     """
     others = preferences.shape[-1] - 1
-    totals = (preferences > 0.5 + _TIE if gap == "copeland" else preferences).sum(axis=-1)
+    totals = (preferences > 0.5 + LEAST_GAP if gap == "copeland" else preferences).sum(axis=-1)
     if gap == "condorcet":
-        unbeaten = (preferences >= 0.5 - _TIE).all(axis=-1)
+        unbeaten = (preferences >= 0.5 - LEAST_GAP).all(axis=-1)
         if not unbeaten.any(axis=-1).all():
             raise InputError(
                 "the gap 'condorcet' needs an arm that no other arm beats, and this matrix has "
@@ -29,7 +29,7 @@ def arm_gaps(preferences: Floats, gap: str) -> Floats:
         gaps = preferences[np.arange(len(preferences)), winner] - 0.5
     else:
         gaps = (totals.max(axis=-1, keepdims=True) - totals) / others
-    return np.where(gaps > _TIE, gaps, 0.0)
+    return np.where(gaps > LEAST_GAP, gaps, 0.0)
 
 
 def logistic(log_odds: Floats) -> Floats:

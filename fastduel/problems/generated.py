@@ -157,6 +157,7 @@ def _can_share(one: Phase, other: Phase) -> bool:
     pairs = [(getattr(a, name), getattr(b, name)) for name in shared]
     return (
         (one.start, a.arms, str(a.voter)) == (other.start, b.arms, str(b.voter))
+        and one.keeps_arms == other.keeps_arms
         and all(x is y or np.array_equal(x, y) for x, y in pairs)
         and all(getattr(one, name).shape == getattr(other, name).shape for name in DRAWN)
         and np.array_equal(cells_of(a), cells_of(b))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from fastduel.problems.crowd_change import CrowdChange, OnePhase
 from fastduel.problems.crowds import Crowd
 from fastduel.problems.gaps import GAPS, arm_gaps
-from fastduel.problems.phases import Phases
+from fastduel.problems.phases import CHANGEABLE, Phases
 from fastduel.problems.problem import (
     DRAWN,
     AnyProblem,
@@ -19,10 +19,12 @@ from fastduel.problems.problem import (
     Reliability,
     conditions_of,
     draw,
+    have_drifted,
     member_for,
     played_in,
     with_conditions,
 )
+from fastduel.problems.scores import check_scored
 from fastduel.problems.settings import CONDITIONS, RELIABILITY
 from fastduel.readers.matrix import Matrix, checked_preferences
 from fastduel.support.arrays import Floats, Ints, frozen
@@ -73,7 +75,7 @@ class Instance(OnePhase):
             raise InputError(f"there are {len(self.names)} names for {self.arms} arms; match them")
 
     def gaps(self, gap: str = "borda") -> Floats:
-        """Return each arm's gap to a best arm.
+        """Return each arm's gap to a best arm, before any drift.
 
         Parameters
         ----------
@@ -99,6 +101,9 @@ class Instance(OnePhase):
     def _check_gap(self, gap: str) -> None:
         self.gaps(gap)
 
+    def _check_scored(self) -> None:
+        check_scored(self.preferences)
+
     def _draw_preferences(self, seed: int, replicates: Ints) -> Floats:
         return self.preferences[None]
 
@@ -107,7 +112,7 @@ class Instance(OnePhase):
 
 
 def instance_of(problem: AnyProblem, seed: int, replicate: int) -> Any:
-    """Return what a replicate plays: an Instance, or Phases of them."""
+    """Return what a replicate plays: an Instance, or Phases of them and of their changes."""
     member = member_for(problem, replicate)
     own, names = played_in(member, seed, replicate)
     phases = draw(own, seed, np.array([replicate]))
@@ -122,5 +127,10 @@ def instance_of(problem: AnyProblem, seed: int, replicate: int) -> Any:
     if isinstance(own, CrowdChange):
         return CrowdChange(fixed(phases[0]), phases[1].start, phases[1].reliability[0])
     if len(phases) > 1 or isinstance(member, Phases):
-        return Phases({phase.start: fixed(phase) for phase in phases})
+        items: dict[int, Any] = {}
+        for phase, has_drifted in zip(phases, have_drifted(phases), strict=True):
+            items[phase.start] = instance = fixed(phase)
+            if has_drifted:  # an Instance would put the arms back where they began
+                items[phase.start] = {name: getattr(instance, name) for name in CHANGEABLE}
+        return Phases(items)
     return fixed(phases[0])

@@ -39,9 +39,8 @@ class LoggedInstance(Instance):
         super().__init__(*arguments, **keywords)
 
     def _check_conditions(self) -> None:
-        super()._check_conditions()
-        if self._cells.size and self._count_tastes():
-            raise InputError("logged votes do not follow tastes; use the source 'model'")
+        if self._cells.size and (self.drift or self._count_tastes()):
+            raise InputError("logged votes follow neither tastes nor drift; use the source 'model'")
 
     def _check_crowd_can_change(self) -> None:
         if self._cells.size:

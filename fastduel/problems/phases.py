@@ -14,7 +14,7 @@ from fastduel.support.settings import taking, with_defaults
 from fastduel.user_code.source import SourceHash
 
 MAX_PHASES = 10_000
-_CHANGEABLE = {name: one for name, one in PHASE_CONDITIONS.items() if name != "evaluators"}
+CHANGEABLE = {name: one for name, one in PHASE_CONDITIONS.items() if name != "evaluators"}
 
 
 @taking(CONDITIONS)
@@ -50,7 +50,7 @@ class Phases(Problem):
                 item = item._with(conditions) if conditions else item
                 self._in_force.append(item)
             elif isinstance(item, Mapping):
-                checked = with_defaults(item, _CHANGEABLE)
+                checked = with_defaults(item, CHANGEABLE)
                 item = {name: checked[name] for name in item}
                 self._in_force.append(with_changes(self._in_force[-1], item))
             else:
@@ -78,7 +78,7 @@ class Phases(Problem):
                 own = item._draw(own_seed, replicates)
                 found[cut:] = [phase._replace(start=max(phase.start, start)) for phase in own]
             else:
-                due = [found[cut - 1]._replace(start=start), *found[cut:]]
+                due = [found[cut - 1]._replace(start=start, keeps_arms=True), *found[cut:]]
                 found[cut:] = [_after(item, start, phase, own_seed, replicates) for phase in due]
         return found
 

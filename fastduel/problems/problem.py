@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,6 +14,7 @@ from fastduel.kernels.random import CROWD, FAVOURITES, PURPOSES, beta_rows, norm
 from fastduel.problems.arrivals import Arrivals, check_arrivals
 from fastduel.problems.crowds import Beta, Crowd, describe_crowd, draw_crowd, for_each
 from fastduel.problems.notation import written
+from fastduel.problems.scores import without_scores
 from fastduel.problems.settings import ARMS, BUDGET, PHASE_CONDITIONS, RELIABILITY
 from fastduel.support.arrays import Floats, Ints
 from fastduel.support.checks import InputError, shown, whole
@@ -37,6 +39,7 @@ class Phase(NamedTuple):
     reliability: Floats
     favourites: Ints
     tastes: Floats  # [row, evaluator, arm]
+    keeps_arms: bool = False  # those of the phase before, wherever they have drifted to
 
 
 class Problem:
@@ -71,6 +74,8 @@ class Problem:
                 f"tastes has {self.tastes.shape[1]} columns for {self.arms} arms; give one for each"
             )
         self._check_conditions()
+        if self.drift:
+            self._check_scored()
 
     if TYPE_CHECKING:  # each condition is an attribute
 
@@ -145,6 +150,10 @@ class Problem:
 
     def _check_conditions(self) -> None:
         """Refuse conditions that have no meaning for these arms."""
+
+    def _check_scored(self) -> None:
+        """Refuse arms that have no Bradley-Terry scores."""
+        raise without_scores(f"{type(self).__name__} arms have none")
 
     def _check_crowd_can_change(self) -> None:
         """Refuse new reliabilities that the votes would not follow."""
@@ -287,6 +296,15 @@ def samples_of(problem: AnyProblem) -> list[Problem]:
 
 def draw(problem: Problem, seed: int, replicates: Ints) -> list[Phase]:
     return problem._draw(seed, replicates)
+
+
+def have_drifted(phases: Sequence[Phase]) -> list[bool]:
+    """Say for each phase whether its arms have left their drawn preferences before it starts."""
+    found = [False]
+    for before, phase in itertools.pairwise(phases):
+        did_drift = before.problem.drift > 0 and before.start < phase.start
+        found.append(phase.keeps_arms and (found[-1] or did_drift))
+    return found
 
 
 def count_draws(problem: Problem) -> tuple[int, int]:

@@ -13,6 +13,7 @@ from fastduel.problems.crowd_change import OnePhase
 from fastduel.problems.gaps import logistic
 from fastduel.problems.instance import Instance
 from fastduel.problems.problem import Reliability
+from fastduel.problems.scores import check_scored, without_scores
 from fastduel.problems.settings import (
     ARMS,
     CONDITIONS,
@@ -68,6 +69,9 @@ class BradleyTerry(OnePhase):
     def _draw_preferences(self, seed: int, replicates: Ints) -> Floats:
         return logistic(self._draw_log_odds(seed, replicates))
 
+    def _check_scored(self) -> None:
+        pass
+
     def _describe_arms(self) -> str:
         return f"{self.arms} random Bradley-Terry arms (score variance {self.score_variance:g})"
 
@@ -107,6 +111,9 @@ class Intransitive(BradleyTerry):
         noise = normal_rows(seed, replicates, CYCLES, self.arms**2) * self.pair_variance**0.5
         upper = np.triu(noise.reshape(-1, self.arms, self.arms), 1)
         return super()._draw_log_odds(seed, replicates) + upper - upper.transpose(0, 2, 1)
+
+    def _check_scored(self) -> None:
+        raise without_scores("no scores give intransitive arms their cycles")
 
     def _check_gap(self, gap: str) -> None:
         if gap == "condorcet":
@@ -203,6 +210,9 @@ class Submatrix(OnePhase):
     def _draw_names(self, seed: int, replicate: int) -> list[str]:
         picked = _shuffled_arms(seed, np.array([replicate]), len(self.matrix))[0, : self.arms]
         return [self._names[arm] if self._names else str(arm) for arm in picked]
+
+    def _check_scored(self) -> None:
+        check_scored(self.matrix)
 
     def _check_gap(self, gap: str) -> None:
         if gap != "condorcet" or self.arms == 2:

@@ -273,6 +273,13 @@ CONDITIONS = by_name(
     ),
     BUDGET,
     Setting(
+        "drift",
+        0.0,
+        real_number(0, 1000),
+        "the standard deviation of the step that each arm's Bradley-Terry score takes in a round",
+        "SD",
+    ),
+    Setting(
         "voter", None, _voter, "your own model of an evaluator, as name:key=value", "NAME", str
     ),
 )

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastduel.kernels.filling import copy_into
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import known_index
 from fastduel.kernels.random import Stream, as_share, new_stream, spread_into
@@ -13,6 +14,7 @@ from fastduel.problems.problem import Phase, Problem, conditions_of
 from fastduel.problems.voters import NO_VOTE, has_own_model, own_vote
 from fastduel.support.arrays import Floats, Ints, Record
 from fastduel.world.delayed_votes import Delay, DelayedVotes, deliver, read_delay, round_due, send
+from fastduel.world.motion import scored_margin
 from fastduel.world.state import (
     DELAY,
     FIRST_RATE,
@@ -28,6 +30,7 @@ from fastduel.world.state import (
 # Rows of `Habits.rates`, in the order of the settings here.
 RATES = ("abstain_rate", "tie_rate", "favourite_bias", "position_bias", "cost")
 _ABSTAIN, _TIE, _FAVOURITE, _POSITION, _COST = range(len(RATES))
+_SPECIAL = {*RATES, "taste_variance", "tastes", "delay", "budget", "drift", "voter"}
 _MOST_LOG_ODDS = 600.0  # exp of this is finite
 
 
@@ -48,6 +51,7 @@ class Habits(NamedTuple):
 class Trace(NamedTuple):
     rows: Record  # those that do not fit are only counted
     duels_only: bool
+    scores: Floats = np.zeros((0, 0))  # [row, arm], in a world that moves
 
 
 def habits_of(phase: Phase) -> Habits:
@@ -69,14 +73,7 @@ def habits_of(phase: Phase) -> Habits:
 
 def special_features(problem: Problem) -> set[str]:
     """Name what keeps the problem's world from being basic."""
-    found = conditions_of(problem).keys() & {
-        *RATES,
-        "taste_variance",
-        "tastes",
-        "delay",
-        "budget",
-        "voter",
-    }
+    found = conditions_of(problem).keys() & _SPECIAL
     if cells_of(problem).size:
         found.add("logged")
     return found
@@ -91,6 +88,8 @@ def _habit_applies(world: World, habits: Habits, rate: int, who: int) -> bool:
 def _own_margin(world: World, habits: Habits, evaluator: int, first: int, second: int) -> float:
     """Return 2p − 1 as the evaluator sees it: logit p gains taste[first] − taste[second]."""
     margin, tastes = margin_of(world, first, second), habits.tastes
+    if world.now[0]["moves"]:
+        margin = scored_margin(world, first, second)
     if tastes.size == 0:
         return margin
     row = world.now[0]["slot"] % len(tastes)
@@ -171,6 +170,8 @@ def cast(world: World, habits: Habits, voter: Any, delayed: DelayedVotes, trace:
     if is_duel or not trace.duels_only:
         if now["traced"] < trace.rows.size:
             trace.rows[now["traced"]] = vote
+        if now["traced"] < len(trace.scores):
+            copy_into(trace.scores[now["traced"]], world.scores)
         now["traced"] += 1
     if vote["outcome"] != NO_VOTE:
         send(delayed, vote)

@@ -13,15 +13,28 @@ from fastduel.kernels.pairs import by_pair
 from fastduel.kernels.random import ROUNDS, stream_key
 from fastduel.problems.gaps import arm_gaps
 from fastduel.problems.phases import check_alike
-from fastduel.problems.problem import Phase
+from fastduel.problems.problem import Phase, have_drifted
+from fastduel.problems.scores import scores_of
 from fastduel.problems.voters import new_voter
-from fastduel.support.arrays import Floats, Ints, buffer, record
+from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.sizes import Sizes
 from fastduel.user_code.state import Backup, restore
 from fastduel.world.arrival_table import ArrivalTable, arrival_table, copy_arrivals, room_for
 from fastduel.world.casting import Trace, cast, cast_at_once, habits_of, special_features
 from fastduel.world.delayed_votes import DelayedVotes, new_post
-from fastduel.world.state import BETTER, CAST, ENTER, NEVER, WORSE, World, regret_so_far
+from fastduel.world.motion import motion_of, move, new_scoring, update_tables
+from fastduel.world.state import (
+    BETTER,
+    CAST,
+    ENTER,
+    MOVE,
+    NEVER,
+    SETTLE,
+    WORSE,
+    World,
+    new_now,
+    regret_so_far,
+)
 
 
 class Stage(NamedTuple):
@@ -29,9 +42,13 @@ class Stage(NamedTuple):
 
     seed: int
     replicates: Ints
+    start: int
     end: int  # the next phase's first round
+    moves: bool
+    has_drifted: bool  # so the arms stay where they are, and the next three go unused
     margins: Floats
     gaps: Floats
+    scores: Floats
     reliability: Floats
     mean_reliability: Floats
     cost: Floats
@@ -44,7 +61,8 @@ class Stage(NamedTuple):
 def enter(world: World, stage: Stage, post: DelayedVotes) -> float:
     """Begin a phase. The first one also starts the replicate afresh."""
     now = world.now[0]
-    slot, now["next_change"] = now["slot"], stage.end
+    slot, now["next_phase"], now["moves"] = now["slot"], stage.end, stage.moves
+    now["next_change"] = stage.start if stage.moves else stage.end
     now["earlier_average"], now["earlier_weak"] = regret_so_far(world)
     fill(world.plays[WORSE], 0)
     fill(world.plays[BETTER], 0)
@@ -53,8 +71,11 @@ def enter(world: World, stage: Stage, post: DelayedVotes) -> float:
         now["t"] = now["cost"] = now["earlier_average"] = now["earlier_weak"] = post.waiting[0] = 0
         now["is_spent"] = world.budget == 0.0
         now["mean_reliability"] = stage.mean_reliability[slot % len(stage.mean_reliability)]
-    copy_into(world.margins, stage.margins[slot % len(stage.margins)])
-    copy_into(world.gaps, stage.gaps[slot % len(stage.gaps)])
+    if not stage.has_drifted:
+        copy_into(world.margins, stage.margins[slot % len(stage.margins)])
+        copy_into(world.gaps, stage.gaps[slot % len(stage.gaps)])
+        copy_into(world.scores, stage.scores[slot % len(stage.scores)])
+        now["scored_at"] = stage.start
     copy_into(world.reliability, stage.reliability[slot % len(stage.reliability)])
     copy_into(world.cost, stage.cost)
     if stage.changes_arrivals:
@@ -81,30 +102,26 @@ def build_world(
     features = set().union(*map(special_features, problems))
     if trace.rows.size:
         features.add("trace")
-    counts = ("slot", "phase", "next_change", "t", "evaluator", "first", "second", "next_due")
-    amounts = ("cost", "mean_reliability", "earlier_average", "earlier_weak")
     world = World(
-        now=record(
-            **dict.fromkeys(counts, int),
-            traced=int,
-            is_spent=int,
-            key=np.uint64,
-            **dict.fromkeys(amounts, float),
-        ),
+        now=new_now(),
         margins=buffer(padded(sizes.pairs + 1)),
         gaps=buffer(sizes.arms),
+        scores=buffer(sizes.arms),
         reliability=buffer(sizes.evaluators),
         cost=cost,
         budget=math.inf if problems[0].budget is None else problems[0].budget,
         arrivals=room_for(tables) if changes_arrivals else tables[0],
         plays=buffer((2, sizes.arms), np.int64),
         is_basic=not features,
-        calls=new_handles(len(phases), 2),
+        calls=new_handles(len(phases), SETTLE + 1),
         heard=np.zeros_like(post.heap),
     )
     ends, voters = [*(phase.start for phase in phases[1:]), NEVER], {}
-    preferences = None
-    for phase, end, table, handles in zip(phases, ends, tables, world.calls, strict=True):
+    preferences, no_scores = None, np.full((1, sizes.arms), np.nan)
+    scoring, drifted = new_scoring(gap, sizes.arms), have_drifted(phases)
+    for phase, end, table, has_drifted, handles in zip(
+        phases, ends, tables, drifted, world.calls, strict=True
+    ):
         if phase.preferences is not preferences:  # phases that keep the arms share their tables
             preferences = phase.preferences
             margins = np.ascontiguousarray(2 * by_pair(preferences) - 1)
@@ -114,12 +131,17 @@ def build_world(
         if name not in voters:
             voters[name] = new_voter(own, sizes)
             backup = voters[name].backup
+        motion = motion_of(phase.problem)
         stage = Stage(
             sizes.seed,
             replicates,
+            phase.start,
             end,
+            motion is not None,
+            has_drifted,
             margins,
             gaps,
+            scores_of(phase.preferences) if motion and not has_drifted else no_scores,
             phase.reliability,
             phase.reliability.mean(axis=1),
             np.array(phase.problem.cost),
@@ -128,6 +150,9 @@ def build_world(
             backup,
         )
         calls.prepare(handles[ENTER], enter, world, stage, post)
+        if motion:
+            calls.prepare(handles[MOVE], move, world, scoring, motion)
+            calls.prepare(handles[SETTLE], update_tables, world, scoring)
         if not world.is_basic:
             arguments = world, habits_of(phase), voters[name], post, trace
             caster = cast if features & {"delay", "trace"} else cast_at_once

@@ -11,11 +11,11 @@ from fastduel.kernels.lanes import known_index, rarely
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import as_share, bits_at
 from fastduel.kernels.vote import Vote
-from fastduel.support.arrays import Floats, Ints, Record
+from fastduel.support.arrays import Floats, Ints, Record, record
 from fastduel.support.checks import MAX_HORIZON
 from fastduel.world.arrival_table import ArrivalTable, arrive
 
-ENTER, CAST = range(2)  # a phase's prepared calls
+ENTER, CAST, MOVE, SETTLE = range(4)  # a phase's prepared calls
 # Rows of `World.plays`: how often an arm was the better of the two, and how often the worse.
 BETTER, WORSE = range(2)
 # Each round has 16 places in the replicate's stream, so that all policies meet the same luck.
@@ -26,19 +26,47 @@ NEVER = MAX_HORIZON + 1
 
 
 class World(NamedTuple):
-    """`margins`, `gaps`, `reliability` and `plays` are those of the current replicate and phase."""
+    """Its arrays are those of the current replicate and phase.
+
+    Call `settle` before reading `margins`, `gaps` or the regret, since the world may be moving.
+    """
 
     now: Record
     margins: Floats  # 2p − 1 in `pair_index` order, padded, with a spare place for self-duels
     gaps: Floats
+    scores: Floats  # of the arms in this round; NaN unless they move, or have moved
     reliability: Floats
     cost: Floats  # of each evaluator; the estimates share it
     budget: float  # infinite if there is none
     plays: Ints  # whole numbers, so that regret does not depend on how the rounds were grouped
     arrivals: ArrivalTable
     is_basic: bool  # every duel gets one vote from the basic model, at once, and none is traced
-    calls: Ints  # [phase, ENTER or CAST]
+    calls: Ints  # [phase, one of its prepared calls]
     heard: Record  # the votes that CAST delivered in this round
+
+
+def new_now() -> Record:
+    """Allocate `World.now`."""
+    return record(
+        slot=int,
+        key=np.uint64,
+        t=int,
+        phase=int,
+        next_phase=int,  # its first round
+        next_change=int,  # the first round that needs a move or a new phase
+        next_due=int,  # the first round in which a delayed vote is heard
+        moves=int,  # whether this phase does
+        scored_at=int,  # the round whose scores were drawn
+        evaluator=int,  # these three are the duel that CAST must put
+        first=int,
+        second=int,
+        traced=int,
+        cost=float,
+        is_spent=int,
+        mean_reliability=float,
+        earlier_average=float,  # these two are the regret of the rounds that `plays` does not hold
+        earlier_weak=float,
+    )
 
 
 @inlined
@@ -59,13 +87,24 @@ def reset_world(world: World, slot: int) -> None:
 
 
 @inlined
+def settle(world: World) -> None:
+    """Bring the tables of a moving world up to the round that was last played."""
+    if world.now[0]["moves"]:
+        call(world.calls[world.now[0]["phase"], SETTLE])
+
+
+@inlined
 def begin_round(world: World, t: int) -> int:
-    """Enter any phase that is due, and return the evaluator who arrives."""
+    """Make any change that is due, a move or a new phase, and return the evaluator who arrives."""
     now = world.now[0]
     now["t"] = t
     while rarely(t >= now["next_change"]):
-        now["phase"] += 1
-        call(world.calls[now["phase"], ENTER])
+        change = MOVE
+        if t >= now["next_phase"]:
+            settle(world)
+            now["phase"] += 1
+            change = ENTER
+        call(world.calls[now["phase"], change])
     point = as_share(bits_of_round(world, t, LUCK) * _SECOND_DRAW)
     return known_index(arrive(world.arrivals, t, point))
 

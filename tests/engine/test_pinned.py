@@ -40,6 +40,7 @@ WORLDS = {
     "tastes": lambda: fd.BradleyTerry(4, taste_variance=[0, 1, 4]),
     "batches": lambda: fd.BradleyTerry(4, 3, delay="batch(20)"),
     "budget": lambda: fd.BradleyTerry(4, cost=[1, 2, 5], delay=9, budget=150),
+    "drift": lambda: fd.BradleyTerry(4, 3, drift=0.2),
 }
 CASES = [
     *(("bs-k", world) for world in WORLDS),

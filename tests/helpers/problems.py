@@ -22,7 +22,7 @@ WILD = fd.Phases(
     {
         1: fd.Mallows(4),
         21: {"tie_rate": 0.5, "delay": 7},
-        41: fd.BradleyTerry(4),
+        41: fd.BradleyTerry(4, drift=0.1),
         51: {"delay": "batch(8)"},
     },
     **EVERYTHING,

@@ -114,7 +114,7 @@ def test_regret_and_votes_follow_the_current_phase():
 
 def test_a_phase_has_new_arms_unless_it_only_changes_conditions():
     played = instance_of(WILD, 3, 1)
-    first, second, third, _ = (phase.preferences for phase in played.phases.values())
+    first, second, third = (played.phases[start].preferences for start in (1, 21, 41))
     assert ((first == second).all(), (first == third).all()) == (True, False)
     again = decode_problem(json.loads(json.dumps(encode_problem(WILD))))
     for same in (played, again):
