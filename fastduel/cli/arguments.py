@@ -138,6 +138,20 @@ def _add_report(parser: Parser) -> None:
     )
 
 
+def _add_plot(parser: Parser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="DIR", help="a saved run or a sweep")
+    add("--metric", metavar="COLUMN", help="what goes up (default: both regrets)")
+    add("--x", metavar="COLUMN", help="what goes across, such as cumulative_cost (default: round)")
+    add("--per-round", action="store_true", help="divide the metric by the round")
+    add("--lower-bound", action="store_true", help="add the lower bound on regret")
+    about = "draw this axis of a sweep as lines, and not as panels"
+    add("--overlay", action="append", metavar="AXIS", help=about)
+    add("--log", choices=("x", "y", "xy"), help="the scales that are logarithmic")
+    add("--style", choices=("paper",), help="size it for print")
+    add("--out", metavar="FILE", help="a .png, .svg or .pdf file (default: DIR/plot.png)")
+
+
 def _add_reproduce(parser: Parser) -> None:
     add = parser.add_argument
     add("--replicates", type=_number, default=100, metavar="R", help="runs (default: 100)")
@@ -202,6 +216,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("run", "compare policies on one problem", _add_run),
         ("sweep", "run a grid of problems, saving as it goes", _add_sweep),
         ("report", "write an HTML report on a run or a sweep", _add_report),
+        ("plot", "draw a metric of a run or a sweep against time, or against another", _add_plot),
         ("fit", "rank the arms and judge the evaluators of a vote log", _add_fit),
         ("compile", "compile policies now, for a new machine or a cluster's image", _add_compile),
         ("policies", "list the policies and their options", _add_policies),

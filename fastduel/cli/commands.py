@@ -40,17 +40,33 @@ def _export(data: Dataset, folder: Path, format: str) -> Iterator[Path]:
             yield path
 
 
-def report(arguments: Namespace) -> None:
+def _destination(arguments: Namespace, name: str, suffixes: tuple[str, ...], kind: str) -> Path:
+    """Return the file that --out names, or else the one of this name beside the results."""
     source = as_path(arguments.folder)
-    results = api.load(source)
-    path = as_path(arguments.out or (source if source.is_dir() else source.parent) / "report.html")
-    if path.suffix not in (".html", ".htm"):
-        raise InputError(f"--out {path} must name an .html file")
+    path = as_path(arguments.out or (source if source.is_dir() else source.parent) / name)
+    if path.suffix not in suffixes:
+        raise InputError(f"--out {path} must name {kind} file")
     check_writable(path.parent)
+    return path
+
+
+def report(arguments: Namespace) -> None:
+    results = api.load(arguments.folder)
+    path = _destination(arguments, "report.html", (".html", ".htm"), "an .html")
     results.report(path)
     print(path)
     for format in arguments.export:
         print(*_export(dataset_of(results), path.parent, format), sep="\n")
+
+
+def plot(arguments: Namespace) -> None:
+    from fastduel.display.canvas import save_figure
+
+    results = api.load(arguments.folder)
+    path = _destination(arguments, "plot.png", (".png", ".svg", ".pdf"), "a .png, .svg or .pdf")
+    names = "metric", "x", "per_round", "lower_bound", "overlay", "log", "style"
+    save_figure(results.plot(**given(arguments, *names)), path)
+    print(path)
 
 
 def reproduce(arguments: Namespace) -> None:
@@ -75,6 +91,7 @@ COMMANDS = {
     "run": running.run,
     "sweep": running.sweep,
     "report": report,
+    "plot": plot,
     "fit": fitting.fit,
     "compile": compile,
     "policies": listing.policies,

@@ -123,3 +123,14 @@ def test_compile_takes_names(cli):
     assert cli("compile", "uniform")[:2] == (0, "Compiled: uniform\n")
     assert "Did you mean 'dts'" in cli("compile", "dst")[2]
     assert "unknown argument '--policy'" in cli("compile", "--policy", "uniform")[2]
+
+
+def test_plot_draws_one_metric_against_another(cli, tmp_path):
+    cli("run", *TINY, "--policy", "ucb", "--cost", 1, 5, "--budget", 30, "--out", tmp_path)
+    assert cli("plot", tmp_path)[:2] == (0, f"{tmp_path / 'plot.png'}\n")
+    columns = "--metric", "recommended_is_best", "--x", "cumulative_cost"
+    assert cli("plot", tmp_path, *columns, "--out", tmp_path / "new" / "a.svg")[0] == 0
+    assert "cumulative cost" in (tmp_path / "new" / "a.svg").read_text(encoding="utf-8")
+    for words, cause in ((["--x", "money"], "unknown metric"), (["--out", "a.txt"], ".svg")):
+        status, _, err = cli("plot", tmp_path, *words)
+        assert (status, cause in err) == (2, True)
