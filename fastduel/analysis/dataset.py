@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fastduel.analysis.aims import notes_on_aims
 from fastduel.analysis.engines import outdated_note
 from fastduel.analysis.selection import values_of
 from fastduel.analysis.series import REGRETS, Series, samples_of
@@ -130,6 +131,7 @@ class Dataset:
             f"{'First problem' if varies else 'Problem'}: {problem}.",
             f"Cumulative regret{rounds}{gap}: mean ± standard error{count}{seed}.",
             *self.notes,
+            *notes_on_aims(self.series),
             outdated_note(self.series),
             self.unfinished_note(),
         ]

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fastduel.engine.aims import Run, aim_notes
 from fastduel.engine.batch import Batch
-from fastduel.engine.experiment import Job
+from fastduel.engine.experiment import Job, Task
 from fastduel.problems.arrivals import arrival_shares
 from fastduel.problems.problem import AnyProblem, members, parts_of, sources_of
 from fastduel.support.arrays import buffer
@@ -33,6 +34,18 @@ def check_jobs(jobs: Sequence[Job]) -> None:
             seen.add(source)
     for message in dict.fromkeys((*_hostile_crowds(jobs), *_cautions(jobs))):
         warnings.warn(message, stacklevel=4)
+
+
+def check_aims(work: Sequence[Task]) -> None:
+    """Warn of the policies that this work would judge by a goal that is not theirs."""
+    counts = {task.job: task.replicates.stop for task in work}
+    entries = []
+    for job, count in counts.items():
+        own = job.experiment
+        run = Run(own.problem, own.gap, own.horizon, own.seed, count)
+        entries.append((job.policy.label, job.policy.aim, run))
+    for note in aim_notes(entries):
+        warnings.warn(note, stacklevel=4)
 
 
 def _cautions(jobs: Sequence[Job]) -> Iterator[str]:

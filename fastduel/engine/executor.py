@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from fastduel.engine.batch import batches
-from fastduel.engine.checks import check_jobs
+from fastduel.engine.checks import check_aims, check_jobs
 from fastduel.engine.compiling import Compiler
 from fastduel.engine.experiment import Job, Task
 from fastduel.engine.schedule import Schedule, total_seconds
@@ -121,6 +121,7 @@ def execute(
             run([task for task in work if task.job.policy.rule.in_python], 1)
 
     with explaining_exhaustion(), sink.open() as lacking, contextlib.ExitStack() as stack:
+        check_aims(lacking)
         work = sorted(lacking, key=lambda task: task.job.seconds, reverse=True)  # slowest first
         supervisor = Supervisor(total_seconds(work), progress)
         if work:

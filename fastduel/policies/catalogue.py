@@ -26,11 +26,24 @@ class Recipe:
             return self.user_rule()
         return importlib.import_module(f"{__package__}.rules.{self.rule.replace('-', '_')}").RULE
 
+    @property
+    def aim(self) -> str | None:
+        """The kind of winner that it seeks. A user's rule says so only by its goal, if it stops."""
+        if self.user_rule:
+            return {"borda": "borda", "unbeaten": "condorcet"}.get(self.declaration().goal or "")
+        return _AIMS.get(self.rule, "condorcet")
+
     def estimator_called(self, name: str, is_chosen: bool) -> Estimator:
         """Return a user's estimator of this name first, unless it is a built-in policy's own."""
         return (ESTIMATORS if is_chosen or self.user_rule else _BUILT_IN_ESTIMATORS)[name]()
 
 
+# The other rules aim at a Condorcet winner.
+_AIMS = {
+    **dict.fromkeys(("borda-ucb", "dueling-exp3", "borda-elimination", "active-ranking"), "borda"),
+    **dict.fromkeys(("thompson", "dts", "dts-plus", "ccb", "ecw-rmed"), "copeland"),
+    "uniform": None,
+}
 _BY_COUNTS = {"radius": "pooled", "weighting": "counts"}
 _NARROW = {**_BY_COUNTS, "explore": 0.03}
 _MERGING, _HOEFFDING = {**_BY_COUNTS, "alpha": 1.01}, {**_BY_COUNTS, "alpha": 0.5}

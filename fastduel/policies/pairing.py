@@ -122,6 +122,10 @@ class Pairing:
         return f"policy {self.label!r}" if self.source_hash and not self.rule.in_python else None
 
     @property
+    def aim(self) -> str | None:
+        return self._recipe.aim
+
+    @property
     def may_skip(self) -> bool:
         return _declares(self.rule.options, SKIP) and self.options["skip"]
 

@@ -19,7 +19,7 @@ def arm_gaps(preferences: Floats, gap: str) -> Floats:
     others = preferences.shape[-1] - 1
     totals = (preferences > 0.5 + LEAST_GAP if gap == "copeland" else preferences).sum(axis=-1)
     if gap == "condorcet":
-        unbeaten = (preferences >= 0.5 - LEAST_GAP).all(axis=-1)
+        unbeaten = unbeaten_arms(preferences)
         if not unbeaten.any(axis=-1).all():
             raise InputError(
                 "the gap 'condorcet' needs an arm that no other arm beats, and this matrix has "
@@ -30,6 +30,11 @@ def arm_gaps(preferences: Floats, gap: str) -> Floats:
     else:
         gaps = (totals.max(axis=-1, keepdims=True) - totals) / others
     return np.where(gaps > LEAST_GAP, gaps, 0.0)
+
+
+def unbeaten_arms(preferences: Floats) -> np.ndarray:
+    """Mark the arms that no other beats, in a stack of matrices."""
+    return np.asarray((preferences >= 0.5 - LEAST_GAP).all(axis=-1))
 
 
 def logistic(log_odds: Floats) -> Floats:
