@@ -108,6 +108,9 @@ def test_the_lower_bound_takes_the_cheapest_eliminator_and_only_those_who_arrive
         (fd.Instance(CYCLIC, 1, position_bias=0.1), "position_bias"),
         (fd.Instance(CYCLIC, 1, taste_variance=1), "taste_variance"),
         (fd.Instance(CYCLIC, 1, delay="batch(100)"), "delay"),
+        (fd.Instance(CYCLIC, 1, budget=0), "budget"),
+        (fd.Instance(CYCLIC, 1, favourite_bias=0.5), "favourite_bias"),
+        (fd.Instance([[0.5, 0.7], [0.3, 0.5]], 1, drift=0.01), "drift"),
         (fd.Instance(CYCLIC, 1, change_at=5, reliability_after=0.7), "one Instance"),
     ],
 )
