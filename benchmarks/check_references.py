@@ -20,8 +20,8 @@ AVERAGE, WEAK = "cumulative_average_regret", "cumulative_weak_regret"
 CHECKED = ("RC", "RUCB", "MBTW", "UCB", "BS-K", "BS-UN")
 MATRICES = ("six_rankers", "arithmetic", "cyclic", "mslr5_non_condorcet")
 # Average regret at T = 10,000 on each matrix, and its standard error where that is known. They were
-# measured with Komiyama's duelingbanditlib, Wu's DuelingBandits and Li's MergeDTS. A figure at the
-# level of uniform play is left out, since it tests nothing.
+# measured with Komiyama's duelingbanditlib, Wu's DuelingBandits, Li's MergeDTS and Kolpaczki's
+# Piecwise-Stationary-Dueling-Bandits. One at the level of uniform play would test nothing.
 OTHERS_CODE = {
     "rucb": [(397.3, 6.1), (285.1, 7.7), (77.7, 2.4)],
     "rmed1": [(201.9, 3.6), (141.9, 3.8), (52.2, 2.0)],
@@ -38,7 +38,9 @@ OTHERS_CODE = {
     "self-sparring": [(97.6, 5.2), (95.1, 6.0), (45.8, 3.1)],
     "merge-rucb": [(463.3, 40.9), (566.1, 35.5), (61.4, 5.2)],
     "merge-dts": [(447.8, 21.3), (444.1, 24.6), (80.0, 2.5)],
+    "btw-reset": [(263.4, 0.3), (129.7, 1.2), (129.2, 0.9)],
 }
+JUDGED_BY_WEAK_REGRET = ("btw-reset",)  # their figures above are of that
 
 
 def show(title, rows):
@@ -62,20 +64,21 @@ def regrets(problem, policies, replicates):
 def baseline_rows(data, replicates, policies=OTHERS_CODE):
     """A figure is met within 15%, or within three standard errors of the difference."""
     for policy in policies:
+        metric = WEAK if policy in JUDGED_BY_WEAK_REGRET else AVERAGE
         for name, figure in zip(MATRICES, OTHERS_CODE[policy], strict=False):
             if figure:
                 problem = fd.Instance(fd.read_matrix(Path(data, "matrices", f"{name}.txt")), 1.0)
                 gap = "copeland" if name == MATRICES[-1] else "condorcet"
                 results = fd.simulate(problem, policy, replicates=replicates, gap=gap)
                 (row,), (theirs, error) = results.summary().to_pylist(), figure
-                allowed = max(0.15 * theirs, 3 * np.hypot(error, row[f"{AVERAGE}_se"]))
+                allowed = max(0.15 * theirs, 3 * np.hypot(error, row[f"{metric}_se"]))
                 yield {
                     "policy": policy,
                     "matrix": name,
-                    "ours": row[AVERAGE],
+                    "ours": row[metric],
                     "theirs": theirs,
-                    "off by": row[AVERAGE] / theirs - 1,
-                    "met": bool(abs(row[AVERAGE] - theirs) <= allowed),
+                    "off by": row[metric] / theirs - 1,
+                    "met": bool(abs(row[metric] - theirs) <= allowed),
                 }
 
 
@@ -102,6 +105,12 @@ def table1_rows(columns, replicates):
             }
 
 
+def spread_over_all(values, kept):
+    """Give each replicate a term, with the mean and the standard error of the kept ones' mean."""
+    mean = values[kept].mean()
+    return mean + np.where(kept, values - mean, 0) / kept.mean()
+
+
 def claim_rows(replicates):
     """Paired differences. Crowds no better than chance are left out under Beta(1,1) only."""
     aware = ["bs-k", "bs-un", "bs-k-pooled", "bs-un-pooled"]
@@ -123,7 +132,8 @@ def claim_rows(replicates):
         ("σ²=1 minus σ²=4", (1, 2), (4, 2)),
     ):
         (first, kept), (second, _) = gains[one], gains[other]
-        yield {"instances": label, **{n: written((first[n] - second[n])[kept]) for n in first}}
+        cells = {name: written(spread_over_all(first[name], kept) - second[name]) for name in first}
+        yield {"instances": label, **cells}
 
 
 def coverage_rows(replicates):

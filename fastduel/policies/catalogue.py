@@ -82,6 +82,7 @@ BUILT_IN = {
     "savage": Recipe("savage", "pooled", "Condorcet SAVAGE", _HOEFFDING),
     "ws-w": Recipe("ws-w", "pooled", "winner stays, for weak regret"),
     "ws-s": Recipe("ws-s", "pooled", "winner stays, for strong regret"),
+    "btw-reset": Recipe("btw-reset", "pooled", "beat the winner reset, for arms that change"),
     "knockout": Recipe("knockout", "pooled", "stops at an unbeaten arm", _HOEFFDING),
     "borda-elimination": Recipe("borda-elimination", "pooled", "stops at the Borda winner"),
     "active-ranking": Recipe("active-ranking", "pooled", "stops at the top k, or a full ranking"),

@@ -125,6 +125,19 @@ def winner_stays(arms, growth=None):
         score[last] += 2 * outcome - 1, 1 - 2 * outcome
 
 
+def btw_reset(arms, holder):
+    unseen, queue, needed = set(range(arms)) - {holder}, [], 1
+    while True:
+        _, rival, won = yield [(holder, arm) for arm in unseen or queue[:1]]
+        lost = 1 - won
+        while max(won, lost) < needed or won == lost:
+            outcome = (yield [(holder, rival)])[2]
+            won, lost = won + outcome, lost + 1 - outcome
+        unseen, queue = unseen - {rival}, [arm for arm in queue if arm != rival]
+        queue.append(rival if won > lost else holder)
+        holder, needed = (holder, needed + 1) if won > lost else (rival, 1)
+
+
 def knockout(arms, epsilon, delta):
     alive = set(range(arms))
     for m in itertools.count(1):

@@ -49,6 +49,7 @@ def follow(twin, rounds):
         ("savage", lambda arms, first: naive.savage(arms, ROUNDS)),
         ("ws-w", lambda arms, first: naive.winner_stays(arms)),
         ("ws-s", lambda arms, first: naive.winner_stays(arms, 1.1)),
+        ("btw-reset", naive.btw_reset),
     ],
 )
 def test_a_rule_follows_its_definition_in_every_round(policy, twin, problem):
@@ -297,9 +298,25 @@ def regret_at(policy, horizons, metric=AVERAGE, problem=LADDER, gap="condorcet")
 
 
 @pytest.mark.compiled
-def test_ws_w_has_bounded_weak_regret():
-    early, late = regret_at("ws-w", [1000, 100_000], WEAK)
+@pytest.mark.parametrize("policy", ["ws-w", "btw-reset"])
+def test_weak_regret_is_bounded(policy):
+    early, late = regret_at(policy, [1000, 100_000], WEAK)
     assert 0 < late < 1.05 * early
+
+
+def test_btw_reset_plays_on_through_ties_and_its_first_queue_is_random():
+    problem = fd.Instance(LADDER.preferences, 1, tie_rate=0.4, shuffle_sides=False)
+    rounds = rounds_of(problem, "btw-reset", 150)
+    follow(naive.btw_reset(5, rounds[0]["first"]), rounds)
+    firsts = [fd.Agent("btw-reset", 3, 1, seed).select(0) for seed in range(300)]
+    assert_share(np.array([2 in pair for pair in firsts]), 2 / 3)
+
+
+@pytest.mark.compiled
+def test_btw_reset_finds_the_new_winner_after_a_change():
+    problem = fd.Phases({1: LADDER, 3001: fd.Instance(LADDER.preferences.T, 1)})
+    summary = fd.simulate(problem, "btw-reset", 4500, 100).summary()
+    assert summary["recommended_is_best"][0].as_py() > 0.9
 
 
 @pytest.mark.compiled
