@@ -72,7 +72,6 @@ def test_long(simulated, sized, policy, horizon):
     simulated(problem, policy, sized(horizon, 100), sized(20, 1), repeats=2)
 
 
-@pytest.mark.filterwarnings("ignore:.*often ends on a wrong arm")
 @pytest.mark.parametrize("policy", list(POLICIES))
 def test_large(simulated, sized, policy):
     simulated(instance(sized(100, 4), sized(1000, 4)), policy, sized(10_000, 20), 1, repeats=1)
@@ -80,7 +79,7 @@ def test_large(simulated, sized, policy):
 
 @pytest.mark.parametrize("growth", [0, 0.001, 0.01, 0.1])
 def test_refit_growth(benchmark, simulated, sized, growth):
-    problem, policy = fd.BradleyTerry(10, sized(100, 5)), f"dts-b:prior=1,refit_growth={growth}"
+    problem, policy = fd.BradleyTerry(10, sized(100, 5)), f"dts-b:refit_growth={growth}"
     benchmark.extra_info["regret"] = simulated(
         problem, policy, sized(10_000, 20), sized(300, 1), repeats=1
     )

@@ -52,10 +52,6 @@ def _cautions(jobs: Sequence[Job]) -> Iterator[str]:
     may_ask: dict[str, bool] = {}
     for job in jobs:
         policy, problem = job.policy, job.experiment.problem
-        if caution := policy.estimator_code.caution:
-            sizes = max(job.experiment.sizes(member) for member in members(problem))
-            if message := caution(sizes, policy.estimator_options):
-                yield f"policy {policy.label!r} {message}"
         if policy.way_to_ask not in ("uniform", "own"):
             kinds = {part.arrivals.kind for part in parts_of(problem)} or {"chosen"}
             may_ask[policy.label] = may_ask.get(policy.label) or "chosen" in kinds

@@ -61,8 +61,6 @@ class Estimator:
     assumes_honest: str | None = None
     # The ways to name an evaluator, besides uniform: each an `inlined` function of (state, asking).
     asks: Mapping[str, Callable[..., float]] = field(default_factory=dict)
-    # What may go wrong in a run of these sizes, with these options.
-    caution: Callable[[Sizes, Mapping[str, Any]], str | None] | None = None
     # For an agent that gains an arm or is told another reliability, where counting is not enough.
     refit_now: Kernel | None = None
     # For a leaderboard, it returns a function that draws the arms' intervals, and the sd of each w.

@@ -123,7 +123,8 @@ def estimate_jointly(
 ) -> tuple[Floats, Floats]:
     """Estimate p̂ and η̂ by descent: η̂ from the pooled shares, then `sweeps` × (p̂, η̂).
 
-    A policy runs this after every vote, with `clip=True` and its last η̂ as the `prior`.
+    The ridge pulls towards `prior` in the first step, and then towards the step before. A policy
+    runs the same steps after every vote, with `clip=True` and a centre that stands still in them.
 
     Parameters
     ----------
@@ -244,9 +245,13 @@ def estimator_of_cells(
     clip: bool,
     **options: Any,
 ) -> Unknown:
-    """Build a state that holds (group, pair, votes, lead), and starts from these weights."""
+    """Build a state that holds (group, pair, votes, lead), and starts from these weights.
+
+    No vote will come to move the ridge's centre, so that is the latest w from any step.
+    """
     estimator = new_unknown(sizes, with_defaults(options, by_name(*ESTIMATOR.options)), clip)
     weight = estimator.estimates.weight
+    estimator = estimator._replace(centre=weight)
     weight[: len(weights)] = weights
     estimator.fit.powers[:] = weight**2, np.abs(weight)
     _load_cells(estimator, *map(np.array, cells))

@@ -4,9 +4,10 @@ With q = 2p̂ − 1, d = 2p̄ − 1 and w = 2η̂ − 1, the ridge step over an 
 
     w = (2·Σ q·d + γ·w̄) / (2·Σ q² + γ)
 
-where w̄ is the latest w, or a fixed `prior`, and the 2 counts each pair in both orders. After each
-vote the descent takes that step from the pooled shares, then alternates q and w `sweeps` times. If
-trusted evaluators then disagree with q, every sign flips, and the pooled shares do from then on.
+where the 2 counts each pair in both orders. The centre w̄ starts at 1, and moves to the latest w
+when that evaluator votes; or it is a fixed `prior`. After each vote the descent takes that step
+from the pooled shares, then alternates q and w `sweeps` times. If trusted evaluators then disagree
+with q, every sign flips, and the pooled shares and a moving centre do from then on.
 """
 
 import math
@@ -53,7 +54,7 @@ from fastduel.estimators.least_squares import (
     update_one_pair,
 )
 from fastduel.estimators.options import LEAST_SQUARES, TRUSTED
-from fastduel.kernels.filling import fill_lanes, negate
+from fastduel.kernels.filling import fill, fill_lanes, negate
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import (
     LANES,
@@ -82,7 +83,7 @@ PRIOR = Setting(
     "prior",
     None,
     real_number(0.5, 1, above=True),
-    "a reliability for the ridge to pull towards in place of the last estimate, for large crowds",
+    "a reliability for the ridge to pull towards in place of each evaluator's earlier estimate",
 )
 SWEEPS = Setting(
     "sweeps", 2, whole_number(1, 10_000), "the passes of the descent after each vote; >= 1"
@@ -101,7 +102,6 @@ REFIT_GROWTH = Setting(
 )
 # The sums of the first step move by differences, and are redone this often to shed rounding.
 _RESUM_EVERY = 1024
-_LARGE_CROWD = 200
 
 
 class Unknown(NamedTuple):
@@ -116,7 +116,9 @@ class Unknown(NamedTuple):
     trusted: Ints
     mirrored: Flags  # the trusted evaluators disagree with the pooled shares
     gamma: float
-    centre: Floats  # the ridge's: the weights themselves, unless there is a prior
+    centre: Floats  # w̄, which is kept as if nothing were mirrored
+    centre_moves: bool
+    has_voted: Flags  # by evaluator; until then, w may not yet be mirrored in an agent that grew
     sweeps: int
     refit_every: int
     refit_growth: float
@@ -138,7 +140,9 @@ def new_unknown(sizes: Sizes, options: Mapping[str, Any], clip: bool = True) -> 
         trusted=np.array(options["trusted"], np.int64),
         mirrored=buffer(1, bool),
         gamma=options["gamma"],
-        centre=estimates.weight if prior is None else np.full(estimates.weight.size, 2 * prior - 1),
+        centre=np.full(estimates.weight.size, 1.0 if prior is None else 2 * prior - 1),
+        centre_moves=prior is None,
+        has_voted=buffer(sizes.evaluators, bool),
         sweeps=options["sweeps"],
         refit_every=options["refit_every"],
         refit_growth=options["refit_growth"],
@@ -148,15 +152,21 @@ def new_unknown(sizes: Sizes, options: Mapping[str, Any], clip: bool = True) -> 
 
 
 @inlined
+def _mirror(estimator: Unknown) -> float:
+    return -1.0 if estimator.mirrored[0] else 1.0
+
+
+@inlined
 def ridge_step(estimator: Unknown, sums: Floats, sign: float) -> None:
     """Set each w from Σ q·d and Σ q². A trace of γ keeps a w for which there is no evidence."""
     fit, weight = estimator.fit, estimator.estimates.weight
     half, zero, floor = splat(0.5 * estimator.gamma + 1e-60), splat(0.0), splat(NEGLIGIBLE)
+    pull = multiply(half, splat(_mirror(estimator) if estimator.centre_moves else 1.0))
     for start in range(0, weight.size, LANES):
         top = multiply(splat(sign), load(sums[AGREEMENT], start))
         bottom = load(sums[INFORMATION], start)
         top, bottom = if_greater(bottom, floor, top, zero), if_greater(bottom, floor, bottom, zero)
-        ratio = divide(multiply_add(half, load(estimator.centre, start), top), add(bottom, half))
+        ratio = divide(multiply_add(pull, load(estimator.centre, start), top), add(bottom, half))
         set_weights(fit, weight, start, clipped(ratio, fit.limit))
 
 
@@ -164,8 +174,7 @@ def ridge_step(estimator: Unknown, sums: Floats, sign: float) -> None:
 def descend(estimator: Unknown) -> None:
     if not estimator.status[0]["pooled_sums_hold"]:
         _sum_pooled(estimator)
-    sign = -1.0 if estimator.mirrored[0] else 1.0
-    ridge_step(estimator, estimator.pooled_sums, sign)
+    ridge_step(estimator, estimator.pooled_sums, _mirror(estimator))
     alternate(estimator, estimator.sweeps)
 
 
@@ -184,7 +193,7 @@ def alternate(estimator: Unknown, sweeps: int) -> None:
         estimator.mirrored[0] = not estimator.mirrored[0]
         negate(margin)
         for evaluator in range(weight.size):
-            if sums[INFORMATION, evaluator] > 0.0:  # those without evidence keep their start
+            if estimator.centre_moves or sums[INFORMATION, evaluator] > 0.0:  # else it is the prior
                 weight[evaluator] = -weight[evaluator]
 
 
@@ -206,6 +215,9 @@ def _reset(estimator: Unknown, reliability: Floats) -> None:
     fill_lanes(estimator.pooled_sums, 0.0)
     estimator.status[0]["votes"] = estimator.status[0]["fitted_at"] = 0
     estimator.mirrored[0] = False
+    if estimator.centre_moves:
+        fill_lanes(estimator.centre, 1.0)
+    fill(estimator.has_voted, False)
 
 
 @implements(count_vote, Unknown)
@@ -215,6 +227,10 @@ def _count(estimator: Unknown, vote: Vote) -> None:
     pair, lead = pair_index(vote.first, vote.second), lead_of(vote)
     cell = locate(cells, vote.evaluator, pair)
     status["votes"] += 1
+    # If it moved in every descent, an evaluator's few votes would be counted over and over.
+    if estimator.centre_moves and estimator.has_voted[vote.evaluator]:
+        estimator.centre[vote.evaluator] = _mirror(estimator) * estimates.weight[vote.evaluator]
+    estimator.has_voted[vote.evaluator] = True
     estimates.votes[pair] += 1.0
     estimator.lead[pair] += lead
     before, after = estimator.pooled[pair], estimator.lead[pair] / estimates.votes[pair]
@@ -274,22 +290,12 @@ def _nanoseconds(sizes: Sizes, options: Mapping[str, Any], votes: float) -> floa
     return 30 + (cells + 6 * sizes.pairs + 4 * sizes.evaluators) * descents / votes
 
 
-def _caution(sizes: Sizes, options: Mapping[str, Any]) -> str | None:
-    if options["prior"] is None and sizes.evaluators >= _LARGE_CROWD:
-        return (
-            f"often ends on a wrong arm among {_LARGE_CROWD} evaluators or more, because its "
-            f"reliabilities drift to extremes. Add the option prior=1, or use bs-ts."
-        )
-    return None
-
-
 ESTIMATOR = Estimator(
     new_unknown,
     (*LEAST_SQUARES, GAMMA, SWEEPS, PRIOR, REFIT_EVERY, REFIT_GROWTH, TRUSTED, HALF_LIFE),
-    saved=(*PUBLISHED, "fit.sums", "mirrored"),
+    saved=(*PUBLISHED, "fit.sums", "mirrored", "centre"),
     nanoseconds=_nanoseconds,
     learns=True,
-    caution=_caution,
     assumes_honest="votes",
     asks={"best": ask_best_estimated},
 )

@@ -187,6 +187,25 @@ def test_the_first_agent_format_still_opens(policy):
         agent.observe("ann", *pair, t % 3 % 2)
 
 
+def test_an_older_agent_sheds_the_extreme_reliabilities_of_those_with_few_votes(tmp_path):
+    agent, path = fd.Agent("dts-b", 2, 3), tmp_path / "agent.npz"
+    for evaluator, outcome, count in ((0, 1, 200), (1, 0, 100), (2, 0, 1)):
+        for _ in range(count):
+            agent.observe(evaluator, 0, 1, outcome)
+    agent.save(path)
+    arrays = dict(np.load(path))
+    header = json.loads(bytes(arrays["fastduel_agent"])) | {"format_version": 2}
+    arrays["fastduel_agent"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    arrays["estimator.estimates.weight"][2] = -1  # as the ridge of that format left it
+    del arrays["estimator.centre"], arrays["fadings"]
+    np.savez(path, **arrays)
+    older = fd.Agent.load(path)
+    for one in (agent, older):
+        one.observe(0, 0, 1, 1)
+    assert_allclose(older.reliability, agent.reliability, atol=0.01)
+    assert older.reliability[1] < 0.1 and older.reliability[2] > 0.9
+
+
 def test_half_an_emoji_in_a_name_breaks_nothing(tmp_path):
     agent = fd.Agent("bs-ts", ["\ud83d", "b"])
     agent.observe("\ud83d!", "\ud83d", "b", 1)

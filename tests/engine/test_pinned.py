@@ -18,6 +18,7 @@ from tests.helpers.problems import CYCLE
 
 FILE = STORED / f"pinned-{fd.ENGINE_VERSION}.json"
 OPTIONS = ["bs-un:refit_every=7", "bs-ts:trusted=1", "bs-k:alpha_rule=fixed,cap=2"]
+OPTIONS += ["dts:half_life=30", "bs-k:half_life=30", "bs-un:half_life=30"]
 PROBLEMS = {
     "instance": lambda: fd.Instance(CYCLE, [0.9, 0.4, 0.7]),
     "drawn crowd": lambda: fd.Instance(CYCLE, "beta(1,1,min_mean=0.55)"),

@@ -152,9 +152,3 @@ def test_bs_ts_is_warned_by_the_count_of_heads_and_bs_un_by_the_count_of_votes()
     problem = fd.BradleyTerry(3, reliability=[0.9, 0.2, 0.2], arrivals="weights(9,1,1)")
     with pytest.warns(UserWarning, match=r"0.433\), so 'bs-ts' cannot"):
         fd.simulate(problem, ["bs-un", "bs-ts", "bs-ts:trusted=0"], 5, 1)
-
-
-def test_a_large_crowd_gets_a_warning_unless_the_ridge_has_a_fixed_centre():
-    with pytest.warns(UserWarning, match="'dts-b' often ends on a wrong arm.*prior=1") as caught:
-        fd.simulate(fd.BradleyTerry(3, 1000), ["dts-b", "dts-b:prior=1", "dts", "bs-ts"], 5, 1)
-    assert len(caught) == 1

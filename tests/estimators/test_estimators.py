@@ -68,6 +68,50 @@ def test_running_sums_do_not_drift(layout):
     follow("bs-un", 7, [0.8] * 18, 1300, every=100)
 
 
+@pytest.mark.parametrize("name", ["bs-un", "dts-b"])
+def test_an_evaluators_one_vote_is_not_counted_again_when_others_vote(name):
+    agent = fd.Agent(name, 2, 2)
+    agent.observe(1, 0, 1, 0)
+    for _ in range(300):
+        agent.observe(0, 0, 1, 1)
+    assert agent.reliability[1] > 0.95  # one ridge step from 1 gives at least 50/52
+
+
+@pytest.mark.parametrize("name", ["bs-un", "dts-b"])
+def test_a_trusted_dissenter_gives_the_mirror_image_of_the_estimates(name):
+    plain, trusting = fd.Agent(name, 3, 4), fd.Agent(name, 3, 4, trusted=0)
+    mirrored = []
+    for evaluator, first, second, outcome in naive.random_votes(
+        np.random.default_rng(0), 3, 4, 300
+    ):
+        for agent in (plain, trusting):
+            agent.observe(evaluator, first, second, outcome if evaluator else 1 - outcome)
+        mirrored.append(trusting._state.estimator.mirrored[0])
+        for found, wanted in (
+            (trusting.reliability, plain.reliability),
+            (trusting.preferences, plain.preferences),
+        ):
+            assert_allclose(found, 1 - wanted if mirrored[-1] else wanted, **CLOSE)
+    assert all(mirrored[-100:])
+
+
+def test_a_mirrored_agent_treats_newcomers_as_if_they_were_listed_at_first():
+    names = [f"e{number}" for number in range(40)]
+    listed, growing = (fd.Agent("dts-b", 2, known, trusted="e0") for known in (names, ["e0"]))
+    for name in names:
+        for agent in (listed, growing):
+            agent.observe(name, 0, 1, int(name != "e0"))
+    assert listed.preferences[0, 1] < 0.5
+    assert_allclose(growing.reliability, listed.reliability, **CLOSE)
+
+
+@pytest.mark.slow
+@pytest.mark.compiled
+def test_a_large_crowd_needs_no_option():
+    results = fd.simulate(fd.BradleyTerry(10, 1000), "dts-b", replicates=40, checkpoints=1)
+    assert results.summary()["recommended_is_best"][0].as_py() > 0.85
+
+
 def test_votes_by_spammers_alone_say_nothing():
     agent = fd.Agent("bs-k-pooled", 2, 1, reliability=[0.5])
     agent.observe(0, 0, 1, 1)

@@ -58,9 +58,11 @@ def reliability(wins, p, latest, gamma=50.0, weighting="equal"):
     )
 
 
-def descent(wins, eta, gamma=50.0, sweeps=2, weighting="equal", clip=True, prior=None):
+def descent(wins, eta, gamma=50.0, sweeps=2, weighting="equal", clip=True, centres=None):
+    """Without `centres`, the ridge pulls towards the step before, as for a whole log."""
+
     def centre(latest):
-        return latest if prior is None else np.full(len(latest), prior)
+        return latest if centres is None else centres
 
     def limited(values):
         return np.clip(values, 0, 1) if clip else values
@@ -86,6 +88,7 @@ class Estimator:
         self.wins = np.zeros((len(true_eta), arms, arms))
         self.eta = np.array(true_eta if self.kind == "known" else np.ones(len(true_eta)))
         self.p = np.full((arms, arms), 0.5)
+        self.centres = np.full(len(true_eta), self.options.get("prior") or 1.0)
 
     def _some(self, *names):
         return {name: self.options[name] for name in names}
@@ -96,6 +99,8 @@ class Estimator:
     def observe(self, evaluator, first, second, outcome):
         self.wins[evaluator, first, second] += outcome
         self.wins[evaluator, second, first] += 1 - outcome
+        if self.kind == "unknown" and self.options["prior"] is None:
+            self.centres[evaluator] = self.eta[evaluator]
         new, fitted = (
             self.wins.sum() - (before := getattr(self, "fitted_at", 0)),
             self.kind == "unknown",
@@ -104,8 +109,8 @@ class Estimator:
             self.options["refit_every"], self.options["refit_growth"] * before
         ):
             self.fitted_at = self.wins.sum()
-            options = self._some("gamma", "sweeps", "weighting", "prior")
-            self.p, self.eta = descent(self.wins, self.eta, **options)
+            options = self._some("gamma", "sweeps", "weighting")
+            self.p, self.eta = descent(self.wins, self.eta, centres=self.centres, **options)
         else:
             p = np.clip(preferences(*self.groups(), self.options["weighting"]), 0, 1)
             self.p[first, second], self.p[second, first] = p[first, second], p[second, first]
