@@ -20,7 +20,7 @@ from fastduel.estimators.estimates import (
     reliability_vector,
 )
 from fastduel.kernels.pairs import as_matrix
-from fastduel.problems.problem import member_for, played_in, samples_of
+from fastduel.problems.problem import member_for
 from fastduel.problems.voters import NO_VOTE
 from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.memory import BYTES_PER_ROW, check_memory
@@ -87,22 +87,28 @@ def _estimates_at(job: Job, replicate: int, rounds: Ints) -> dict[str, pa.Array]
     return {name: _nested(np.array(values)) for name, values in seen.items()}
 
 
+def _scores_at(played: Batch, replicate: int, rounds: Ints) -> pa.Array:
+    """Play a trace again for the scores of these rounds. Arms that have not moved have nulls."""
+    arms = played.world.scores.size
+    check_memory(16 * len(rounds) * arms, "list fewer rounds")
+    scores = np.full((len(rounds), arms), np.nan)
+    trace = Trace(buffer(1, VOTE), played.trace.duels_only, np.array(rounds), scores)
+    _traced(played.job, replicate, trace)
+    return _nested(scores, nan_is_null=True)
+
+
 def run_trace(
     job: Job, replicate: int, rounds: Ints | None, estimates: bool, duels_only: bool
 ) -> pa.Table:
     """Return a table with a row for each of these rounds, or for every round."""
-    experiment = job.experiment
-    count = experiment.horizon
+    count = job.experiment.horizon
     if duels_only:  # a first run counts them
         count = _traced(job, replicate, Trace(buffer(1, VOTE), True)).world.now[0]["traced"]
-    played, _ = played_in(member_for(experiment.problem, replicate), experiment.seed, replicate)
-    scored = played.arms if any(map(motion_of, samples_of(played))) else 0
-    cure = "trace a shorter horizon, or pass duels_only=True"
-    check_memory(count * (BYTES_PER_ROW + 16 * scored), cure)
-    rows, scores = buffer(int(count), VOTE), np.zeros((count if scored else 0, scored))
-    phases = _traced(job, replicate, Trace(rows, duels_only, scores)).phases
-    kept = slice(None) if rounds is None else np.isin(rows["round"], rounds)
-    rows = rows[kept]
+    check_memory(count * BYTES_PER_ROW, "trace a shorter horizon, or pass duels_only=True")
+    batch = _traced(job, replicate, Trace(buffer(int(count), VOTE), duels_only))
+    rows, phases = batch.trace.rows, batch.phases
+    if rounds is not None:
+        rows = rows[np.isin(rows["round"], rounds)]
     columns = {name: np.ascontiguousarray(rows[name]) for name in rows.dtype.names or ()}
     for name in ("outcome", "heard_at"):
         columns[name] = pa.array(columns[name], mask=rows["outcome"] == NO_VOTE)
@@ -110,8 +116,8 @@ def run_trace(
         del columns["heard_at"]
     if len(phases) > 1:
         columns["phase"] = np.searchsorted([p.start for p in phases], rows["round"], "right") - 1
-    if scored:
-        columns["scores"] = _nested(scores[kept], nan_is_null=True)
+    if any(motion_of(phase.problem) for phase in phases):
+        columns["scores"] = _scores_at(batch, replicate, rows["round"])
     if estimates:
         columns |= _estimates_at(job, replicate, rows["round"])
     return pa.table(columns)
@@ -146,9 +152,7 @@ def count_covered(job: Job, truth: Floats, replicates: int, workers: int) -> Flo
     def look(batch: Batch, t: int) -> None:
         estimates = batch.estimator.estimates
         margin, width = estimates.margin[: len(truth)], estimates.width[: len(truth)]
-        drifted = 0.5 + 0.5 * batch.world.margins[: len(truth)]
-        chances = drifted if batch.world.now[0]["moves"] else truth
-        inside = np.abs(0.5 + 0.5 * margin - chances) <= width * radius_scale(t)
+        inside = np.abs(0.5 + 0.5 * margin - truth) <= width * radius_scale(t)
         covered[np.searchsorted(checkpoints, t)] += inside
 
     watch(job, range(replicates), look, workers)

@@ -36,5 +36,5 @@ def check_scored(preferences: Floats) -> None:
 def without_scores(reason: str) -> InputError:
     return InputError(
         f"drift moves the arms' Bradley-Terry scores, and {reason}; use Bradley-Terry arms, or "
-        "change the arms in phases"
+        "set drift to 0 and change the arms in phases"
     )

@@ -1,6 +1,5 @@
 """The settings of problems. This imports no Numba, since `--help` reads it."""
 
-import contextlib
 import json
 import os
 import re
@@ -51,8 +50,13 @@ def _favourites(name: str, value: Any) -> Ints | None:
 
 def _tastes(name: str, value: Any) -> Floats:
     if isinstance(value, str):
-        with contextlib.suppress(ValueError):
+        try:
             value = json.loads(value)
+        except ValueError:
+            raise InputError(
+                f"cannot read the {name} {shown(value)}; write a row for each evaluator, as in "
+                "'[[0,0,0],[1,0,-1]]'"
+            ) from None
     if (tastes := float_array(name, value)).ndim != 2:
         raise InputError(
             f"{name} must have a row for each evaluator and a column for each arm, not "

@@ -51,7 +51,8 @@ class Habits(NamedTuple):
 class Trace(NamedTuple):
     rows: Record  # those that do not fit are only counted
     duels_only: bool
-    scores: Floats = np.zeros((0, 0))  # [row, arm], in a world that moves
+    scored_rounds: Ints = np.zeros(0, np.int64)  # in order; each has a row of `scores`
+    scores: Floats = np.zeros((0, 0))
 
 
 def habits_of(phase: Phase) -> Habits:
@@ -170,9 +171,10 @@ def cast(world: World, habits: Habits, voter: Any, delayed: DelayedVotes, trace:
     if is_duel or not trace.duels_only:
         if now["traced"] < trace.rows.size:
             trace.rows[now["traced"]] = vote
-        if now["traced"] < len(trace.scores):
-            copy_into(trace.scores[now["traced"]], world.scores)
         now["traced"] += 1
+    if now["scores_traced"] < len(trace.scores) and trace.scored_rounds[now["scores_traced"]] == t:
+        copy_into(trace.scores[now["scores_traced"]], world.scores)
+        now["scores_traced"] += 1
     if vote["outcome"] != NO_VOTE:
         send(delayed, vote)
     count = deliver(delayed, t, world.heard)

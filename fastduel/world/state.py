@@ -61,6 +61,7 @@ def new_now() -> Record:
         first=int,
         second=int,
         traced=int,
+        scores_traced=int,
         cost=float,
         is_spent=int,
         mean_reliability=float,

@@ -149,6 +149,30 @@ def test_a_trace_keeps_the_scores_of_the_rows_that_it_keeps():
         assert_array_equal(scores_in(rounds), every[rounds["round"] - 1])
 
 
+@pytest.mark.compiled
+def test_a_trace_needs_room_only_for_the_scores_that_it_keeps(monkeypatch):
+    monkeypatch.setenv("FASTDUEL_MAX_MEMORY_GB", "0.5")
+    problem = fd.BradleyTerry(200, 1, drift=0.1)
+    assert len(traced(problem, 200_000, rounds=[200_000]).scores[0]) == 200
+    with pytest.raises(ValueError, match="list fewer rounds"):
+        traced(problem, 200_000)
+
+
+def test_replicates_may_differ_in_their_drift_and_their_size():
+    def draw(rng):
+        return fd.BradleyTerry(rng.integers(3, 5), 2, drift=rng.choice([0, 0.2, 0.5]))
+
+    results, kinds = fd.simulate(fd.Generated(draw), "uniform", 40, 12, checkpoints=1), set()
+    for replicate, regret in enumerate(results.curves["cumulative_average_regret"].to_pylist()):
+        rounds = traced(fd.Generated(draw), 40, replicate=replicate)
+        played = results.instance(replicate)
+        gaps = gaps_in(rounds) if played.drift else np.tile(played.gaps(), (40, 1))
+        paid = np.take_along_axis(gaps, rounds[["first", "second"]].to_numpy(), 1)
+        assert_allclose(regret, paid.mean(axis=1).sum())
+        kinds.add((played.arms, played.drift))
+    assert len(kinds) > 3
+
+
 def test_drift_is_a_flag_and_an_axis_and_is_saved(cli, tmp_path):
     wanted = fd.simulate(fd.table1_instance(drift=0.1), "ucb", 30, 2)
     command = ["run", "--policy", "ucb", "--horizon", 30, "--replicates", 2, "--table1", 2]

@@ -79,6 +79,7 @@ def test_tastes_count_towards_the_memory_limit(monkeypatch):
     [
         (lambda: fd.BradleyTerry(taste_variance=-1), "taste_variance is -1"),
         (lambda: fd.BradleyTerry(3, tastes=[1, 2, 3]), "a row for each evaluator"),
+        (lambda: fd.BradleyTerry(3, tastes="1,2,3;0,0,0"), "write a row for each evaluator"),
         (lambda: fd.BradleyTerry(3, tastes=[[1, 2]]), "2 columns for 3 arms"),
         (lambda: fd.BradleyTerry(2, tastes=[[1, np.nan]]), "nan"),
         (lambda: fd.Replay(LOG, "logged", taste_variance=1), "source 'model'"),
