@@ -57,8 +57,8 @@ def settings_page():
         "[its own class](problems.md).",
         _settings(arms),
         "## The crowd",
-        "These are keywords of every problem, flags, and keys of a spec's `[problem]`. The chances "
-        "and `cost` take one number, or one for each evaluator.",
+        "These are keywords of every problem, flags, and keys of a spec's `[problem]`. "
+        "The chances, `taste_variance` and `cost` take one number, or one for each evaluator.",
         _settings(CONDITIONS.values()),
         "## A fit",
         "These are keywords of [`fit`](fitting.md), and flags of `fastduel fit`. `--no-cluster` "
