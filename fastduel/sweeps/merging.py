@@ -1,8 +1,9 @@
 """Adding a grid to what a folder already holds.
 
 A stored series goes on under its key. To compute one again, give it a new key: its old rows then
-stand until the new ones are whole. A series is outdated if its policy behaves differently now, or
-its vote log is fitted differently. It never gains a run: it is computed again, or left as it is.
+stand until the new ones are whole. A series is outdated if its policy behaves differently now, its
+vote log is fitted differently, or its answers are judged differently. It never gains a run: it is
+computed again, or left as it is.
 """
 
 import dataclasses
@@ -22,11 +23,12 @@ from fastduel.engine.metrics import DEFAULT_METRICS
 from fastduel.policies.policy import Policy
 from fastduel.problems.arrivals import Arrivals
 from fastduel.problems.crowds import Crowd, as_crowd
+from fastduel.problems.problem import count_draws, members
 from fastduel.problems.voters import Voter
 from fastduel.storage.headers import SWEEP_FORMAT, Entry, Manifest, SpecRecord
 from fastduel.storage.keys import digest
 from fastduel.storage.manifest import read_manifest, value_of
-from fastduel.storage.migrations.engines import behaves_differently
+from fastduel.storage.migrations.engines import behaves_differently, judges_by_later_arms
 from fastduel.storage.migrations.upgrades import complete_series
 from fastduel.storage.parts import Inventory
 from fastduel.support.checks import InputError
@@ -60,7 +62,8 @@ def merge(folder: Path | None, grid: Grid, inventory: Inventory) -> Merged:
 
     before = {place_of(entry): entry for entry in stored}
     named = {place_of(entry): entry for entry in grid.jobs.values()}
-    outdated = _Outdated(before, named)
+    stopping = {place_of(entry) for job, entry in grid.jobs.items() if _answer_may_expire(job)}
+    outdated = _Outdated(before, named, stopping)
     # Running a finished sweep again only loads it, so that alone must not replace its results.
     is_finished = not grid.redo and all(
         at in before and _is_whole(before[at], entry, inventory) for at, entry in named.items()
@@ -106,10 +109,18 @@ def _is_whole(stored: Entry, asked: Entry, inventory: Inventory) -> bool:
     return has_metrics and not inventory.missing(stored["key"], asked["replicates"])
 
 
+def _answer_may_expire(job: Job) -> bool:
+    """Say whether its policy can stop, and its arms can change after that."""
+    family = members(job.experiment.problem) if job.policy.rule.goal else ()
+    return any(count_draws(member)[1] > 1 for member in family)
+
+
 class _Outdated:
     """The places of the stored series to which this release would give other distributions."""
 
-    def __init__(self, before: dict[str, Entry], named: dict[str, Entry]) -> None:
+    def __init__(
+        self, before: dict[str, Entry], named: dict[str, Entry], stopping: set[str]
+    ) -> None:
         # A replay's log and settings are known to be the same, so only its fit can differ.
         old_fits = {
             before[place]["problem"]
@@ -123,7 +134,12 @@ class _Outdated:
             for place, entry in before.items()
             if behaves_differently(entry["policy"], entry["engine_version"])
         }
-        self.places = self.refitted | self._changed.keys()
+        self._rejudged = {
+            at
+            for at in stopping & before.keys()
+            if judges_by_later_arms(before[at]["engine_version"])
+        }
+        self.places = self.refitted | self._changed.keys() | self._rejudged
 
     def warn(self, folder: Path | None, replaced: set[str]) -> None:
         if renewed := self.places & replaced:
@@ -147,6 +163,8 @@ class _Outdated:
             reasons.append(f"engine {ENGINE_VERSION} plays {listed} differently")
         if places & self.refitted:
             reasons.append("the vote log is now fitted differently")
+        if places & self._rejudged:
+            reasons.append("an answer is now judged by the arms at the time that it was given")
         return " and ".join(reasons)
 
 

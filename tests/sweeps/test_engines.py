@@ -124,6 +124,15 @@ def test_the_estimator_in_use_decides(policy, runs, tmp_path, monkeypatch):
     assert fd.plan_sweep(spec, tmp_path, replicates=3).runs == runs
 
 
+@pytest.mark.parametrize(("later", "runs"), [(fd.BradleyTerry(3), 4), ({"tie_rate": 0.5}, 2)])
+@pytest.mark.filterwarnings("ignore:an answer is now judged")
+def test_answers_on_arms_that_change_are_judged_again(later, runs, tmp_path, monkeypatch):
+    problem = fd.Phases({1: fd.BradleyTerry(3), 3: later})
+    spec = {"policies": ["knockout", "ucb"], "horizon": 5, "replicates": 2, "problem": problem}
+    as_if_by_engine_2(monkeypatch, spec, tmp_path)
+    assert fd.plan_sweep(spec, tmp_path, replicates=3).runs == runs
+
+
 def test_a_changed_default_is_no_conflict(tmp_path, monkeypatch):
     spec = {"policies": ["active-ranking"], "horizon": 5, "replicates": 2}
     as_if_by_engine_2(monkeypatch, spec, tmp_path)

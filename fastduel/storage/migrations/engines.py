@@ -16,6 +16,11 @@ def behaves_differently(policy: PolicyRecord, engine: int) -> bool:
     return policy["estimator"] in _CHANGED_IN_ENGINE_3
 
 
+def judges_by_later_arms(engine: int) -> bool:
+    """Say whether `wrong_answer` followed the arms that came after a policy had stopped."""
+    return engine < 3
+
+
 def has_other_votes(engine: int) -> bool:
     """Say whether a seed gave even the unchanged policies other random votes in that engine."""
     return engine < 2
