@@ -114,11 +114,8 @@ def rank_error(world: World, estimates: Estimates, recording: Recording) -> floa
 
 @metric(default=False)
 def votes(world: World, estimates: Estimates, recording: Recording) -> float:
-    """Return the votes that the policy has heard."""
-    count = 0.0
-    for on_pair in estimates.votes:
-        count += on_pair
-    return count
+    """Return the votes that the policy has heard, whether or not it still remembers them."""
+    return float(world.now[0]["votes_heard"])
 
 
 @metric(default=False)

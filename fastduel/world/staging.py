@@ -69,7 +69,7 @@ def enter(world: World, stage: Stage, post: DelayedVotes) -> float:
     if now["phase"] == 0:
         now["key"], now["next_due"] = stream_key(stage.seed, stage.replicates[slot], ROUNDS), NEVER
         now["t"] = now["cost"] = now["earlier_average"] = now["earlier_weak"] = post.waiting[0] = 0
-        now["is_spent"] = world.budget == 0.0
+        now["votes_heard"], now["is_spent"] = 0, world.budget == 0.0
         now["mean_reliability"] = stage.mean_reliability[slot % len(stage.mean_reliability)]
     if not stage.has_drifted:
         copy_into(world.margins, stage.margins[slot % len(stage.margins)])

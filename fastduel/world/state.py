@@ -60,6 +60,7 @@ def new_now() -> Record:
         evaluator=int,  # these three are the duel that CAST must put
         first=int,
         second=int,
+        votes_heard=int,
         traced=int,
         scores_traced=int,
         cost=float,
@@ -160,4 +161,5 @@ def cast_vote(world: World, evaluator: int, first: int, second: int, t: int) -> 
         count = int(first != second)
         margin = margin_of(world, first, second)
         outcome = model_vote(world, evaluator, margin, luck_of_round(world, t, LUCK))
+    world.now[0]["votes_heard"] += count
     return count, Vote(evaluator, first, second, outcome, t)

@@ -13,7 +13,7 @@ from fastduel import plugin
 from fastduel.kernels.jit import JIT_ENABLED
 from fastduel.problems.building import Builder
 from fastduel.problems.gaps import logistic
-from fastduel.problems.generated import PROBLEMS, SEEN_CODE
+from fastduel.problems.generated import PROBLEMS
 from fastduel.problems.instance import instance_of
 from fastduel.problems.voters import VOTERS
 from tests.helpers.paths import ROOT
@@ -105,7 +105,7 @@ def test_a_bad_outcome_or_an_error_names_the_voter(outcome):
         fd.simulate(fd.BradleyTerry(3, 2, voter="odd", arrivals="sequence(1)"), "ucb", 5, 1)
 
 
-def test_options_are_axes_and_results_outlive_the_code(examples, tmp_path):
+def test_options_are_axes_and_results_outlive_the_code(examples, tmp_path, monkeypatch):
     problem = {"kind": "ring", "arms": [3, 5], "voter": ["none", "near"], "blur": [0.1, 0.3]}
     fd.sweep(SPEC | {"problem": problem | {"blur": [0.1]}}, tmp_path / "out")
     results = fd.sweep(SPEC | {"problem": problem}, tmp_path / "out")
@@ -123,8 +123,9 @@ def test_options_are_axes_and_results_outlive_the_code(examples, tmp_path):
     plugin.load(examples)
     with pytest.raises(ValueError, match="source hash for voter 'near'"):
         fd.sweep(SPEC | {"problem": problem | {"blur": [0.7]}}, tmp_path / "out")
-    for table in (VOTERS, PROBLEMS, SEEN_CODE):
+    for table in (VOTERS, PROBLEMS):
         table.clear()
+    monkeypatch.setattr("fastduel.problems.generated.SEEN_CODE", {})
     assert (repr(fd.load(tmp_path / "run")), rows(fd.load(tmp_path / "out"))) == before
     fd.load(tmp_path / "out").report(tmp_path / "report.html")
     with pytest.raises(ValueError, match="is not loaded here"):

@@ -79,6 +79,14 @@ def test_a_batch_is_heard_at_the_end_of_its_last_round(rounds):
     assert_array_equal(curves["votes"], curves["round"].to_numpy() // rounds * rounds)
 
 
+@pytest.mark.parametrize("delay", [0, 5])
+def test_votes_and_their_cost_still_count_once_a_policy_has_forgotten_them(delay):
+    problem, metrics = fd.BradleyTerry(4, 3, delay=delay), ["votes", "cumulative_cost"]
+    curves = fd.simulate(problem, "uniform:half_life=10", 100, 2, metrics=metrics).curves
+    assert_array_equal(curves["cumulative_cost"], curves["round"])
+    assert_array_equal(curves["votes"], (curves["round"].to_numpy() - delay).clip(0))
+
+
 def test_settings_that_do_nothing_change_no_number():
     def curves(problem):
         return fd.simulate(problem, ["bs-k", "dts"], 80, 3).curves
