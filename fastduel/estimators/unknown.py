@@ -266,6 +266,9 @@ def _fade(estimator: Unknown, factor: float) -> None:
             estimator.lead[pair] *= factor
         else:
             estimator.lead[pair] = estimator.pooled[pair] = 0.0
+    if estimator.centre_moves:  # its distance from the start is a memory of old votes too
+        for evaluator in range(estimator.centre.size):
+            estimator.centre[evaluator] += (1.0 - factor) * (1.0 - estimator.centre[evaluator])
     status["fitted_at"], status["pooled_sums_hold"] = status["votes"], False
 
 

@@ -83,6 +83,16 @@ def test_sparse_cells_that_vanish_are_given_up_and_the_others_are_still_found(ev
     assert_allclose(agent.preferences, naive_fading.least_squares(wins, eta, 161)[0], **CLOSE)
 
 
+def test_a_liar_who_has_left_is_forgotten():
+    agent = fd.Agent("dts-b:half_life=20,gamma=2", 2, 3)
+    for t in range(60):
+        agent.observe(t % 3, 0, 1, int(t % 3 < 2))
+    assert agent.reliability[2] < 0.2
+    for t in range(300):
+        agent.observe(t % 2, 0, 1, 1)
+    assert agent.reliability[2] > 0.99
+
+
 @pytest.mark.parametrize("name", ["dts", "dts-b", "bs-k", "bs-ts", "bs-ts-k"])
 def test_an_agent_that_hears_no_votes_forgets_everything(name):
     agent = fd.Agent(f"{name}:half_life=3", 3, 2, reliability=0.9)
