@@ -165,6 +165,14 @@ class Stepper:
             if name in memory:
                 target[tuple(map(slice, memory[name].shape))] = memory[name]
 
+    def relearned_memory(self, votes: Floats) -> dict[str, NDArray[Any]]:
+        """Return the estimator's part of `memory()`, if it can learn that from the votes alone."""
+        policy, code = self.policy, self.policy.estimator_code
+        if not code.relearn:
+            return {}
+        state = code.relearn(policy.sizes_for(self.sizes), policy.estimator_options, votes)
+        return {f"estimator.{name}": operator.attrgetter(name)(state) for name in code.saved}
+
     def carry_on_from(self, earlier: "Stepper") -> None:
         """Take over an earlier state's memory. This one has counted the same votes."""
         if self.policy.rule.in_python:

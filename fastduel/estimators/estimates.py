@@ -63,6 +63,8 @@ class Estimator:
     asks: Mapping[str, Callable[..., float]] = field(default_factory=dict)
     # For an agent that gains an arm or is told another reliability, where counting is not enough.
     refit_now: Kernel | None = None
+    # For an agent whose file has only its votes: it builds a state that has heard those rows.
+    relearn: Callable[[Sizes, Mapping[str, Any], Floats], Any] | None = None
     # For a leaderboard, it returns a function that draws the arms' intervals, and the sd of each w.
     uncertainty: Callable[[Any], tuple[Callable[[], dict[str, Floats]], Floats]] | None = None
     source: SourceHash | None = None  # of a user's code

@@ -55,7 +55,7 @@ from fastduel.estimators.least_squares import (
 )
 from fastduel.estimators.options import LEAST_SQUARES, TRUSTED
 from fastduel.kernels.filling import fill, fill_lanes, negate
-from fastduel.kernels.jit import implements, inlined
+from fastduel.kernels.jit import Kernel, implements, inlined
 from fastduel.kernels.lanes import (
     LANES,
     add,
@@ -102,6 +102,8 @@ REFIT_GROWTH = Setting(
 )
 # The sums of the first step move by differences, and are redone this often to shed rounding.
 _RESUM_EVERY = 1024
+# A descent after every vote of a long log would take as long as the log's square.
+_RELEARNING_GROWTH = 0.002
 
 
 class Unknown(NamedTuple):
@@ -284,6 +286,24 @@ def _refit(estimator: Unknown) -> int:
     return ALL_PAIRS
 
 
+@Kernel
+def _hear_all(estimator: Unknown, votes: Floats) -> None:
+    reset_estimator(estimator, estimator.centre)  # it reads no reliabilities
+    for row in range(len(votes)):
+        evaluator, first, second = int(votes[row, 0]), int(votes[row, 1]), int(votes[row, 2])
+        count_vote(estimator, Vote(evaluator, first, second, votes[row, 3], row + 1))
+        if row + 1 == len(votes):
+            estimator.status[0]["fitted_at"] = len(votes)
+        refit(estimator)
+
+
+def _relearn(sizes: Sizes, options: Mapping[str, Any], votes: Floats) -> Unknown:
+    growth = max(options["refit_growth"], _RELEARNING_GROWTH)
+    estimator = new_unknown(sizes, {**options, "refit_growth": growth})
+    _hear_all(estimator, votes)
+    return estimator
+
+
 def _nanoseconds(sizes: Sizes, options: Mapping[str, Any], votes: float) -> float:
     possible = sizes.evaluators * sizes.pairs
     cells = 15 * min(possible, votes / 2) if is_sparse(sizes) else 0.8 * possible
@@ -299,6 +319,7 @@ ESTIMATOR = Estimator(
     saved=(*PUBLISHED, "fit.sums", "mirrored", "centre"),
     nanoseconds=_nanoseconds,
     learns=True,
+    relearn=_relearn,
     assumes_honest="votes",
     asks={"best": ask_best_estimated},
 )

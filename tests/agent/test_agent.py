@@ -175,6 +175,11 @@ def test_the_second_agent_format_still_opens():
 def test_the_first_agent_format_still_opens(policy):
     agent = fd.Agent.load(STORED / "agents-1" / f"{policy}.npz")
     expected = json.loads((STORED / "agents-1.json").read_text())[policy]
+    if policy == "dts-b":  # it takes up the new ridge
+        fresh = fd.Agent(policy, agent.arms)
+        for vote in np.load(STORED / "agents-1" / "dts-b.npz")["votes"].tolist():
+            fresh.observe(f"e{vote[0]}", int(vote[1]), int(vote[2]), vote[3])
+        expected = {"preferences": fresh.preferences, "reliability": fresh.reliability}
     assert_allclose(agent.preferences, expected["preferences"], atol=1e-12)
     assert_allclose(agent.reliability, expected["reliability"], atol=1e-12)
     assert (agent.arms, agent.round) == (["a", "b", "c"], 31)
@@ -187,23 +192,29 @@ def test_the_first_agent_format_still_opens(policy):
         agent.observe("ann", *pair, t % 3 % 2)
 
 
-def test_an_older_agent_sheds_the_extreme_reliabilities_of_those_with_few_votes(tmp_path):
-    agent, path = fd.Agent("dts-b", 2, 3), tmp_path / "agent.npz"
-    for evaluator, outcome, count in ((0, 1, 200), (1, 0, 100), (2, 0, 1)):
-        for _ in range(count):
-            agent.observe(evaluator, 0, 1, outcome)
+@pytest.mark.parametrize(
+    ("policy", "count", "tolerance"),
+    [("dts-b", 0, 0), ("dts-b:trusted=0", 90, 1e-9), ("bs-un", 90, 1e-9), ("dts-b", 1500, 0.02)],
+)
+def test_an_older_agent_learns_from_its_votes_again(policy, count, tolerance, tmp_path):
+    agent, path = fd.Agent(policy, 3, 12), tmp_path / "agent.npz"
+    rng = np.random.default_rng(0)
+    for evaluator in rng.integers(12, size=count).tolist():
+        is_first = rng.random() < (0.8 if evaluator > 2 else 0.2)
+        agent.observe(evaluator, *sorted(agent.select(evaluator, distinct=True)), int(is_first))
     agent.save(path)
     arrays = dict(np.load(path))
     header = json.loads(bytes(arrays["fastduel_agent"])) | {"format_version": 2}
     arrays["fastduel_agent"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    arrays["estimator.estimates.weight"][2] = -1  # as the ridge of that format left it
+    arrays["estimator.estimates.weight"][:] = -1  # the ridge of that format left extremes
     del arrays["estimator.centre"], arrays["fadings"]
     np.savez(path, **arrays)
     older = fd.Agent.load(path)
-    for one in (agent, older):
-        one.observe(0, 0, 1, 1)
-    assert_allclose(older.reliability, agent.reliability, atol=0.01)
-    assert older.reliability[1] < 0.1 and older.reliability[2] > 0.9
+    for _ in range(2):
+        assert_allclose(older.reliability, agent.reliability, atol=tolerance + 1e-12)
+        assert_allclose(older.preferences, agent.preferences, atol=tolerance + 1e-12)
+        for one in (agent, older):
+            one.observe(0, 0, 1, 1)
 
 
 def test_half_an_emoji_in_a_name_breaks_nothing(tmp_path):

@@ -16,7 +16,6 @@ from fastduel.storage.headers import AGENT_FORMAT, RUN_FORMAT, SWEEP_FORMAT, Ent
 from fastduel.storage.keys import digest, file_source
 from fastduel.storage.migrations.hashes import SecondHasher, first_hashes
 from fastduel.storage.shared_arrays import with_arrays
-from fastduel.support.arrays import Floats
 from fastduel.user_code.hashing import Hasher
 from fastduel.user_code.source import LOADED_CODE
 
@@ -41,7 +40,7 @@ def upgrade_run(header: Json) -> Json:
 
 
 def upgrade_agent(header: Json, arrays: Json) -> Json:
-    """Return the header in the newest format, and add to `arrays` those that they lack."""
+    """Return the header in the newest format, and bring `arrays` up to date in place."""
     if header["format_version"] < 2:
         header["cost"], arrays["asks"] = [], new_stream()
         with np.errstate(over="ignore"):  # the generator's arithmetic wraps around
@@ -49,36 +48,10 @@ def upgrade_agent(header: Json, arrays: Json) -> Json:
     if header["format_version"] < 3:
         header |= _lacking_provenance(header)
         arrays["fadings"] = np.zeros(0, np.int64)
-        if "estimator.mirrored" in arrays:
-            arrays["estimator.centre"] = _ridge_centres(header["policy"]["options"], arrays)
+        if "estimator.mirrored" in arrays:  # those of the old ridge, which the agent learns again
+            for name in [name for name in arrays if name.startswith("estimator.")]:
+                del arrays[name]
     return _with_current_hashes(header) | {"format_version": AGENT_FORMAT}
-
-
-def _ridge_centres(options: Json, arrays: Json) -> Floats:
-    """Return about where the unknown-bias estimator's centres would be after the saved votes.
-
-    Its old weights w will not do, since those of evaluators with few votes drifted to ±1. Each of
-    an evaluator's n votes but the first moves the centre from 1 towards w, and leaves the share
-    γ/(γ + 2·Σ q²) of the way. That sum has half its last value on average.
-    """
-    weight = arrays["estimator.estimates.weight"]
-    # A user's rule may have options of the same names.
-    options = options | {
-        name.removeprefix("estimator."): options[name] for name in options if "." in name
-    }
-    if options.get("prior") is not None:
-        return np.full(weight.size, 2.0 * options["prior"] - 1.0)
-    evaluator, arms = arrays["votes"][:, 0].astype(int), arrays["votes"][:, 1:3].astype(int)
-    low, high = arms.min(axis=1), arms.max(axis=1)
-    cells = np.stack([evaluator, high * (high - 1) // 2 + low])
-    if options["weighting"] == "equal":
-        cells = np.unique(cells, axis=1)
-    squares, votes = np.zeros((2, weight.size))
-    np.add.at(squares, cells[0], arrays["estimator.estimates.margin"][cells[1]] ** 2)
-    np.add.at(votes, evaluator, 1.0)
-    gamma = options["gamma"] + 1e-60
-    left = (gamma / (gamma + squares)) ** (votes - 1.0).clip(0)
-    return left + (1.0 - left) * np.where(arrays["estimator.mirrored"], -weight, weight)
 
 
 def upgrade_sweep(manifest: Json, to_resume: Path | None) -> Json:
