@@ -55,7 +55,7 @@ def from_stored(settings: AgentSettings, arrays: Arrays) -> LiveState:
     least = max(1, len(history.evaluators))
     live = LiveState(history, whole("capacity", settings["evaluator_capacity"], least, 2 * least))
     if not any(name.startswith("estimator.") for name in arrays):
-        arrays = arrays | live.stepper.relearned_memory(history.votes.rows())
+        arrays = {**arrays, **live.stepper.relearned_memory(history.votes.rows())}
     check_arrays(arrays, live.stepper.memory(), len(history.arms))
     live.stepper.restore(arrays)
     return live
