@@ -13,8 +13,12 @@ FINDERS = ("bs-find", "bs-find:ask=thompson")
 RANKERS = ("active-ranking", "active-ranking:k=5", "active-ranking:k=all")
 BASELINES = ("knockout", "borda-elimination", *RANKERS)
 AUTHORS = ("active-ranking:kappa=1", "active-ranking:k=all,kappa=1")
-CROWDS = {"worse than chance": (0, 0.5), "to 0.55": (0.5, 0.55), "to 0.6": (0.55, 0.6)}
-CROWDS |= {"to 0.7": (0.6, 0.7), "above": (0.7, 1)}
+CROWDS = {
+    "worse than chance": (0, 0.5),
+    "to 0.55": (0.5, 0.55),
+    "to 0.6": (0.55, 0.6),
+    "above": (0.6, 1),
+}
 VOTES = {"median": "_median", "mean": "", "95th pct": "_q95"}
 HARDER = {
     "Intransitive, pair variance 1": lambda: fd.Intransitive(reliability=HONEST, pair_variance=1),

@@ -99,6 +99,16 @@ def test_stopping_policies_are_seldom_wrong_in_a_sweep(tmp_path):
     assert len(results.plot_stopping().legends[0].get_texts()) == 8
 
 
+@pytest.mark.slow
+@pytest.mark.compiled
+def test_a_full_ranking_meets_its_delta_in_a_careless_crowd_only_with_the_default_kappa():
+    problem = fd.BradleyTerry(reliability="beta(2,1,min_mean=0.55)")
+    policies = ["active-ranking:k=all", "active-ranking:k=all,kappa=1"]
+    summary = fd.simulate(problem, policies, 10**9, 200, checkpoints=1).summary()
+    default, authors = summary["wrong_answer"].to_pylist()
+    assert default <= 0.05 < authors
+
+
 def vote_until_done(agent, rng, strength):
     while not agent.done:
         first, second = agent.select("ann")
