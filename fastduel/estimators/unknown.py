@@ -4,10 +4,12 @@ With q = 2p̂ − 1, d = 2p̄ − 1 and w = 2η̂ − 1, the ridge step over an 
 
     w = (2·Σ q·d + γ·w̄) / (2·Σ q² + γ)
 
-where the 2 counts each pair in both orders. The centre w̄ starts at 1, and moves to the latest w
-when that evaluator votes; or it is a fixed `prior`. After each vote the descent takes that step
-from the pooled shares, then alternates q and w `sweeps` times. If trusted evaluators then disagree
-with q, every sign flips, and the pooled shares and a moving centre do from then on.
+where the 2 counts each pair in both orders. After each vote the descent takes that step from the
+pooled shares, then alternates q and w `sweeps` times. If trusted evaluators then disagree with q,
+every sign flips, and the pooled shares and a moving centre do from then on.
+
+The centre w̄ is a fixed `prior`, or else starts at 1 and moves when that evaluator votes: to ⅓ of
+the latest descent's first w, plus ⅔ of its last.
 """
 
 import math
@@ -54,7 +56,7 @@ from fastduel.estimators.least_squares import (
     update_one_pair,
 )
 from fastduel.estimators.options import LEAST_SQUARES, TRUSTED
-from fastduel.kernels.filling import fill, fill_lanes, negate
+from fastduel.kernels.filling import fill_lanes, negate
 from fastduel.kernels.jit import Kernel, implements, inlined
 from fastduel.kernels.lanes import (
     LANES,
@@ -66,6 +68,7 @@ from fastduel.kernels.lanes import (
     multiply_add,
     padded,
     splat,
+    store,
 )
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.vote import Vote, lead_of
@@ -102,6 +105,9 @@ REFIT_GROWTH = Setting(
 )
 # The sums of the first step move by differences, and are redone this often to shed rounding.
 _RESUM_EVERY = 1024
+# Of a default descent's three steps, only the first knows which sign the crowd as a whole has.
+# A centre without its share in it would keep a wrong sign that it took by chance.
+_POOLED_SHARE = 1 / 3
 # A descent after every vote of a long log would take as long as the log's square.
 _RELEARNING_GROWTH = 0.002
 
@@ -120,7 +126,7 @@ class Unknown(NamedTuple):
     gamma: float
     centre: Floats  # w̄, which is kept as if nothing were mirrored
     centre_moves: bool
-    has_voted: Flags  # by evaluator; until then, w may not yet be mirrored in an agent that grew
+    next_centre: Floats  # where w̄ goes on that evaluator's next vote
     sweeps: int
     refit_every: int
     refit_growth: float
@@ -144,7 +150,7 @@ def new_unknown(sizes: Sizes, options: Mapping[str, Any], clip: bool = True) -> 
         gamma=options["gamma"],
         centre=np.full(estimates.weight.size, 1.0 if prior is None else 2 * prior - 1),
         centre_moves=prior is None,
-        has_voted=buffer(sizes.evaluators, bool),
+        next_centre=buffer(estimates.weight.size),
         sweeps=options["sweeps"],
         refit_every=options["refit_every"],
         refit_growth=options["refit_growth"],
@@ -173,11 +179,23 @@ def ridge_step(estimator: Unknown, sums: Floats, sign: float) -> None:
 
 
 @inlined
+def _blend_into_next_centre(estimator: Unknown, kept: float) -> None:
+    """Keep this share of the next centre, and take the rest from w."""
+    weight, target = estimator.estimates.weight, estimator.next_centre
+    taken = splat((1.0 - kept) * _mirror(estimator))
+    for start in range(0, weight.size, LANES):
+        old = multiply(splat(kept), load(target, start))
+        store(target, start, multiply_add(taken, load(weight, start), old))
+
+
+@inlined
 def descend(estimator: Unknown) -> None:
     if not estimator.status[0]["pooled_sums_hold"]:
         _sum_pooled(estimator)
     ridge_step(estimator, estimator.pooled_sums, _mirror(estimator))
+    _blend_into_next_centre(estimator, 0.0)
     alternate(estimator, estimator.sweeps)
+    _blend_into_next_centre(estimator, _POOLED_SHARE)
 
 
 @inlined
@@ -219,7 +237,7 @@ def _reset(estimator: Unknown, reliability: Floats) -> None:
     estimator.mirrored[0] = False
     if estimator.centre_moves:
         fill_lanes(estimator.centre, 1.0)
-    fill(estimator.has_voted, False)
+    fill_lanes(estimator.next_centre, 1.0)
 
 
 @implements(count_vote, Unknown)
@@ -230,9 +248,8 @@ def _count(estimator: Unknown, vote: Vote) -> None:
     cell = locate(cells, vote.evaluator, pair)
     status["votes"] += 1
     # If it moved in every descent, an evaluator's few votes would be counted over and over.
-    if estimator.centre_moves and estimator.has_voted[vote.evaluator]:
-        estimator.centre[vote.evaluator] = _mirror(estimator) * estimates.weight[vote.evaluator]
-    estimator.has_voted[vote.evaluator] = True
+    if estimator.centre_moves:
+        estimator.centre[vote.evaluator] = estimator.next_centre[vote.evaluator]
     estimates.votes[pair] += 1.0
     estimator.lead[pair] += lead
     before, after = estimator.pooled[pair], estimator.lead[pair] / estimates.votes[pair]
@@ -316,7 +333,7 @@ def _nanoseconds(sizes: Sizes, options: Mapping[str, Any], votes: float) -> floa
 ESTIMATOR = Estimator(
     new_unknown,
     (*LEAST_SQUARES, GAMMA, SWEEPS, PRIOR, REFIT_EVERY, REFIT_GROWTH, TRUSTED, HALF_LIFE),
-    saved=(*PUBLISHED, "fit.sums", "mirrored", "centre"),
+    saved=(*PUBLISHED, "fit.sums", "mirrored", "centre", "next_centre"),
     nanoseconds=_nanoseconds,
     learns=True,
     relearn=_relearn,

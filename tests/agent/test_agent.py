@@ -207,7 +207,7 @@ def test_an_older_agent_learns_from_its_votes_again(policy, count, tolerance, tm
     header = json.loads(bytes(arrays["fastduel_agent"])) | {"format_version": 2}
     arrays["fastduel_agent"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     arrays["estimator.estimates.weight"][:] = -1  # the ridge of that format left extremes
-    del arrays["estimator.centre"], arrays["fadings"]
+    del arrays["estimator.centre"], arrays["estimator.next_centre"], arrays["fadings"]
     np.savez(path, **arrays)
     older = fd.Agent.load(path)
     for _ in range(2):

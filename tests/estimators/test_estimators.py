@@ -112,6 +112,14 @@ def test_a_large_crowd_needs_no_option():
     assert results.summary()["recommended_is_best"][0].as_py() > 0.85
 
 
+@pytest.mark.slow
+@pytest.mark.compiled
+def test_a_small_honest_crowd_is_seldom_turned_upside_down():
+    problem = fd.BradleyTerry(reliability="beta(2,1,min_mean=0.55)")
+    curves = fd.simulate(problem, "dts-b", replicates=600, checkpoints=1).curves
+    assert np.mean(curves["cumulative_weak_regret"].to_numpy() > 2500) < 0.015
+
+
 def test_votes_by_spammers_alone_say_nothing():
     agent = fd.Agent("bs-k-pooled", 2, 1, reliability=[0.5])
     agent.observe(0, 0, 1, 1)

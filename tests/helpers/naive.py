@@ -89,6 +89,7 @@ class Estimator:
         self.eta = np.array(true_eta if self.kind == "known" else np.ones(len(true_eta)))
         self.p = np.full((arms, arms), 0.5)
         self.centres = np.full(len(true_eta), self.options.get("prior") or 1.0)
+        self.next_centres = np.ones(len(true_eta))
 
     def _some(self, *names):
         return {name: self.options[name] for name in names}
@@ -100,7 +101,7 @@ class Estimator:
         self.wins[evaluator, first, second] += outcome
         self.wins[evaluator, second, first] += 1 - outcome
         if self.kind == "unknown" and self.options["prior"] is None:
-            self.centres[evaluator] = self.eta[evaluator]
+            self.centres[evaluator] = self.next_centres[evaluator]
         new, fitted = (
             self.wins.sum() - (before := getattr(self, "fitted_at", 0)),
             self.kind == "unknown",
@@ -111,6 +112,10 @@ class Estimator:
             self.fitted_at = self.wins.sum()
             options = self._some("gamma", "sweeps", "weighting")
             self.p, self.eta = descent(self.wins, self.eta, centres=self.centres, **options)
+            _, first_eta = descent(
+                self.wins, self.eta, centres=self.centres, **options | {"sweeps": 0}
+            )
+            self.next_centres = (first_eta + 2 * self.eta) / 3
         else:
             p = np.clip(preferences(*self.groups(), self.options["weighting"]), 0, 1)
             self.p[first, second], self.p[second, first] = p[first, second], p[second, first]
