@@ -24,6 +24,7 @@ nav:
       - voters.md
       - sweeps.md
       - stopping.md
+      - forgetting.md
   - Writing up:
       - results.md
       - comparing.md
