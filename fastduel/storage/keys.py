@@ -37,7 +37,8 @@ PROBLEM_KEYS = {**SETTINGS, "problem": PROBLEM}
 def axis_value(name: str, value: Any) -> Any:
     """Return a checked setting as a number or text. An object with no notation gets a hash."""
     if value is None:
-        return {"voter": "none", "phases": "none", "favourites": "random"}.get(name)
+        unset = {"voter": "none", "phases": "none", "budget": "none", "favourites": "random"}
+        return unset.get(name)
     if isinstance(value, Voter):
         return value.text
     if name == "phases":

@@ -109,6 +109,14 @@ def test_a_budget_is_a_flag_and_an_axis_and_is_saved(cli, tmp_path):
     assert rows(fd.sweep(spec | places[0], tmp_path / "2")) == rows(results)
 
 
+def test_a_sweep_without_a_budget_can_gain_one_as_an_axis(tmp_path):
+    spec = {"policies": ["ucb"], "horizon": 30, "replicates": 2}
+    free = fd.sweep(spec, tmp_path).curves
+    results = fd.sweep(spec | {"budget": [10, "none"]}, tmp_path)
+    assert results.filter(budget=None).curves.select(free.column_names).equals(free)
+    assert results.filter(budget=10).summary()["cumulative_cost"].to_pylist() == [10]
+
+
 def test_a_budget_reaches_every_kind_of_problem():
     family = [fd.Generated(lambda rng: CYCLE), fd.BradleyTerry(3, change_at=4, reliability_after=1)]
     summary = fd.simulate(fd.Instances(family), "uniform", 20, 4, budget=7).summary()
