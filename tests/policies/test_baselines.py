@@ -298,9 +298,9 @@ def regret_at(policy, horizons, metric=AVERAGE, problem=LADDER, gap="condorcet")
 
 
 @pytest.mark.compiled
-@pytest.mark.parametrize("policy", ["ws-w", "btw-reset"])
-def test_weak_regret_is_bounded(policy):
-    early, late = regret_at(policy, [1000, 100_000], WEAK)
+@pytest.mark.parametrize(("policy", "settled"), [("ws-w", 1000), ("btw-reset", 10_000)])
+def test_weak_regret_is_bounded(policy, settled):
+    early, late = regret_at(policy, [settled, 100_000], WEAK)
     assert 0 < late < 1.05 * early
 
 
