@@ -157,13 +157,25 @@ def test_a_run_of_the_second_release_opens_and_plays_again(name):
     )
 
 
-@pytest.mark.parametrize("policy", ["bs-ts", "bs-find", "dts-b", "bs-un", "rucb", "knockout"])
+@pytest.mark.parametrize("policy", ["bs-ts", "bs-find", "rucb", "knockout"])
 def test_an_agent_of_the_second_release_carries_on(policy):
     agent = fd.Agent.load(STORED / "release-0.2.0" / "agents" / f"{policy}.npz")
     wanted = expected_of_the_second_release(f"agent {policy}")
     assert (len(agent.votes), agent.round) == (wanted["votes"], wanted["round"])
     assert_allclose(agent.preferences, wanted["preferences"], atol=1e-9)
     assert [list(agent.select("ann")) for _ in range(5)] == wanted["next"]
+
+
+@pytest.mark.parametrize("policy", ["dts-b", "bs-un"])
+def test_an_agent_of_the_second_release_takes_up_the_new_ridge(policy):
+    path = STORED / "release-0.2.0" / "agents" / f"{policy}.npz"
+    agent, wanted = fd.Agent.load(path), expected_of_the_second_release(f"agent {policy}")
+    assert (len(agent.votes), agent.round) == (wanted["votes"], wanted["round"])
+    fresh = fd.Agent(agent.policy, agent.arms, len(agent.evaluators))
+    for evaluator, first, second, outcome in read_agent(path)[1]["votes"].tolist():
+        fresh.observe(int(evaluator), int(first), int(second), outcome)
+    assert_allclose(agent.preferences, fresh.preferences, atol=1e-9)
+    assert_allclose(agent.reliability, fresh.reliability, atol=1e-9)
 
 
 def test_the_newest_formats_of_a_run_and_an_agent_open():
