@@ -4,6 +4,7 @@ The decisive votes show who is reliable, and who has tastes. The scores are then
 Bradley-Terry's, for the votes without their coin tosses and reversals, and with the ties.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from fastduel.fitting.favourites import NO_FAVOURITES, Favourites, find_favourit
 from fastduel.fitting.likelihoods import GRID
 from fastduel.fitting.predictor import Predictor
 from fastduel.fitting.regression import Mode, Tally, mode_given, plain_mode, tally_of
-from fastduel.fitting.screening import MOST_ROUNDS, Screening, Voters
+from fastduel.fitting.screening import EXPLAINED, MOST_ROUNDS, Screening, Voters
 from fastduel.fitting.signs import weigh_signs
 from fastduel.fitting.tastes import (
     Dissent,
@@ -45,13 +46,23 @@ class _Learnt(NamedTuple):
     decisive: Design  # less the votes that are set aside
 
 
+def _unmasked(
+    design: Design, q: Floats, variance: float, bold: Favourites, cautious: Favourites
+) -> Favourites:
+    """Return the fans found without tastes, if they are few and are what looked like tastes."""
+    fans = np.unique(design.arm_cells.owner[bold.cell])
+    if len(bold.cell) <= len(cautious.cell) or 3 * len(fans) > np.count_nonzero(design.counts):
+        return cautious
+    return bold if taste_variance(bold.set_aside(design), q) < EXPLAINED * variance else cautious
+
+
 def _learn(
     predictor: Predictor, design: Design, voters: Voters, first: Screening, iterations: int
 ) -> _Learnt:
     """Learn the reliabilities, the tastes and the favourites in turn, until they settle."""
     decisive, start = design.scaled(design.lead != 0), None
     favourites, tastes, dissent = first.favourites, first.tastes, None
-    allowed = ~voters.trusted[design.arm_cells.owner]
+    suspects = {"own_arm": voters.own_arm, "allowed": ~voters.trusted[design.arm_cells.owner]}
     for done in range(MOST_ROUNDS):
         kept = favourites.set_aside(decisive)
         crowd = learn_crowd(predictor, kept, tastes, voters.checkable, start, iterations)
@@ -66,9 +77,11 @@ def _learn(
         variance = taste_variance(kept, q) / judging
         dissenters = dissent.members if dissent else tastes.dissenters
         tastes = Tastes(variance, inflation_by_tastes(kept, q, variance), dissenters)
-        favourites = find_favourites(
-            kept, q, crowd.weights, tastes, favourites, voters.own_arm, allowed
-        )
+        find = partial(find_favourites, kept, q, crowd.weights, known=favourites, **suspects)
+        favourites = find(tastes)
+        if variance:
+            bold = find(no_tastes(kept))
+            favourites = _unmasked(decisive, q, variance * judging, bold, favourites)
         if favourites.is_like(learnt.favourites) and tastes.is_like(before):
             return learnt._replace(
                 favourites=learnt.favourites._replace(honest_share=favourites.honest_share)

@@ -25,8 +25,8 @@ from fastduel.fitting.tastes import (
 from fastduel.support.arrays import Flags, Floats, Ints
 
 MOST_ROUNDS = 8
-# If one ranking and its reverse leave under this share of the disagreement, it was no taste.
-_EXPLAINED = 0.3
+# If a simpler cause leaves under this share of the disagreement, it was no taste.
+EXPLAINED = 0.3
 
 
 class Voters(NamedTuple):
@@ -52,7 +52,7 @@ def _first_tastes(predictor: Predictor, design: Design, point: Floats) -> Tastes
     variance = taste_variance(design, q)
     if variance:  # honest evaluators and attackers may have cancelled out
         leading = predictor.row_margins(leading_point(predictor, design, point))
-        if (rest := taste_variance(design, leading)) < _EXPLAINED * variance:
+        if (rest := taste_variance(design, leading)) < EXPLAINED * variance:
             variance = rest
     inflation = inflation_by_tastes(design, q, variance)
     return no_tastes(design)._replace(variance=variance, inflation=inflation)
