@@ -175,6 +175,7 @@ class Agent:
         """
         live, history = self._live, self._live.history
         distinct = history.distinct if distinct is None else flag("distinct", distinct)
+        live.grow_for(evaluator)
         with live.lock:
             menu = live.menu(distinct) if among is None else _menu_of(among, history.arms, distinct)
             place = live.place_for(evaluator)
@@ -205,6 +206,7 @@ class Agent:
         """
         live, history = self._live, self._live.history
         live.grow_ahead()
+        live.grow_for(evaluator)
         with live.lock:
             one, other = history.arms.place(first), history.arms.place(second)
             _check_outcome(outcome, may_be_missing=one == other)

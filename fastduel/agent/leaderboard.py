@@ -24,7 +24,8 @@ class Leaderboard:
     arms
         An Arrow table, best first. A score is the mean chance of beating another arm.
     evaluators
-        An Arrow table of estimated reliabilities.
+        An Arrow table of estimated reliabilities. Under bs-ts and bs-find, `favours` names the arm
+        that an evaluator almost surely picks more often than judging explains, and is else null.
 
     Examples
     --------
@@ -69,15 +70,17 @@ def build_leaderboard(live: LiveState) -> Leaderboard:
     by_arm: dict[str, Any] = {"arm": _cells(arms), "score": _borda(preferences)}
     by_evaluator: dict[str, Any] = {"evaluator": _cells(evaluators), "reliability": reliability}
     if posterior:
-        draw_columns, deviation = posterior
-        by_arm |= draw_columns()
-        reach = 0.5 * Z_95 * deviation[: len(evaluators)]  # the deviation is of w = 2η − 1
+        by_arm |= posterior.arm_columns()
+        reach = 0.5 * Z_95 * posterior.weight_deviation[: len(evaluators)]  # w = 2η − 1
         by_evaluator["low"] = (reliability - reach).clip(0, 1)
         by_evaluator["high"] = (reliability + reach).clip(0, 1)
     else:
         by_arm |= {"low": _borda(preferences - radius), "high": _borda(preferences + radius)}
     by_arm["votes"] = np.bincount(np.append(votes.first, votes.second), minlength=len(arms))
     by_evaluator["votes"] = np.bincount(np.asarray(votes.evaluator), minlength=len(evaluators))
+    if posterior:
+        favours = posterior.favours[: len(evaluators)]
+        by_evaluator["favours"] = pa.array(by_arm["arm"]).take(pa.array(favours, mask=favours < 0))
     order = np.lexsort((-by_arm["score"], -merit))
     ranked = pa.table(by_arm).take(order).add_column(0, "rank", [np.arange(1, len(arms) + 1)])
     return Leaderboard(ranked, pa.table(by_evaluator))

@@ -22,6 +22,10 @@ _GROWS_WHEN_FILLED = 0.75
 _UNKNOWN_RELIABILITY = 0.5
 
 
+def _with_room_for(evaluator: int, sizes: Sizes) -> Sizes:
+    return sizes if evaluator < sizes.evaluators else sizes._replace(evaluators=2 * evaluator)
+
+
 class LiveState:
     """Hold `lock` for `history`, `stepper`, `menu`, `place_for` or `begin_round`, but no other."""
 
@@ -72,6 +76,16 @@ class LiveState:
             finally:
                 self._rebuilding.release()
 
+    def grow_for(self, evaluator: Key) -> None:
+        """Make room for a newcomer while other calls go on. `place_for` would hold them up."""
+        evaluators = self.history.evaluators
+        if len(evaluators) < self.stepper.sizes.evaluators:
+            return
+        if (place := evaluators.place(evaluator, or_next=True)) == len(evaluators):
+            with self._rebuilding:
+                if place >= self.stepper.sizes.evaluators:
+                    self._rebuild(lambda sizes: _with_room_for(place, sizes))
+
     def add_arm(self, name: str | None) -> int:
         arms = self.history.arms
 
@@ -92,9 +106,7 @@ class LiveState:
             self._rebuild(lambda sizes: sizes)
 
     def _make_room(self, evaluator: int) -> None:
-        sizes = self.stepper.sizes
-        if evaluator >= sizes.evaluators:
-            sizes = sizes._replace(evaluators=2 * evaluator)
+        sizes = _with_room_for(evaluator, self.stepper.sizes)
         if len(self.history.votes) >= sizes.votes:
             sizes = sizes._replace(votes=2 * sizes.votes)
         if sizes is not self.stepper.sizes:

@@ -15,6 +15,7 @@ from fastduel.kernels.calls import Calls, call, new_handles
 from fastduel.kernels.jit import Kernel
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.random import ASKS, POLICY, SIDES, Stream, new_stream, seed_stream, uniform
+from fastduel.kernels.vote import logged_vote
 from fastduel.policies.forgetting import fade_policy, fade_votes
 from fastduel.policies.policy import Policy
 from fastduel.policies.rule import Menu, Vote, choose, count_raw, new_menu, rate_arms, reset_rule
@@ -46,8 +47,7 @@ def _start(
 @Kernel
 def _count(estimator: Any, rule: Any, votes: Floats, earlier: int) -> None:
     for row in range(len(votes)):
-        evaluator, first, second = int(votes[row, 0]), int(votes[row, 1]), int(votes[row, 2])
-        vote = Vote(evaluator, first, second, votes[row, 3], earlier + row + 1)
+        vote = logged_vote(votes, row, earlier)
         count_raw(rule, estimator.estimates, vote)
         count_vote(estimator, vote)
 
@@ -170,8 +170,9 @@ class Stepper:
         policy, code = self.policy, self.policy.estimator_code
         if not code.relearn:
             return {}
-        state = code.relearn(policy.sizes_for(self.sizes), policy.estimator_options, votes)
-        return {f"estimator.{name}": operator.attrgetter(name)(state) for name in code.saved}
+        told = self.reliability if code.is_told else np.zeros(0)
+        state = code.relearn(policy.sizes_for(self.sizes), policy.estimator_options, told, votes)
+        return _arrays_of(state, code.saved, "estimator.")
 
     def carry_on_from(self, earlier: "Stepper") -> None:
         """Take over an earlier state's memory. This one has counted the same votes."""
@@ -230,22 +231,22 @@ class Stepper:
         return merit[: self.sizes.arms]
 
     def memory(self) -> dict[str, NDArray[Any]]:
-        names = (
-            "choices",
-            "sides",
-            "asks",
-            *(f"estimator.{name}" for name in self.policy.estimator_code.saved),
-            *(f"rule.{name}" for name in self.policy.rule.saved),
+        return (
+            _arrays_of(self, ("choices", "sides", "asks"), "")
+            | _arrays_of(self.estimator, self.policy.estimator_code.saved, "estimator.")
+            | _arrays_of(self.rule, self.policy.rule.saved, "rule.")
         )
-        arrays = {}
-        for name in names:
-            value = operator.attrgetter(name)(self)
-            if isinstance(value, tuple):  # a user's state
-                arrays.update({f"{name}.{index}": item for index, item in enumerate(value)})
-            elif (
-                isinstance(value, np.ndarray) and value.dtype.names
-            ):  # a record, whose fields must be floats
-                arrays[name] = value.view(np.float64)
-            else:
-                arrays[name] = value
-        return {name: item for name, item in arrays.items() if isinstance(item, np.ndarray)}
+
+
+def _arrays_of(state: Any, names: Sequence[str], prefix: str) -> dict[str, NDArray[Any]]:
+    """Return views of the named arrays. A record's fields must all be floats."""
+    arrays = {}
+    for name in names:
+        value = operator.attrgetter(name)(state)
+        if isinstance(value, tuple):  # a user's state
+            arrays.update({f"{prefix}{name}.{index}": item for index, item in enumerate(value)})
+        elif isinstance(value, np.ndarray) and value.dtype.names:
+            arrays[prefix + name] = value.view(np.float64)
+        else:
+            arrays[prefix + name] = value
+    return {name: item for name, item in arrays.items() if isinstance(item, np.ndarray)}

@@ -27,18 +27,21 @@ def anyone(asking: Asking) -> int:
 
 
 @inlined
-def best_value(estimates: Estimates, asking: Asking, squares: Floats, spread: float) -> int:
+def best_value(
+    estimates: Estimates, asking: Asking, squares: Floats, worth: Floats, is_drawn: bool
+) -> int:
     """Return the offered evaluator with the largest w²/cost, breaking ties at random.
 
-    Each w is first drawn from a Normal, with standard deviation spread·sqrt(squares − w²),
-    where `squares` holds each E[w²]. It is not read if `spread` is 0.
+    If `is_drawn`, each w comes from a Normal whose mean square is in `squares`, and each value is
+    multiplied by its `worth`. Otherwise neither is read.
     """
     best, most, tied = 0, -1.0, 0
     for evaluator in asking.offered:
-        w = estimates.weight[evaluator]
-        if spread > 0.0:
-            w += spread * math.sqrt(larger(squares[evaluator] - w * w, 0.0)) * normal(asking.stream)
-        value = smaller(w * w, 1.0) / (estimates.cost[evaluator] + 1e-100)
+        w, share = estimates.weight[evaluator], 1.0
+        if is_drawn:
+            w += math.sqrt(larger(squares[evaluator] - w * w, 0.0)) * normal(asking.stream)
+            share = worth[evaluator]
+        value = share * smaller(w * w, 1.0) / (estimates.cost[evaluator] + 1e-100)
         if value >= most * (1.0 - 1e-12):
             tied = 1 if value > most * (1.0 + 1e-12) else tied + 1
             if tied == 1 or below(asking.stream, tied) == 0:
@@ -48,7 +51,8 @@ def best_value(estimates: Estimates, asking: Asking, squares: Floats, spread: fl
 
 @inlined
 def ask_best_known(estimator: Any, asking: Asking) -> float:
-    return best_value(estimator.estimates, asking, estimator.estimates.weight, 0.0)
+    unread = estimator.estimates.weight
+    return best_value(estimator.estimates, asking, unread, unread, False)
 
 
 @inlined

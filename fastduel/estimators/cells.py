@@ -60,19 +60,24 @@ def dense_cells(sizes: Sizes) -> DenseCells:
     return DenseCells(buffer((_PLANES, groups * pairs)), buffer(padded(8 * groups)), groups, pairs)
 
 
-def sparse_cells(sizes: Sizes) -> SparseCells:
-    possible = sizes.evaluators * sizes.pairs
-    capacity = max(1, min(possible, sizes.votes))
+def sparse_table(groups: int, pairs: int, most: int, planes: int) -> SparseCells:
+    """Return room for `most` of the cells. With no planes, it only numbers them."""
+    possible = groups * pairs
+    capacity = max(1, min(possible, most))
     slots = 1 << (2 * capacity - 1).bit_length()
     return SparseCells(
-        planes=buffer((_PLANES, capacity)),
+        planes=buffer((planes, capacity)),
         group=buffer(capacity, np.uint32),
         pair=buffer(capacity, np.uint32),
         table=buffer(min(slots, possible), np.uint32),
         used=buffer(1, np.int64),
-        pairs=sizes.pairs,
+        pairs=pairs,
         hashed=slots < possible,
     )
+
+
+def sparse_cells(sizes: Sizes) -> SparseCells:
+    return sparse_table(sizes.evaluators, sizes.pairs, sizes.votes, _PLANES)
 
 
 def is_sparse(sizes: Sizes) -> bool:
@@ -283,7 +288,7 @@ def _locate_sparse(cells: SparseCells, group: int, pair: int) -> int:
         cell = cells.used[0]
         cells.used[0] = cells.table[slot] = cell + 1
         cells.group[cell], cells.pair[cell] = group, pair
-        for plane in range(_PLANES):
+        for plane in range(len(cells.planes)):
             cells.planes[plane, cell] = 0.0
     return known_index(int(np.int64(cells.table[slot])) - 1)
 

@@ -12,7 +12,7 @@ from fastduel.kernels.jit import Kernel, inlined, method
 from fastduel.kernels.lanes import LANES, add, if_greater, load, padded, splat, store, total
 from fastduel.kernels.pairs import as_matrix, pair_index
 from fastduel.kernels.vote import Vote
-from fastduel.support.arrays import Floats, buffer
+from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.settings import Setting
 from fastduel.support.sizes import Sizes
 from fastduel.user_code.source import SourceHash
@@ -44,6 +44,14 @@ class Estimates(NamedTuple):
     whole_counts: bool  # p̂·evidence is the raw count of wins
 
 
+class Uncertainty(NamedTuple):
+    """What an estimator with a posterior adds to a leaderboard."""
+
+    arm_columns: Callable[[], dict[str, Floats]]  # they are slow to draw
+    weight_deviation: Floats  # the standard deviation of each w
+    favours: Ints  # each evaluator's favourite arm, or −1
+
+
 @dataclass(frozen=True)
 class Estimator:
     """What an estimator's file declares, as `ESTIMATOR`."""
@@ -55,6 +63,7 @@ class Estimator:
     # A rough mean time per vote, over the first so many of a run.
     nanoseconds: Callable[[Sizes, Mapping[str, Any], float], float] = lambda *_: 15.0
     has_cells: bool = True  # it keeps counts for each evaluator and pair
+    more_bytes: Callable[[Sizes], int] = lambda sizes: 0  # beyond those of any estimator
     is_told: bool = False  # it is told the true reliabilities
     learns: bool = False  # it estimates them
     # It assumes that the crowd beats chance, when averaged over its "votes" or its "evaluators".
@@ -63,10 +72,10 @@ class Estimator:
     asks: Mapping[str, Callable[..., float]] = field(default_factory=dict)
     # For an agent that gains an arm or is told another reliability, where counting is not enough.
     refit_now: Kernel | None = None
-    # For an agent whose file has only its votes: it builds a state that has heard those rows.
-    relearn: Callable[[Sizes, Mapping[str, Any], Floats], Any] | None = None
-    # For a leaderboard, it returns a function that draws the arms' intervals, and the sd of each w.
-    uncertainty: Callable[[Any], tuple[Callable[[], dict[str, Floats]], Floats]] | None = None
+    # For an agent whose file has only its votes: it builds a state that has heard those rows. It
+    # is given the reliabilities first, which are empty unless it `is_told`.
+    relearn: Callable[[Sizes, Mapping[str, Any], Floats, Floats], Any] | None = None
+    uncertainty: Callable[[Any], Uncertainty] | None = None
     source: SourceHash | None = None  # of a user's code
     about: str = ""  # the docstring of a user's estimator
     starts_at_random: bool = False  # so that each replicate needs a state of its own
@@ -78,7 +87,7 @@ class Estimator:
         raw = 8 * sizes.raw_planes * sizes.arms**2
         if not self.has_cells:
             cells = 0
-        return cells + raw + 256 * sizes.pairs + 256 * sizes.evaluators
+        return cells + raw + 256 * sizes.pairs + 256 * sizes.evaluators + self.more_bytes(sizes)
 
 
 def new_estimates(sizes: Sizes, whole_counts: bool = False) -> Estimates:

@@ -52,3 +52,5 @@ ASK = Setting(
     choice("uniform"),
     "how it picks the evaluator under chosen arrivals: uniform, best or thompson",
 )
+# Among the options of an estimator whose rule stops, this holds δ. No option can have the name.
+STOPPING_RISK = "stopping risk"

@@ -71,7 +71,7 @@ from fastduel.kernels.lanes import (
     store,
 )
 from fastduel.kernels.pairs import pair_index
-from fastduel.kernels.vote import Vote, lead_of
+from fastduel.kernels.vote import Vote, lead_of, logged_vote
 from fastduel.support.arrays import Flags, Floats, Ints, Record, buffer, record
 from fastduel.support.settings import Setting, real_number, whole_number
 from fastduel.support.sizes import Sizes
@@ -307,14 +307,13 @@ def _refit(estimator: Unknown) -> int:
 def _hear_all(estimator: Unknown, votes: Floats) -> None:
     reset_estimator(estimator, estimator.centre)  # it reads no reliabilities
     for row in range(len(votes)):
-        evaluator, first, second = int(votes[row, 0]), int(votes[row, 1]), int(votes[row, 2])
-        count_vote(estimator, Vote(evaluator, first, second, votes[row, 3], row + 1))
+        count_vote(estimator, logged_vote(votes, row, 0))
         if row + 1 == len(votes):
             estimator.status[0]["fitted_at"] = len(votes)
         refit(estimator)
 
 
-def _relearn(sizes: Sizes, options: Mapping[str, Any], votes: Floats) -> Unknown:
+def _relearn(sizes: Sizes, options: Mapping[str, Any], _: Floats, votes: Floats) -> Unknown:
     growth = max(options["refit_growth"], _RELEARNING_GROWTH)
     estimator = new_unknown(sizes, {**options, "refit_growth": growth})
     _hear_all(estimator, votes)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import linalg
 from scipy.special import softmax
 
+from fastduel.estimators.priors import taste_prior
 from fastduel.fitting.design import Design
 from fastduel.fitting.predictor import Curvature, Predictor
 from fastduel.fitting.regression import Tally, plain_mode, tally_of
@@ -20,8 +21,7 @@ from fastduel.support.arrays import Flags, Floats
 _SCALE_VARIANCE = 0.25  # of a
 _SUSPECT_VARIANCE = 1.0  # of t, beyond σ²
 _HARDLY = 0.25  # of the mean number of trusted votes on an arm
-_DISAGREEMENTS = np.geomspace(0.02, 2, 12)  # the values of σ
-_LOG_PRIOR = np.log(_DISAGREEMENTS / (1 + (_DISAGREEMENTS / 0.1) ** 2))  # a half-Cauchy
+_DISAGREEMENTS, _PRIOR = taste_prior(12)
 
 
 class _Joined(NamedTuple):
@@ -86,7 +86,7 @@ def anchored_scores(
         found = [
             _join(predictor, tally, others, noise + one**2 * identity) for one in _DISAGREEMENTS
         ]
-        chances = softmax(_LOG_PRIOR + [one.log_evidence for one in found])
+        chances = softmax(np.log(_PRIOR) + [one.log_evidence for one in found])
         each = np.array([one.scores for one in found])
         scores = chances @ each
         following = (scores @ others + 1e-3) / (others @ others + 1e-3)

@@ -4,7 +4,6 @@ The decisive votes show who is reliable, and who has tastes. The scores are then
 Bradley-Terry's, for the votes without their coin tosses and reversals, and with the ties.
 """
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,7 +61,7 @@ def _learn(
     """Learn the reliabilities, the tastes and the favourites in turn, until they settle."""
     decisive, start = design.scaled(design.lead != 0), None
     favourites, tastes, dissent = first.favourites, first.tastes, None
-    suspects = {"own_arm": voters.own_arm, "allowed": ~voters.trusted[design.arm_cells.owner]}
+    allowed = ~voters.trusted[design.arm_cells.owner]
     for done in range(MOST_ROUNDS):
         kept = favourites.set_aside(decisive)
         crowd = learn_crowd(predictor, kept, tastes, voters.checkable, start, iterations)
@@ -77,10 +76,10 @@ def _learn(
         variance = taste_variance(kept, q) / judging
         dissenters = dissent.members if dissent else tastes.dissenters
         tastes = Tastes(variance, inflation_by_tastes(kept, q, variance), dissenters)
-        find = partial(find_favourites, kept, q, crowd.weights, known=favourites, **suspects)
-        favourites = find(tastes)
+        rest = favourites, voters.own_arm, allowed
+        favourites = find_favourites(kept, q, crowd.weights, tastes, *rest)
         if variance:
-            bold = find(no_tastes(kept))
+            bold = find_favourites(kept, q, crowd.weights, no_tastes(kept), *rest)
             favourites = _unmasked(decisive, q, variance * judging, bold, favourites)
         if favourites.is_like(learnt.favourites) and tastes.is_like(before):
             return learnt._replace(

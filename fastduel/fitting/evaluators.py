@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import rel_entr
 
+from fastduel.estimators.priors import SURE
 from fastduel.fitting import verdicts
 from fastduel.fitting.clusters import design_effects
 from fastduel.fitting.design import Design
 from fastduel.fitting.estimate import Estimate, Evidence
-from fastduel.fitting.favourites import SURE
 from fastduel.fitting.likelihoods import (
     FLAT,
     GRID,

@@ -10,16 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import betainc, betaln, expit, logit
 
+from fastduel.estimators.priors import ALWAYS, LEAST_PULL, RARE, SHORTEST
 from fastduel.fitting.design import Design
 from fastduel.fitting.predictor import PRIOR_VARIANCE
 from fastduel.fitting.regression import slopes_and_information
 from fastduel.fitting.tastes import SLOPE_PRECISION, Tastes, mean_slope
 from fastduel.support.arrays import Flags, Floats, Ints
 
-SURE = 0.95  # the chance at which a favourite is named
-_SHORTEST = 3  # votes in a record
-_LEAST_PULL, _ALWAYS = 0.2, 0.3  # a fan picks it this often at least; this share of fans always do
-_RARE, _OWN_NAME = 0.01, 0.2  # prior chances: of having any favourite, and of a judge's own arm
+_OWN_NAME = 0.2  # the prior chance that a judge favours the arm of its own name
 _SLACK = 0.03  # a variance in log-odds, since no model is exact
 _NARROW, _OUTSIZED = 0.8, 2.0  # of an evaluator's votes, and times the others' mean on the arm
 # One record often reads as a favourite or as someone's grudge. These weigh the readings' log-odds.
@@ -116,10 +114,10 @@ def log_bayes_factor(wins: Floats, losses: Floats, mean: Floats, variance: Float
     size = np.maximum(mean * (1 - mean) / variance - 1, 1)
     for_wins, for_losses = size * mean, size * (1 - mean)
     honest = betaln(wins + for_wins, losses + for_losses) - betaln(for_wins, for_losses)
-    most_losses = (1 - _LEAST_PULL) * (1 - mean)
+    most_losses = (1 - LEAST_PULL) * (1 - mean)
     within = betainc(losses + 1, wins + 1, most_losses) + 1e-300
-    sometimes = betaln(wins + 1, losses + 1) + np.log((1 - _ALWAYS) * within / most_losses)
-    always = np.where(losses < 1e-6, np.log(_ALWAYS), -np.inf)
+    sometimes = betaln(wins + 1, losses + 1) + np.log((1 - ALWAYS) * within / most_losses)
+    always = np.where(losses < 1e-6, np.log(ALWAYS), -np.inf)
     return np.logaddexp(sometimes, always) - honest
 
 
@@ -185,7 +183,7 @@ def _suspects(
     is_own = own_arm[cells.owner] == cells.subject
     can_tell = ((peers > 1) | ((peers > 0) & is_narrow)) & (design.arms > 2)
     can_tell |= (peers > 0) & is_own
-    return np.flatnonzero(can_tell & (votes > _SHORTEST * design.repeats - 1e-6) & allowed)
+    return np.flatnonzero(can_tell & (votes > SHORTEST * design.repeats - 1e-6) & allowed)
 
 
 def _strongest(group: Ints, strength: Floats) -> Ints:
@@ -230,7 +228,7 @@ def find_favourites(
     cause = 4 * arm + 2 * (direction < 0) + np.tile(is_narrow, 2)
     campaign = _campaign_shares(cause, surprising, 4 * design.arms)[cause]
     is_own = (own_arm[owner] == arm) & (direction > 0)
-    prior = np.maximum(np.where(is_own, _OWN_NAME, _RARE / design.arms), campaign)
+    prior = np.maximum(np.where(is_own, _OWN_NAME, RARE / design.arms), campaign)
     log_odds = logit(prior) + log_factors
     shares = np.append(wins, losses) / votes, np.append(honest.mean, 1 - honest.mean)
     found = Favourites(cell, direction, expit(log_odds), votes, *shares)

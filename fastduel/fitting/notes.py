@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
+from fastduel.estimators.priors import SURE
 from fastduel.fitting import verdicts
 from fastduel.fitting.anchoring import hardly_seen
 from fastduel.fitting.clusters import Clusters
 from fastduel.fitting.design import Design
 from fastduel.fitting.estimate import Estimate
-from fastduel.fitting.favourites import SURE, Favourites
+from fastduel.fitting.favourites import Favourites
 from fastduel.fitting.misfit import Misfit
 from fastduel.fitting.model import Model
 from fastduel.fitting.printing import as_percent, as_score

@@ -16,6 +16,7 @@ from fastduel.kernels.lanes import (
     multiply_add,
     splat,
     store,
+    total,
 )
 from fastduel.kernels.scalars import larger, smaller
 from fastduel.support.arrays import Floats
@@ -103,3 +104,21 @@ def half_tanh(x: Floats) -> Floats:
     for _ in range(8):
         m = multiply(m, add(m, two))
     return divide(m, add(m, two))
+
+
+@inlined
+def exponential(x: Floats) -> Floats:
+    """Return eˣ for x ≤ 0, from a series and 8 squarings. It is good to 10⁻⁵ down to x = −20."""
+    y = multiply(maximum(x, splat(-250.0)), splat(1 / 256))
+    found = splat(_INVERSE_FACTORIALS[4])
+    for power in range(3, -1, -1):
+        found = multiply_add(found, y, splat(_INVERSE_FACTORIALS[power]))
+    for _ in range(8):
+        found = multiply(found, found)
+    return found
+
+
+@inlined
+def normalised(weights: Floats) -> Floats:
+    """Scale weights to a sum of 1. None becomes 0, from which no later evidence could raise it."""
+    return multiply_add(weights, splat(1.0 / total(weights)), splat(1e-150))

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import known_index
+from fastduel.support.arrays import Floats
 
 
 class Vote(NamedTuple):
@@ -33,3 +34,10 @@ def read_vote(row: Any) -> Vote:
 def lead_of(vote: Vote) -> float:
     """Return the vote as +1, 0 or −1 for the arm with the lower index."""
     return (2.0 * vote.outcome - 1.0) * (1.0 if vote.first < vote.second else -1.0)
+
+
+@inlined
+def logged_vote(rows: Floats, row: int, earlier: int) -> Vote:
+    """Read a row of evaluator, first, second and outcome. So many votes came before these rows."""
+    evaluator, first, second = int(rows[row, 0]), int(rows[row, 1]), int(rows[row, 2])
+    return Vote(evaluator, first, second, rows[row, 3], earlier + row + 1)

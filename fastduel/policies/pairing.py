@@ -6,10 +6,11 @@ from typing import Any, Self
 
 from fastduel.estimators.asking import Asking, ask_anyone
 from fastduel.estimators.fading import HALF_LIFE
-from fastduel.estimators.options import ASK, TRUSTED
+from fastduel.estimators.options import ASK, STOPPING_RISK, TRUSTED
 from fastduel.kernels.calls import Calls
 from fastduel.policies.catalogue import ESTIMATORS, Recipe, built_in_options
 from fastduel.policies.rule import SKIP
+from fastduel.policies.stopping import DELTA
 from fastduel.support.arrays import Ints
 from fastduel.support.checks import MAX_EVALUATORS, InputError, one_of, shown, suggestion
 from fastduel.support.roster import Roster
@@ -100,6 +101,8 @@ class Pairing:
                 options[name.removeprefix(_PREFIX)] = value
         if _declares(self.estimator_code.options, HALF_LIFE):
             options[HALF_LIFE.name] = self.half_life
+        if any(option is DELTA for option in self.rule.options):
+            options[STOPPING_RISK] = self.options[DELTA.name]
         return options
 
     @property

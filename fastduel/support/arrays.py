@@ -23,7 +23,7 @@ def buffer(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArr
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
-def record(**fields: type) -> Record:
+def record(**fields: DTypeLike) -> Record:
     """Allocate named numbers that a kernel may change, as `record[0]["name"]`."""
     return buffer(1, np.dtype(list(fields.items()), align=True))
 

@@ -6,7 +6,7 @@ from scipy import special, stats
 
 import fastduel as fd
 from fastduel import plugin
-from fastduel.estimators.posterior import LOG_ODDS, VARIANCE
+from fastduel.estimators.scoring.posterior import LOG_ODDS, VARIANCE
 from fastduel.kernels.pairs import as_matrix
 from tests.helpers.problems import LADDER
 

@@ -16,7 +16,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from fastduel.estimators.estimates import ALL_PAIRS, Estimates
-from fastduel.estimators.posterior import VARIANCE
+from fastduel.estimators.scoring.posterior import VARIANCE
 from fastduel.kernels.gaussian import normal_cdf
 from fastduel.kernels.jit import implements
 from fastduel.kernels.pairs import pair_index

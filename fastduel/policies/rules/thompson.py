@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.estimators.estimates import ALL_PAIRS, Estimates
-from fastduel.estimators.posterior import (
+from fastduel.estimators.scoring.posterior import (
     LOG_ODDS,
     POWER,
     PULL,

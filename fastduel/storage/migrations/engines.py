@@ -4,7 +4,7 @@ from fastduel.storage.headers import PolicyRecord
 from fastduel.support.option_text import parse_options
 from fastduel.versions import ENGINE_VERSION
 
-_CHANGED_IN_ENGINE_3 = ("scores", "known-scores", "unknown")
+_CHANGED_IN_ENGINE_3 = ("scores", "unknown")
 
 
 def behaves_differently(policy: PolicyRecord, engine: int) -> bool:

@@ -48,7 +48,8 @@ def upgrade_agent(header: Json, arrays: Json) -> Json:
     if header["format_version"] < 3:
         header |= _lacking_provenance(header)
         arrays["fadings"] = np.zeros(0, np.int64)
-        if "estimator.mirrored" in arrays:  # those of the old ridge, which the agent learns again
+        # These two estimators have changed, so the agent learns them again from its votes.
+        if {"estimator.mirrored", "estimator.posterior.scores"} & arrays.keys():
             for name in [name for name in arrays if name.startswith("estimator.")]:
                 del arrays[name]
     return _with_current_hashes(header) | {"format_version": AGENT_FORMAT}

@@ -1,0 +1,1 @@
+"""The parts of the estimator of bs-ts, which `estimators/scores.py` joins."""
