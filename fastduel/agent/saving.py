@@ -54,8 +54,11 @@ def from_stored(settings: AgentSettings, arrays: Arrays) -> LiveState:
     history.fadings.extend(arrays["fadings"].tolist())
     least = max(1, len(history.evaluators))
     live = LiveState(history, whole("capacity", settings["evaluator_capacity"], least, 2 * least))
-    if not any(name.startswith("estimator.") for name in arrays):
+    has_only_votes = not any(name.startswith("estimator.") for name in arrays)
+    if has_only_votes:
         arrays = {**arrays, **live.stepper.relearned_memory(history.votes.rows())}
     check_arrays(arrays, live.stepper.memory(), len(history.arms))
     live.stepper.restore(arrays)
+    if has_only_votes and history.policy.estimator_code.relearn:
+        live.stepper.withdraw_beaten_answer()
     return live

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fastduel.engine.loop import take_vote
 from fastduel.estimators.asking import Asking
-from fastduel.estimators.estimates import Estimates, count_vote, reset_estimator
+from fastduel.estimators.estimates import Estimates, count_vote, preference_matrix, reset_estimator
 from fastduel.estimators.fading import fading_for
 from fastduel.kernels.calls import Calls, call, new_handles
 from fastduel.kernels.jit import Kernel
@@ -173,6 +173,12 @@ class Stepper:
         told = self.reliability if code.is_told else np.zeros(0)
         state = code.relearn(policy.sizes_for(self.sizes), policy.estimator_options, told, votes)
         return _arrays_of(state, code.saved, "estimator.")
+
+    def withdraw_beaten_answer(self) -> None:
+        """Go on asking, if it stopped at one arm and the estimates now have another ahead of it."""
+        answer = self.answer()
+        if isinstance(answer, int) and preference_matrix(self.estimates)[answer].min() < 0.5:
+            self.rule.verdict.counts[0]["stopped_at"] = 0.0
 
     def carry_on_from(self, earlier: "Stepper") -> None:
         """Take over an earlier state's memory. This one has counted the same votes."""

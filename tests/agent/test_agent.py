@@ -175,9 +175,9 @@ def test_the_second_agent_format_still_opens():
 def test_the_first_agent_format_still_opens(policy):
     agent = fd.Agent.load(STORED / "agents-1" / f"{policy}.npz")
     expected = json.loads((STORED / "agents-1.json").read_text())[policy]
-    if policy == "dts-b":  # it takes up the new ridge
+    if policy in ("bs-ts", "dts-b"):  # they take up a new model
         fresh = fd.Agent(policy, agent.arms)
-        for vote in np.load(STORED / "agents-1" / "dts-b.npz")["votes"].tolist():
+        for vote in np.load(STORED / "agents-1" / f"{policy}.npz")["votes"].tolist():
             fresh.observe(f"e{vote[0]}", int(vote[1]), int(vote[2]), vote[3])
         expected = {"preferences": fresh.preferences, "reliability": fresh.reliability}
     assert_allclose(agent.preferences, expected["preferences"], atol=1e-12)
@@ -245,14 +245,33 @@ for policy in ("bs-find:ask=thompson", "dts-b:ask=best", "bs-k"):
     subprocess.run([sys.executable, "-W", "ignore", "-c", script, tmp_path / "agent"], check=True)
 
 
+def test_other_calls_go_on_while_room_is_made_for_a_newcomer(monkeypatch):
+    agent, count, waited = fd.Agent("ucb", 2, 1), Stepper.count, []
+
+    def vote_meanwhile(state, *history):
+        monkeypatch.undo()
+        voter = threading.Thread(target=agent.observe, args=(0, 0, 1, 1))
+        voter.start()
+        voter.join(60)
+        waited.append(voter.is_alive())
+        count(state, *history)
+
+    monkeypatch.setattr(Stepper, "count", vote_meanwhile)
+    agent.observe("newcomer", 0, 1, 1)
+    assert (waited, len(agent.votes), agent.preferences[0, 1]) == ([False], 2, 1)
+
+
 @pytest.mark.parametrize("evaluator", [0, "one more than there is room for"])
 @pytest.mark.parametrize("policy", ["ucb", "ucb:half_life=2"])
 def test_votes_that_come_during_a_rebuild_are_kept(monkeypatch, evaluator, policy):
     agent, count = fd.Agent(policy, 2, 1), Stepper.count
 
+    def vote():
+        agent.observe(agent.ask(among=[evaluator]), 0, 1, 1)
+
     def vote_meanwhile(state, *history):
         monkeypatch.undo()
-        voter = threading.Thread(target=agent.observe, args=(evaluator, 0, 1, 1))
+        voter = threading.Thread(target=vote)
         voter.start()
         voter.join(60)
         assert not voter.is_alive()

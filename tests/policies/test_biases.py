@@ -8,6 +8,7 @@ import fastduel as fd
 from fastduel.estimators.priors import pull_prior
 from fastduel.estimators.scoring.posterior import WORTH
 from fastduel.kernels.gaussian import exponential
+from fastduel.storage.agent_file import read_agent, write_agent
 from tests.helpers import naive_scores
 
 HONEST = "beta(2,1,min_mean=0.55)"
@@ -128,6 +129,16 @@ def test_a_saved_agent_keeps_its_fans_through_growth_and_fading(tmp_path):
         loaded.observe(*vote)
     assert_allclose(loaded.preferences, agent.preferences, atol=1e-12)
     assert loaded.leaderboard().evaluators["favours"][0].as_py() == "d"
+
+
+@pytest.mark.parametrize(("stored", "kept"), [(0, "a"), (3, None)])
+def test_an_older_agent_withdraws_an_answer_that_the_new_model_rejects(stored, kept, tmp_path):
+    agent_after(uniform_votes(with_a_fan(0), 1500), 6, "bs-find").save(tmp_path / "agent")
+    header, arrays = read_agent(tmp_path / "agent")
+    arrays = {name: arrays[name] for name in arrays if not name.startswith("estimator.")}
+    arrays["rule.verdict.order"] = np.roll(np.arange(5), -stored)
+    write_agent(tmp_path / "agent", header, arrays, overwrite=True)
+    assert fd.Agent.load(tmp_path / "agent").answer == kept
 
 
 @pytest.mark.compiled

@@ -157,7 +157,7 @@ def test_a_run_of_the_second_release_opens_and_plays_again(name):
     )
 
 
-@pytest.mark.parametrize("policy", ["bs-ts", "bs-find", "rucb", "knockout"])
+@pytest.mark.parametrize("policy", ["rucb", "knockout"])
 def test_an_agent_of_the_second_release_carries_on(policy):
     agent = fd.Agent.load(STORED / "release-0.2.0" / "agents" / f"{policy}.npz")
     wanted = expected_of_the_second_release(f"agent {policy}")
@@ -166,8 +166,8 @@ def test_an_agent_of_the_second_release_carries_on(policy):
     assert [list(agent.select("ann")) for _ in range(5)] == wanted["next"]
 
 
-@pytest.mark.parametrize("policy", ["dts-b", "bs-un"])
-def test_an_agent_of_the_second_release_takes_up_the_new_ridge(policy):
+@pytest.mark.parametrize("policy", ["dts-b", "bs-un", "bs-ts", "bs-find"])
+def test_an_agent_of_the_second_release_takes_up_the_new_model(policy):
     path = STORED / "release-0.2.0" / "agents" / f"{policy}.npz"
     agent, wanted = fd.Agent.load(path), expected_of_the_second_release(f"agent {policy}")
     assert (len(agent.votes), agent.round) == (wanted["votes"], wanted["round"])

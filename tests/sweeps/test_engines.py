@@ -108,7 +108,7 @@ def test_a_label_that_now_means_other_options_is_still_refused(old):
         ("bs-k", 1),
         ("dts:estimator=unknown", 3),
         ("bs-un:estimator=pooled", 1),
-        ("bs-ts-k", 3),
+        ("bs-ts-k", 1),
         ("learner", 3),
         ("active-ranking:kappa=1", 1),
     ],
