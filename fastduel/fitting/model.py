@@ -37,6 +37,7 @@ class Model(NamedTuple):
     fans: Ints
     favourites: Ints
     pulls: Floats
+    depends_on: tuple[str, ...] = ()  # the unused columns across which the leader differs
 
     def difference(self, arm: int, other: int) -> tuple[float, float, float]:
         gap = self.scores[arm] - self.scores[other]

@@ -56,9 +56,8 @@ def _estimate(
 ) -> Estimate:
     fixed, iterations = request.fixed_weights(votes), request.max_iterations
     can_be_checked = np.average(voters.checkable, weights=design.counts) >= _LEAST_CHECKABLE
-    has_others = voters.trusted.any() and not voters.trusted.all()
     is_doubted = voters.honesty.any() and not voters.trusted.all()
-    if fixed is None and not (can_be_checked or has_others or is_doubted):
+    if fixed is None and not (can_be_checked or is_doubted):
         fixed = np.ones(design.evaluators)
     if request.method == "pairwise":
         return fit_pairwise(design, fixed, voters, first, request.weighting, iterations)
