@@ -14,7 +14,7 @@ from fastduel.estimators.priors import taste_prior
 from fastduel.fitting.design import Design
 from fastduel.fitting.predictor import Curvature, Predictor
 from fastduel.fitting.regression import Tally, plain_mode, tally_of
-from fastduel.fitting.tastes import inflation_by_tastes, no_tastes, taste_variance
+from fastduel.fitting.tastes import taste_variance, tastes_of
 from fastduel.fitting.uncertainty import Sandwich, Uncertainty
 from fastduel.support.arrays import Flags, Floats
 
@@ -44,15 +44,13 @@ def _worth_of(predictor: Predictor, trusted: Design) -> tuple[Tally, float]:
     """
     point = plain_mode(predictor, tally_of(predictor, trusted)).point
     q = predictor.row_margins(point)
-    variance = taste_variance(trusted, q)
-    inflation = inflation_by_tastes(trusted, q, variance)
-    tastes = no_tastes(trusted)._replace(variance=variance, inflation=inflation)
+    tastes = tastes_of(trusted, q, taste_variance(trusted, q))
     sandwich = Sandwich(predictor, trusted, point, 1.0, tastes)
     information, *noises = (
         matrix.diagonal()[: trusted.arms].sum()
         for matrix in (sandwich.curvature.information, *sandwich.noises())
     )
-    worth = information / noises[0] / inflation[trusted.evaluator]
+    worth = information / noises[0] / tastes.inflation[trusted.evaluator]
     return tally_of(predictor, trusted.scaled(worth)), max(noises) / noises[0]
 
 

@@ -43,8 +43,9 @@ def find_clusters(
     """Find the unused column whose groups share the most error, if any shows that it does."""
     columns = {
         name: codes[design.rows]
-        for name, codes in groupings_of(votes).items()
+        for name, codes, _, is_time in groupings_of(votes)
         if name not in taken
+        and not is_time
         and np.count_nonzero(np.bincount(codes[codes != BLANK])) >= _FEWEST_VALUES
     }
     best, most = None, 0.0

@@ -15,13 +15,7 @@ from fastduel.fitting.favourites import (
 )
 from fastduel.fitting.predictor import Predictor
 from fastduel.fitting.regression import plain_mode, tally_of
-from fastduel.fitting.tastes import (
-    Tastes,
-    inflation_by_tastes,
-    no_tastes,
-    own_slopes,
-    taste_variance,
-)
+from fastduel.fitting.tastes import Tastes, no_tastes, own_slopes, taste_variance, tastes_of
 from fastduel.support.arrays import Flags, Floats, Ints
 
 MOST_ROUNDS = 8
@@ -54,8 +48,7 @@ def _first_tastes(predictor: Predictor, design: Design, point: Floats) -> Tastes
         leading = predictor.row_margins(leading_point(predictor, design, point))
         if (rest := taste_variance(design, leading)) < EXPLAINED * variance:
             variance = rest
-    inflation = inflation_by_tastes(design, q, variance)
-    return no_tastes(design)._replace(variance=variance, inflation=inflation)
+    return tastes_of(design, q, variance)
 
 
 def screen(predictor: Predictor, design: Design, voters: Voters) -> Screening:

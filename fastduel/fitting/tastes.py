@@ -142,6 +142,12 @@ def inflation_by_tastes(design: Design, q: Floats, variance: float) -> Floats:
     return 1 + variance * design.arms / (design.arms - 1) * shared.clip(0) / (total + 1e-300)
 
 
+def tastes_of(design: Design, q: Floats, variance: float) -> Tastes:
+    """Return tastes of this variance, in a crowd without dissenters."""
+    inflation = inflation_by_tastes(design, q, variance)
+    return no_tastes(design)._replace(variance=variance, inflation=inflation)
+
+
 def find_dissent(design: Design, q: Floats) -> Dissent | None:
     """Find a minority who oppose the ranking because they share another one.
 

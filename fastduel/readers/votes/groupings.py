@@ -1,17 +1,30 @@
-"""Reads the unused columns, such as the prompt, that may sort the votes into groups."""
+"""Reads the unused columns, such as the prompt or the date, that may sort the votes into groups."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 
 from fastduel.readers.votes import spelling
 from fastduel.readers.votes.table import Codes, Column, Table
+from fastduel.readers.votes.times import Clock, clock_of
 
 BLANK = -1
+FEW_VALUES = 20
+_PERIODS = 500
 _PROMPT_WORDS = {"prompt", "question", "context", "scene", "task", "query", "document", "topic"}
 # Such a column may give the outcome away, so its rows would agree without sharing any error.
 _OUTCOME_WORDS = spelling.WIN_WORDS | spelling.LOSER_WORDS | spelling.OUTCOME_WORDS
 _OUTCOME_WORDS |= {"score", "scores", "rating", "elo", "goals", "points", "rank", "margin"}
+
+
+class Grouping(NamedTuple):
+    """Each row's group by one column: its value, or its period if `is_time`."""
+
+    name: str
+    codes: Codes  # BLANK where the cell is; periods are numbered from the earliest
+    labels: list[str]  # each group's text, or a period's first; none if there are many values
+    is_time: bool = False
 
 
 def _may_group(sample: Column, arms: Collection[str]) -> bool:
@@ -24,10 +37,30 @@ def _may_group(sample: Column, arms: Collection[str]) -> bool:
     return len(sample.texts) < len(sample.codes)
 
 
+def _by_value(column: Column) -> Grouping:
+    codes = np.where(column.equals(""), BLANK, column.codes)
+    return Grouping(column.name, codes, column.texts if len(column.texts) <= FEW_VALUES else [])
+
+
+def _by_period(column: Column, clock: Clock) -> Grouping:
+    """Cut the times into periods that have about as many rows each."""
+    keys, is_time = clock(column.texts)
+    timed = column.codes[is_time[column.codes]]
+    starts = timed[:: 1 + len(timed) // (20 * _PERIODS)]
+    starts = starts[np.argsort(keys[starts])][:: 1 + len(starts) // _PERIODS]
+    edges, places = np.unique(keys[starts], return_index=True)
+    periods = np.where(is_time, np.searchsorted(edges[1:], keys, side="right"), BLANK)
+    labels = [column.texts[code] for code in starts[places]]
+    return Grouping(column.name, periods.astype(np.int32)[column.codes], labels, True)
+
+
 def read_groupings(
     table: Table, samples: dict[int, Column], arms: Collection[str]
-) -> dict[str, Codes]:
-    """Number the values of each such column, by the table's rows. Their text is not kept."""
-    positions = [at for at, sample in samples.items() if _may_group(sample, arms)]
-    columns = table.read(positions) if positions else []
-    return {column.name: np.where(column.equals(""), BLANK, column.codes) for column in columns}
+) -> list[Grouping]:
+    """Group the table's rows by each such column. A date that repeats groups them in both ways."""
+    clocks = {at: clock for at, sample in samples.items() if (clock := clock_of(sample))}
+    grouping = [at for at, sample in samples.items() if _may_group(sample, arms)]
+    positions = sorted({*clocks, *grouping})
+    columns = dict(zip(positions, table.read(positions) if positions else [], strict=True))
+    periods = [_by_period(columns[at], clock) for at, clock in clocks.items()]
+    return periods + [_by_value(columns[at]) for at in grouping]

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastduel.display.text import for_terminal
 from fastduel.readers.text_file import naming
+from fastduel.readers.votes.groupings import Grouping
 from fastduel.readers.votes.header import Header
 from fastduel.readers.votes.table import Codes, Column, Table
 from fastduel.support.arrays import Flags, Floats
@@ -23,7 +24,7 @@ class Origin:
     rows: Codes  # the table's row for each vote
     swapped: Flags  # the votes whose second arm column was shown first
     unused: list[Column]  # the first rows of the columns that have no role
-    groupings: dict[str, Codes]  # each row's group, by the unused columns that may form groups
+    groupings: list[Grouping]  # each row's group, by the unused columns that may form groups
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,12 +123,12 @@ def unused_columns(votes: Votes) -> list[Column]:
     return votes._origin.unused if votes._origin else []
 
 
-def groupings_of(votes: Votes) -> dict[str, Codes]:
+def groupings_of(votes: Votes) -> list[Grouping]:
     """Return each vote's group by each unused column, if the votes still match their source."""
     origin = votes._origin
     if origin is None or len(origin.rows) != len(votes):
-        return {}
-    return {name: codes[origin.rows] for name, codes in origin.groupings.items()}
+        return []
+    return [one._replace(codes=one.codes[origin.rows]) for one in origin.groupings]
 
 
 def differences_in(votes: Votes, name: str) -> Floats:
