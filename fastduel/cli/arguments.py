@@ -2,6 +2,8 @@
 
 import argparse
 import difflib
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -28,17 +30,33 @@ LABEL_OPTIONS = {
     "tie": "a tie",
     "skip": "no vote, so the row is left out",
 }
-LOG_OPTIONS = (*COLUMN_OPTIONS, *LABEL_OPTIONS, "anonymous", "header")
+LOG_OPTIONS = (*COLUMN_OPTIONS, *LABEL_OPTIONS, "where", "exact_names", "anonymous", "header")
 
 
 def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
 
 
+class _Once(argparse.Action):
+    """Stores a value, or a flag's constant, and refuses to replace it with another."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, flag: str | None = None) -> None:
+        value = self.const if self.nargs == 0 else values
+        earlier_flag, earlier = vars(namespace).setdefault("seen", {}).get(self.dest, (flag, value))
+        if earlier != value and earlier_flag == flag:
+            parser.error(f"{flag} takes one value, but is given {earlier!r} and {value!r}")
+        if earlier != value:
+            parser.error(f"{earlier_flag} and {flag} disagree; give one of them")
+        namespace.seen[self.dest] = flag, value
+        setattr(namespace, self.dest, value)
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today could clash with a later option.
         super().__init__(allow_abbrev=False, **settings)
+        self.register("action", None, _Once)
+        self.register("action", "store_const", partial(_Once, nargs=0))
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         parsed, unknown = super().parse_known_args(args, namespace)
@@ -57,6 +75,12 @@ def _number(text: str) -> int | float:
     if isinstance(value := read_value(text), str | bool):
         raise argparse.ArgumentTypeError(f"{text!r} is not a number")
     return value
+
+
+def _condition(text: str) -> list[str]:
+    if "=" not in text:
+        raise argparse.ArgumentTypeError(f"{text!r} is not COLUMN=VALUE; for a blank, end it at =")
+    return text.split("=", 1)
 
 
 def _add_format(parser: Parser, about: str = "of the table (default: text)") -> None:
@@ -164,22 +188,26 @@ def _add_reproduce(parser: Parser) -> None:
 def _add_log(parser: Parser) -> None:
     add = parser.add_argument_group("vote log (the usual shapes need none of these)").add_argument
     for name, holds in COLUMN_OPTIONS.items():
-        action = "append" if name in ("first", "second", "count") else "store"
+        action = "append" if name in ("first", "second", "count") else None
         add(f"--{name}", action=action, metavar="COLUMN", help=f"the column of {holds}")
     for name, means in LABEL_OPTIONS.items():
         add(f"--{name.replace('_', '-')}", action="append", metavar="LABEL", help=f"means {means}")
     add("--no-evaluator", dest="evaluator", action="store_const", const=False, help="pool everyone")
     add("--no-count", action="store_true", help="each row is one vote")
+    about = "keep only such rows; repeat for more columns, or for more values of one"
+    add("--where", action="append", type=_condition, metavar="COLUMN=VALUE", help=about)
+    about = "keep apart arms whose names differ only in case or spacing"
+    add("--exact-names", action="store_const", const=True, help=about)
     add("--anonymous", metavar="NAME", help="the evaluator of the rows that name none")
-    add(
-        "--header", action=argparse.BooleanOptionalAction, help="without one, columns are 0, 1, ..."
-    )
+    add("--header", action="store_const", const=True, help="the first line names the columns")
+    add("--no-header", dest="header", action="store_const", const=False, help="they are 0, 1, ...")
     add("--encoding", metavar="NAME", help="of the file, such as cp1251")
 
 
 def _add_fit(parser: Parser) -> None:
     add = parser.add_argument
-    add("votes", metavar="VOTES", help="CSV, TSV, JSON, JSON Lines or Parquet, gzipped or not")
+    about = "CSV, TSV, JSON, JSON Lines or Parquet; NAME=FILE names a file's one evaluator"
+    add("votes", nargs="+", metavar="VOTES", help=about)
     _add_settings(parser, *FIT_SETTINGS.values())
     add("--out", metavar="DIR", help="save the tables, plots and report.html here")
     add("--overwrite", action="store_true", help="replace what --out holds")
@@ -198,7 +226,8 @@ def _add_run(parser: Parser) -> None:
         help=f"name or name:key=value,...; repeat for more (default: {' '.join(DEFAULT_POLICIES)})",
     )
     _add_plugin(parser)
-    _add_settings(parser.add_argument_group("problem"), *SETTINGS.values())
+    of_problem = SETTINGS | {"votes": replace(SETTINGS["votes"], takes=list)}
+    _add_settings(parser.add_argument_group("problem"), *of_problem.values())
     _add_log(parser)
     add("--trusted", action="append", metavar="WHO", help="an evaluator known to beat chance")
     _add_settings(parser, *RUN_SETTINGS.values(), JOBS)

@@ -1,6 +1,7 @@
 """The command `fastduel fit`."""
 
 import json
+import os
 import re
 import sys
 from argparse import Namespace
@@ -17,16 +18,29 @@ from fastduel.fitting.result import Fit, fit_in_words
 from fastduel.fitting.settings import FIT_SETTINGS
 from fastduel.readers.votes.log import Votes
 from fastduel.readers.votes.reader import read_votes
+from fastduel.support.checks import InputError
 from fastduel.support.files import AlreadyExistsError, as_path, check_writable, write_text
 
 _FILES = ("arms.csv", "evaluators.csv", "arms.png", "evaluators.png", "report.html")
 
 
+def _source(word: str) -> str | dict[str, str]:
+    """Read NAME=FILE, unless the whole word is a path, as `day=1/votes.csv` may be."""
+    name, equals, path = word.partition("=")
+    return {name: path} if equals and not os.path.exists(word) else word
+
+
 def read_log(arguments: Namespace) -> Votes:
     options = given(arguments, *LOG_OPTIONS, "encoding")
+    if arguments.no_count and arguments.count:
+        raise InputError("--count and --no-count disagree; give one of them")
     if arguments.no_count:
         options["count"] = False
-    return read_votes(arguments.votes, **options)
+    options["where"] = {}
+    for column, value in arguments.where or ():
+        options["where"].setdefault(column, []).append(value)
+    sources = list(map(_source, arguments.votes))
+    return read_votes(sources if len(sources) > 1 else sources[0], **options)
 
 
 def _save(found: Fit, folder: Path) -> None:

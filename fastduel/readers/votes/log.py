@@ -11,7 +11,7 @@ from fastduel.readers.text_file import naming
 from fastduel.readers.votes.groupings import Grouping
 from fastduel.readers.votes.header import Header
 from fastduel.readers.votes.table import Codes, Column, Table
-from fastduel.support.arrays import Flags, Floats
+from fastduel.support.arrays import Flags, Floats, Ints
 from fastduel.support.checks import InputError, shown
 
 
@@ -102,7 +102,7 @@ class Votes:
 
 
 @contextmanager
-def _reading(votes: Votes, name: str) -> Iterator[tuple[Column, Origin]]:
+def _reading(votes: Votes, name: str, blanks: bool = False) -> Iterator[tuple[Column, Origin]]:
     """Read a column, with a cell for each vote, and say where any error in its use stands."""
     origin = votes._origin
     if origin is None:
@@ -111,7 +111,8 @@ def _reading(votes: Votes, name: str) -> Iterator[tuple[Column, Origin]]:
         raise InputError(f"the column {shown(name)} no longer lines up with these votes")
     with naming(origin.name), origin.table.placing(origin.rows):
         column = origin.table.read([Header(origin.table.names).find(name)])[0].only(origin.rows)
-        column.refuse(column.equals(""), "fill it in or use another column")
+        if not blanks:
+            column.refuse(column.equals(""), "fill it in or use another column")
         yield column, origin
 
 
@@ -142,27 +143,35 @@ def differences_in(votes: Votes, name: str) -> Floats:
 def split_by(votes: Votes, name: str, most: int) -> dict[str, Votes]:
     """Return the votes for each value of a column, with only their own arms and evaluators."""
     parts = {}
-    with _reading(votes, name) as (column, origin):
+    with _reading(votes, name, blanks=True) as (column, _):
         if len(column.texts) > most:
             raise InputError(f"{shown(name)} has over {most:,} values; split by another column")
         for value in sorted(column.texts):
-            rows = np.flatnonzero(column.equals(value))
-            both = np.concatenate([votes.first[rows], votes.second[rows]])
-            arms = Column("", list(votes.arms), both).only(...)
-            voters = Column("", list(votes.evaluators), votes.evaluator).only(rows)
-            parts[value] = replace(
-                votes,
-                arms=tuple(arms.texts),
-                evaluators=tuple(voters.texts),
-                evaluator=voters.codes,
-                first=arms.codes[: len(rows)],
-                second=arms.codes[len(rows) :],
-                outcome=votes.outcome[rows],
-                notes=(*votes.notes, f"These are the votes where {shown(name)} is {shown(value)}."),
-                count=None if votes.count is None else votes.count[rows],
-                _origin=replace(origin, rows=origin.rows[rows], swapped=origin.swapped[rows]),
+            note = (
+                f"These are the votes where {shown(name)} is {shown(value) if value else 'blank'}."
             )
+            parts[value] = subset(votes, np.flatnonzero(column.equals(value)), note)
     return parts
+
+
+def subset(votes: Votes, rows: Ints, note: str) -> Votes:
+    """Return the votes at these indices, with only their own arms and evaluators."""
+    both = np.concatenate([votes.first[rows], votes.second[rows]])
+    arms = Column("", list(votes.arms), both).only(...)
+    voters = Column("", list(votes.evaluators), votes.evaluator).only(rows)
+    origin = votes._origin
+    return replace(
+        votes,
+        arms=tuple(arms.texts),
+        evaluators=tuple(voters.texts),
+        evaluator=voters.codes,
+        first=arms.codes[: len(rows)],
+        second=arms.codes[len(rows) :],
+        outcome=votes.outcome[rows],
+        notes=(*votes.notes, note),
+        count=None if votes.count is None else votes.count[rows],
+        _origin=origin and replace(origin, rows=origin.rows[rows], swapped=origin.swapped[rows]),
+    )
 
 
 def counted(count: float, noun: str) -> str:

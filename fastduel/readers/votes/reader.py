@@ -1,7 +1,11 @@
 """Reads a log of votes from a file or a table."""
 
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -10,11 +14,16 @@ from fastduel.readers.matrix_file import Cells, matrix_cells, win_counts
 from fastduel.readers.matrix_text import NoMatrixError
 from fastduel.readers.text_file import DataFile, naming
 from fastduel.readers.votes.header import Named, NoArmsError
+from fastduel.readers.votes.joining import Part, join
 from fastduel.readers.votes.log import Votes
+from fastduel.readers.votes.names import lookalikes, with_arms_merged
 from fastduel.readers.votes.outcomes import given_labels
 from fastduel.readers.votes.rows import NO_VOTES, POOLED_EVALUATOR, Reading
 from fastduel.readers.votes.sources import open_file, open_table
-from fastduel.support.checks import InputError, flag
+from fastduel.readers.votes.spelling import key
+from fastduel.readers.votes.stack import wanted_cells
+from fastduel.readers.votes.table import Table, as_text
+from fastduel.support.checks import InputError, flag, shown
 
 Labels = str | float | Sequence[str | float] | None
 Names = str | int | Sequence[str | int] | None
@@ -36,6 +45,8 @@ def read_votes(
     skip: Labels = None,
     count: Names = None,
     swapped: str | int | None = None,
+    where: Mapping[str, Any] | None = None,
+    exact_names: bool = False,
     anonymous: str | None = None,
     header: bool | None = None,
     encoding: str | None = None,
@@ -49,7 +60,8 @@ def read_votes(
     Parameters
     ----------
     source
-        A path, or a table in memory.
+        A path, a table in memory, or several of them in a list or a dict. A key names the
+        evaluator of a source that has no such column.
     first, second
         The columns of the arms. With lists, an arm is those columns together.
     winner, loser, evaluator
@@ -61,6 +73,10 @@ def read_votes(
         columns of the first arm's wins, the second's and, perhaps, the ties.
     swapped
         A column that is true where the arms were shown in the other order.
+    where
+        Keep only the rows that have this value, or one of this list, in each of these columns.
+    exact_names
+        Keep apart arms whose names differ only in case or spacing.
     anonymous
         A name for the evaluator of the rows that have none.
     header
@@ -80,34 +96,87 @@ def read_votes(
     """
     named = Named(first, second, winner, loser, evaluator, count, swapped)
     labels = given_labels(first_wins=first_wins, second_wins=second_wins, tie=tie, skip=skip)
-    has_header = header is None or flag("header", header)
-    if not isinstance(source, str | os.PathLike):
-        with naming("the table"):
-            return Reading(open_table(source), named, labels, anonymous).votes("the table", [])
-    origin = os.fsdecode(source)
-    with naming(origin):
-        file = DataFile(source, MAX_TEXT_BYTES, encoding)
+    wanted, exact = wanted_cells(where), flag("exact_names", exact_names)
+    has_header = None if header is None else flag("header", header)
+    sources = _sources(source)
+    parts = []
+    for number, (name, one) in enumerate(sources, 1):
+        is_file = isinstance(one, str | os.PathLike)
+        unnamed = "the table" if len(sources) == 1 else f"table {number}"
+        origin = os.fsdecode(one) if is_file else name or unnamed
+        start = partial(_start, named, labels, anonymous, len(sources) > 1 or name is not None)
+        with naming(origin):
+            if not is_file:
+                parts.append(Part(origin, name, start(open_table(one))))
+                continue
+            file = DataFile(one, MAX_TEXT_BYTES, encoding)
+            takes_matrix = one is source and not (wanted or labels or named.names())
+            if file.starts_with(np.lib.format.MAGIC_PREFIX) and takes_matrix:
+                return _from_matrix(matrix_cells(file, counts=True), file)
+            try:
+                reading = _read_file(file, named, [*wanted], has_header, start)
+            except NoArmsError as no_arms:
+                if not takes_matrix:
+                    raise
+                return _from_matrix(_matrix_instead(file, no_arms), file)
+            reading.notes += file.notes()
+            parts.append(Part(origin, name, reading))
+    if named.evaluator and not any(part.reading.has_voters for part in parts):
+        with naming(parts[0].origin):
+            parts[0].reading.header.find(named.evaluator[0])
+    votes = join(parts, wanted)
+    if not exact:
+        votes = with_arms_merged(votes)
+    alike = lookalikes("arms", votes.arms) + lookalikes("evaluators", votes.evaluators)
+    return replace(votes, notes=(*votes.notes, *alike))
 
-        def read(has_header: bool, *notes: str) -> Votes:
-            reading = Reading(open_file(file, named, has_header), named, labels, anonymous)
-            return reading.votes(origin, [*notes, *file.notes()])
 
-        if file.starts_with(np.lib.format.MAGIC_PREFIX):
-            return _from_matrix(matrix_cells(file, counts=True), file)
-        try:
-            votes = read(has_header)
-        except NoArmsError as no_arms:
-            if named.names() or labels:
-                raise
-            return _from_matrix(_matrix_instead(file, no_arms), file)
-        arm_columns = named.first + named.second or named.winner + named.loser
-        if header is None and len({*arm_columns} & {*votes.arms} & {"0", "1", "2"}) > 1:
-            return read(
-                False,
+def _sources(source: Any) -> list[tuple[str | None, Any]]:
+    """List each source with the name that the user gave it, or None."""
+    found: list[tuple[str | None, Any]] = []
+    for one in source if isinstance(source, list | tuple) else [source]:
+        if not isinstance(one, Mapping):
+            found.append((None, one))
+        elif all(map(as_text, one)):
+            found += [(as_text(name), own) for name, own in one.items()]
+        else:
+            raise InputError("a source has a blank name; name its evaluator")
+    if not found:
+        raise InputError(f"votes need at least one path or table, not {shown(source)}")
+    paths = [os.path.realpath(one) for _, one in found if isinstance(one, str | os.PathLike)]
+    for path, times in Counter(paths).items():
+        if times > 1:
+            raise InputError(f"{shown(os.path.basename(path))} is given twice; give it once")
+    return found
+
+
+def _start(
+    named: Named, labels: dict[str, float], anonymous: Any, may_lack_voters: bool, table: Table
+) -> Reading:
+    if may_lack_voters and {*map(key, named.evaluator)}.isdisjoint(map(key, table.names)):
+        named = copy(named)
+        named.evaluator = []
+    return Reading(table, named, labels, anonymous)
+
+
+def _read_file(
+    file: DataFile,
+    named: Named,
+    others: list[str],
+    header: bool | None,
+    start: Callable[[Table], Reading],
+) -> Reading:
+    reading = start(open_file(file, named, others, header is not False))
+    arm_columns = {*(named.first + named.second or named.winner + named.loser)} & {"0", "1", "2"}
+    if header is None and len(arm_columns) > 1:
+        columns = [reading.columns[reading.header.find(name)] for name in arm_columns]
+        if len(arm_columns & {text for column in columns for text in column.texts}) > 1:
+            reading = start(open_file(file, named, others, False))
+            reading.notes.append(
                 "The first line names two of the arms, so it is read as a vote. "
-                "If it is a header, pass header=True (--header).",
+                "If it is a header, pass header=True (--header)."
             )
-        return votes
+    return reading
 
 
 def _matrix_instead(file: DataFile, no_arms: NoArmsError) -> Cells:

@@ -1,27 +1,20 @@
 """Turns the rows of a table into votes, with notes on how they were understood."""
 
-import re
-import unicodedata
-from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from fastduel.readers.votes import spelling
-from fastduel.readers.votes.groupings import read_groupings
 from fastduel.readers.votes.header import Header, Named, Pair, ambiguity
-from fastduel.readers.votes.log import Origin, Votes, counted
+from fastduel.readers.votes.log import counted
 from fastduel.readers.votes.outcomes import SKIP, WinnerColumn
-from fastduel.readers.votes.spelling import as_number, key, listed, option, words
+from fastduel.readers.votes.spelling import as_number, key, listed, option
 from fastduel.readers.votes.table import Column, Table, as_text, coded
 from fastduel.support.arrays import Flags, Floats
 from fastduel.support.checks import InputError, shown
 
 POOLED_EVALUATOR = "everyone"
 NO_VOTES = "there are no votes; add a row for each"
-_SAMPLED_ROWS = 5000
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class Reading:
@@ -47,36 +40,22 @@ class Reading:
         self._note_count("Skipped {} above the header.", table.title_lines, "line")
         self._note_count("Found {} shorter than the header.", table.short_rows, "row")
 
-    def votes(self, name: str, notes: list[str]) -> Votes:
+    @property
+    def has_voters(self) -> bool:
+        return bool(self.layout.evaluator)
+
+    def finish(self, kept: Flags, voter: str | None) -> None:
+        """Find the votes in these rows. `voter` casts them, if no column says who did."""
+        if not kept.all():
+            self._keep(kept)
         self._drop_rows_without_votes()
-        for step in (self._find_counts, self._find_arms, self._find_outcomes, self._find_voters):
+        for step in (self._find_counts, self._find_arms, self._find_outcomes):
             with self.table.placing(self.rows):
                 step()
-        first, second, voters = (self.columns[role] for role in ("first", "second", "evaluator"))
         with self.table.placing(self.rows):
-            for side in (first, second):
+            self._find_voters(voter)
+            for side in (self.columns["first"], self.columns["second"]):
                 side.refuse(side.equals(""), "fill in the arm or remove the row")
-        arms = tuple(sorted({*first.texts, *second.texts}))
-        evaluators = tuple(sorted(voters.texts))
-        firsts, seconds = first.indices_in(arms), second.indices_in(arms)
-        self.notes += notes + _lookalikes("arms", arms) + _lookalikes("evaluators", evaluators)
-        self._note_count("Kept {} between an arm and itself.", np.sum(firsts == seconds), "vote")
-        used = self.layout.positions()
-        spare = [at for at, name in enumerate(self.table.names) if name and at not in used]
-        unused = self.table.read(spare, _SAMPLED_ROWS) if spare else []
-        groupings = read_groupings(self.table, dict(zip(spare, unused, strict=True)), arms)
-        return Votes(
-            arms=arms,
-            evaluators=evaluators,
-            evaluator=voters.indices_in(evaluators),
-            first=firsts,
-            second=seconds,
-            outcome=self.values["outcome"],
-            has_sides=self.layout.has_sides,
-            notes=(*self.notes, *self._notes_on_unused(unused)),
-            count=self.values.get("count"),
-            _origin=Origin(name, self.table, self.rows, self.values["swapped"], unused, groupings),
-        )
 
     def _note_count(self, note: str, count: Any, noun: str) -> None:
         if count:
@@ -236,11 +215,13 @@ class Reading:
         if not is_marks:
             self.values["count"] = self.values.get("count", 1) * wins[rows, result]
 
-    def _find_voters(self) -> None:
-        if not self.layout.evaluator:
+    def _find_voters(self, voter: str | None) -> None:
+        if not self.has_voters:
             reason = "As asked," if self.named.no_evaluator else "There is no evaluator column, so"
-            self.notes.append(f"{reason} all votes count as one evaluator's.")
-            self.columns["evaluator"] = Column("", [POOLED_EVALUATOR], np.zeros_like(self.rows))
+            whose = f"those of {shown(voter)}" if voter else "one evaluator's"
+            self.notes.append(f"{reason} all votes count as {whose}.")
+            names = [voter or POOLED_EVALUATOR]
+            self.columns["evaluator"] = Column("", names, np.zeros_like(self.rows))
             return
         column = self.columns[self.layout.evaluator[0]]
         texts = [text or self.anonymous for text in column.texts]
@@ -250,23 +231,8 @@ class Reading:
             f"fill it in, give such votes one shared name with {option(anonymous='anonymous')}, "
             "or pool all votes with evaluator=False (--no-evaluator)",
         )
-        self.notes.append(f"Evaluators are in the column {shown(column.name)}.")
-
-    def _notes_on_unused(self, unused: list[Column]) -> Iterator[str]:
-        if unused:
-            yield f"Other columns: {listed(column.name for column in unused)}."
-        for column in unused:
-            parts, name = set(words(column.name)), shown(column.name)
-            is_numeric = all(as_number(text) >= 0 for text in column.texts if text)
-            if parts & spelling.COUNTS and is_numeric and not self.named.no_count:
-                yield f"If {name} counts the votes in a row, pass {option(count=column.name)}."
-            elif parts & spelling.SWAP_WORDS:
-                cure = option(swapped=column.name)
-                yield f"If {name} marks arms shown in the other order, pass {cure}."
-            elif parts & spelling.OUTCOME_WORDS and not self.layout.has_sides:
-                yield f"If {name} marks ties, put them in a column 'tie' of 1 and 0."
-            elif any(key(text) == "rejected" for text in column.texts):
-                yield f"The rows that {name} marks as rejected are counted, unless you remove them."
+        instead = f", so none is called {shown(voter)}" if voter else ""
+        self.notes.append(f"Evaluators are in the column {shown(column.name)}{instead}.")
 
 
 def _joined(left: Column, right: Column) -> Column:
@@ -274,14 +240,3 @@ def _joined(left: Column, right: Column) -> Column:
     used, codes = np.unique(left.codes.astype(np.int64) * size + right.codes, return_inverse=True)
     both = [(left.texts[code // size], right.texts[code % size]) for code in used]
     return coded("", [" / ".join(parts) if any(parts) else "" for parts in both], codes)
-
-
-def _lookalikes(kind: str, names: Sequence[str]) -> list[str]:
-    """Return a note on the first two names that may be one name typed in two ways."""
-    seen: dict[str, str] = {}
-    for name in names:
-        folded = unicodedata.normalize("NFKC", _COLOUR_CODE.sub("", name)).casefold()
-        other = seen.setdefault(" ".join(folded.split()).rstrip(".\0"), name)
-        if other != name:
-            return [f"The {kind} {shown(other)} and {shown(name)} look alike, but count as two."]
-    return []

@@ -20,13 +20,13 @@ from fastduel.support.checks import InputError, shown
 _JSON_START = re.compile(r'\s*(?:(?://|#|```).*\n\s*)*(\{\s*["\'}]|\[\s*([{\[\]"]|$))')
 
 
-def open_file(file: DataFile, named: Named, has_header: bool) -> Table:
+def open_file(file: DataFile, named: Named, others: list[str], has_header: bool) -> Table:
     """Tell files apart by their content, since extensions are often wrong or missing."""
     if file.starts_with(b"PAR1"):
         return ParquetTable(file)
     with file.text() as text:
         if _JSON_START.match(text.read(4096).lstrip(PADDING)):
-            return JsonTable(file, named.names())
+            return JsonTable(file, named.names() + others)
     return DelimitedTable(file, named.rate_header if has_header else None)
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import product
@@ -88,6 +89,12 @@ def key(text: str) -> str:
     if not math.isnan(number):
         return repr(number).removesuffix(".0")
     return re.sub(r"[\s_()\[\].,:]|(?<=[^\W\d])-", "", text.replace("−", "-").casefold()) or text
+
+
+def folded(name: str) -> str:
+    """Return a name without its case or spacing. A space between digits stays: 1 1 is not 11."""
+    spaced = " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return re.sub(r"(?<!\d) | (?!\d)", "", spaced)
 
 
 def listed(texts: Iterable[str]) -> str:
