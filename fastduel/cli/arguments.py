@@ -56,6 +56,7 @@ class Parser(argparse.ArgumentParser):
         # An abbreviation that works today could clash with a later option.
         super().__init__(allow_abbrev=False, **settings)
         self.register("action", None, _Once)
+        self.register("action", "store", _Once)
         self.register("action", "store_const", partial(_Once, nargs=0))
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
@@ -188,7 +189,7 @@ def _add_reproduce(parser: Parser) -> None:
 def _add_log(parser: Parser) -> None:
     add = parser.add_argument_group("vote log (the usual shapes need none of these)").add_argument
     for name, holds in COLUMN_OPTIONS.items():
-        action = "append" if name in ("first", "second", "count") else None
+        action = "append" if name in ("first", "second", "count") else "store"
         add(f"--{name}", action=action, metavar="COLUMN", help=f"the column of {holds}")
     for name, means in LABEL_OPTIONS.items():
         add(f"--{name.replace('_', '-')}", action="append", metavar="LABEL", help=f"means {means}")

@@ -361,11 +361,11 @@ def test_public_logs_need_no_options(public_data, name, counts):
 
 
 def test_unused_columns_are_listed_and_those_that_look_meaningful_get_a_cure():
-    columns = {"winner": ["x"], "loser": ["y"], "result": ["tie"], "rater_count": [100], "day": [1]}
+    columns = {"winner": ["x"], "loser": ["y"], "result": ["tie"], "flip": [1], "day": [1]}
     notes = " ".join(read_votes(pa.table(columns)).notes)
-    assert "Other columns: 'result', 'rater_count', 'day'." in notes
+    assert "Other columns: 'result', 'flip', 'day'." in notes
     assert "If 'result' marks ties" in notes
-    assert "--count rater_count" in notes
+    assert "--swapped flip" in notes
 
 
 def test_counts_are_used_unless_they_number_the_rows_or_are_turned_off(read):

@@ -147,9 +147,8 @@ def split_by(votes: Votes, name: str, most: int) -> dict[str, Votes]:
         if len(column.texts) > most:
             raise InputError(f"{shown(name)} has over {most:,} values; split by another column")
         for value in sorted(column.texts):
-            note = (
-                f"These are the votes where {shown(name)} is {shown(value) if value else 'blank'}."
-            )
+            cell = shown(value) if value else "blank"
+            note = f"These are the votes where {shown(name)} is {cell}."
             parts[value] = subset(votes, np.flatnonzero(column.equals(value)), note)
     return parts
 
