@@ -1,7 +1,8 @@
 """The figures of docs/fitting-measured.md. Nothing is aligned or rescaled before it is compared.
 
 python -m benchmarks.check_fit [scale] [false-alarms] [campaigns] [anchoring] [held-out]
-                               [verdicts] [fans] [peers] [speed]
+                               [verdicts] [fans] [idle-columns] [faults] [public-columns] [peers]
+                               [speed] [cost-of-columns]
 
 The real logs are found through FASTDUEL_DATA. Peers that are not installed are skipped.
 """
@@ -13,6 +14,7 @@ import tempfile
 import time
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -29,7 +31,10 @@ from benchmarks.vote_logs import (
     subset,
     with_campaign,
     with_fan,
+    with_fault,
+    with_idle_columns,
 )
+from fastduel.fitting.result import model_of
 
 LOGS = ("llmfao_crowd", "tone_mapping", "llm_judges")
 FLAGS = ("spammer", "attacker", "fan", "dissenter", "always picks first", "always picks second")
@@ -224,6 +229,68 @@ def fans():
             yield {"fan": kind, "repeats": repeats, **found}
 
 
+def depends_on(log):
+    return model_of(fd.fit(log)).depends_on
+
+
+NEAR_TIED = np.array([0.5, 0.48, 0.45, 0, -0.5, -0.9])
+CLEAN_LOGS = {
+    "a clear leader": (SIX_ARMS, np.ones(30), 100, {}),
+    "near-tied leaders": (NEAR_TIED, np.ones(30), 100, {}),
+    "2 equal arms": (np.zeros(2), np.ones(30), 30, {}),
+    "6 equal arms": (np.zeros(6), np.ones(30), 100, {}),
+    "40 equal arms": (np.zeros(40), np.ones(100), 50, {}),
+    "300 votes": (NEAR_TIED, np.ones(30), 10, {}),
+    "spammers and attackers": (NEAR_TIED, mixed_crowd(30), 100, {}),
+    "15 judges' tastes": (NEAR_TIED, np.ones(15), 200, {"tastes": 0.5}),
+    "100 judges' tastes": (NEAR_TIED, np.ones(100), 30, {"tastes": 0.5}),
+    "15 prompts": (NEAR_TIED, np.ones(30), 100, {"prompts": 15}),
+    "100 prompts": (NEAR_TIED, np.ones(30), 100, {"prompts": 100}),
+    "all of these": (NEAR_TIED, mixed_crowd(30), 100, {"tastes": 0.5, "prompts": 30}),
+}
+
+
+def idle_alarms(name, draws):
+    *crowd, world = CLEAN_LOGS[name]
+    logs = (with_idle_columns(rng, crowd_frame(rng, *crowd, **world)) for rng in seeded(draws))
+    return np.mean([bool(depends_on(log)) for log in logs])
+
+
+def idle_columns():
+    for name in CLEAN_LOGS:
+        yield {"log": name, "warned": idle_alarms(name, DRAWS)}
+
+
+FAULTY_COLUMNS = {"worse lately": "created", "names showing": "anonymous", "time-outs": "error"}
+
+
+def faulty_log(rng, fault, size, count):
+    log = with_idle_columns(rng, crowd_frame(rng, SIX_ARMS, np.ones(30), count // 30))
+    return with_fault(rng, log, fault, size, SIX_ARMS)
+
+
+def faults():
+    sizes = {"worse lately": (0.75, 1, 1.5), "names showing": (0.75, 1), "time-outs": (0.5, 0.7)}
+    for fault, column in FAULTY_COLUMNS.items():
+        best = "m1" if fault == "worse lately" else "m0"
+        for size in sizes[fault]:
+            row = {"fault": fault, "size": size}
+            for count in (1500, 6000):
+                fits = [fd.fit(faulty_log(rng, fault, size, count)) for rng in seeded(100)]
+                row[f"named in {count:,}"] = np.mean(
+                    [column in model_of(f).depends_on for f in fits]
+                )
+                tops = [fit.arms.to_pylist()[0] for fit in fits]
+                wrong = [top["rank_high"] == 1 and top["arm"] != best for top in tops]
+                row[f"sure and wrong in {count:,}"] = np.mean(wrong)
+            yield row
+
+
+def public_columns():
+    for name in (*LOGS, "llmfao_gpt4"):
+        yield {"log": name, "depends on": ", ".join(depends_on(real_log(name)))}
+
+
 def peers():
     """choix penalises α·Σ s² and has no ties, so every vote goes in twice, a tie once each way."""
     import choix
@@ -275,8 +342,29 @@ def speed():
         yield {"job": f"{name} on 20,000", "seconds": min(timed(job)[0] for _ in range(2))}
 
 
+def cost_of_columns():
+    """Read and fit a million votes with six idle columns, in turns with and without the check."""
+    log = with_idle_columns(
+        np.random.default_rng(0), frame_of(10**6, 200, 20_000).astype(str).astype({"worker": int})
+    )
+
+    def unchecked(path):
+        with (
+            mock.patch("fastduel.fitting.procedure.find_dependences", return_value=[]),
+            mock.patch("fastduel.readers.votes.groupings.clock_of", return_value=None),
+        ):
+            fd.fit(path)
+
+    with tempfile.TemporaryDirectory() as folder:
+        log.to_csv(path := Path(folder, "votes.csv"), index=False)
+        turns = [[timed(job, path)[0] for job in (fd.fit, unchecked)] for _ in range(3)]
+    checked, plain = np.min(turns, axis=0)
+    yield {"seconds": checked, "without the check": plain, "added": checked / plain - 1}
+
+
 if __name__ == "__main__":
-    jobs = scale, false_alarms, campaigns, anchoring, held_out, verdicts, fans, peers, speed
+    jobs = scale, false_alarms, campaigns, anchoring, held_out, verdicts, fans
+    jobs += idle_columns, faults, public_columns, peers, speed, cost_of_columns
     checks = {job.__name__.replace("_", "-"): job for job in jobs}
     warnings.simplefilter("ignore")
     for name in sys.argv[1:] or checks:

@@ -68,6 +68,40 @@ def crowd_frame(rng, scores, reliability, each, *, tastes=0, prompts=0, pull=0, 
     return frame.assign(left="m" + frame.left.astype(str), right="m" + frame.right.astype(str))
 
 
+def with_idle_columns(rng, frame):
+    """Add six columns that change nothing. One follows the evaluator, and one any prompt."""
+    count, prompt = len(frame), frame.get("prompt", rng.integers(100, size=len(frame)))
+    seconds = rng.integers(180 * 86400, size=count).astype("timedelta64[s]")
+    return frame.assign(
+        created=(np.datetime64("2026-01-01") + seconds).astype(str),
+        language=rng.choice(list("defgh"), count, p=[0.6, 0.2, 0.1, 0.05, 0.05]),
+        error=np.where(rng.random(count) < 0.05, "retried", ""),
+        anonymous=rng.random(count) < 0.7,
+        country=rng.integers(3, size=frame.worker.max() + 1)[frame.worker],
+        category=rng.integers(4, size=prompt.max() + 1)[prompt],
+    )
+
+
+def with_fault(rng, frame, fault, size, scores):
+    """Spoil a log that has idle columns, in which m0 is the best arm and m1 the next.
+
+    In "worse lately", m0 loses `size` in log-odds in the last month of six. With "names showing",
+    m1 gains as much in the 30% of votes that are not anonymous. In "time-outs", that share of m0's
+    votes are stored as ties.
+    """
+    first, second = (frame[side].str[1:].astype(int).to_numpy() for side in ("left", "right"))
+    if fault == "time-outs":
+        is_hit = ((first == 0) | (second == 0)) & (rng.random(len(frame)) < size)
+        error = np.where(is_hit, "timeout", "")
+        return frame.assign(winner=frame.winner.mask(is_hit, "tie"), error=error)
+    arm, is_hit = 1, ~frame.anonymous
+    if fault == "worse lately":
+        arm, size, is_hit = 0, -size, frame.created >= "2026-05-31"
+    changed = scores + size * (np.arange(len(scores)) == arm)
+    won = rng.logistic(size=len(frame)) < changed[first] - changed[second]
+    return frame.assign(winner=frame.winner.mask(is_hit, np.where(won, "left", "right")))
+
+
 def with_campaign(rng, frame, arm, accounts, each):
     """Add accounts that only ever vote for `arm`."""
     rivals = rng.choice(sorted(set(frame.left) - {arm}), accounts * each)

@@ -17,7 +17,7 @@ _SURE = 2.0  # standard errors
 
 
 class Rival(NamedTuple):
-    """An arm that wins all its head-to-heads, and yet is not the leader."""
+    """An arm that wins all its head-to-heads, or a part of the log, and yet is not the leader."""
 
     arm: int
     leader: int

@@ -1,5 +1,6 @@
 """What a fit says in words."""
 
+import shlex
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,6 +10,7 @@ from fastduel.estimators.priors import SURE
 from fastduel.fitting import verdicts
 from fastduel.fitting.anchoring import hardly_seen
 from fastduel.fitting.clusters import Clusters
+from fastduel.fitting.dependence import Dependence, Part
 from fastduel.fitting.design import Design
 from fastduel.fitting.estimate import Estimate
 from fastduel.fitting.favourites import Favourites
@@ -183,6 +185,42 @@ def about_the_misfit(votes: Votes, misfit: Misfit | None) -> Iterator[str]:
         points = 100 * np.tanh(np.sqrt(misfit.variance) / 2) / 2
         facts.append(f"head-to-head shares stray from the scores by about {points:.0f} points")
     yield f"One score for each arm does not fit this log: {', and '.join(facts)}. No rank is sure."
+
+
+def _who_leads(votes: Votes, part: Part) -> str:
+    return f"{'no arm' if part.leader is None else shown(votes.arms[part.leader])} leads"
+
+
+def about_a_dependence(votes: Votes, found: Dependence) -> str:
+    name = shown(found.column)
+    opening = f"The leader depends on {name}, so no rank is sure."
+    if found.is_time:
+        late, early = found.parts
+        start = shown(late.label)
+        return (
+            f"{opening} Lately, in the {counted(late.votes, 'vote')} from {start} on, "
+            f"{_who_leads(votes, late)}; in the {counted(early.votes, 'vote')} before, "
+            f"{_who_leads(votes, early)}. To rank the arms as they are now, remove the rows before "
+            f"{start}, in pandas or a spreadsheet, and fit again."
+        )
+    parts = sorted(found.parts, key=lambda part: -part.votes)
+    # Each leader is named at least once, however many parts there are.
+    firsts = {part.leader: part for part in reversed(parts)}.values()
+    named = [part for at, part in enumerate(parts) if at < _MOST_NAMED or part in firsts]
+    values: dict[str | None, str] = {"": "blank", None: "filled in"}
+    facts = [
+        f"{_who_leads(votes, part)} where it is {values.get(part.label, shown(part.label))} "
+        f"({counted(part.votes, 'vote')})"
+        for part in named
+    ]
+    if len(parts) > len(named):
+        facts.append(f"and there are {len(parts) - len(named)} more values")
+    kept = next(part.label for part in parts if part.label is not None)
+    where = f"where={ {found.column: kept}!r} (--where {shlex.quote(f'{found.column}={kept}')})"
+    cure = f"Read only the votes that you mean, as with {where}"
+    if all(part.label is not None for part in parts):
+        cure += f", or rank each part with {option(by=found.column)}"
+    return f"{opening} {'; '.join(facts)}. {cure}."
 
 
 def about_fans(votes: Votes, design: Design, favourites: Favourites) -> Iterator[str]:

@@ -9,6 +9,7 @@ from fastduel.fitting import notes
 from fastduel.fitting.bradley_terry import fit_bradley_terry, fit_with_fixed_reliabilities
 from fastduel.fitting.clusters import find_clusters, named_clusters
 from fastduel.fitting.corrections import Corrections
+from fastduel.fitting.dependence import find_dependences
 from fastduel.fitting.design import Design
 from fastduel.fitting.estimate import Estimate
 from fastduel.fitting.evaluators import evaluator_table
@@ -103,7 +104,10 @@ def fit_votes(votes: Votes, request: Request, honesty: Floats) -> tuple[Fit, Flo
     estimate = _estimate(votes, design, request, voters, first, corrections)
 
     holds_back = request.reliability is None and request.prior_variance is None
-    ranking = rank_arms(design, estimate, holds_back and request.method != "pairwise")
+    used = {request.by, request.cluster, *request.covariates}
+    dependences = find_dependences(votes, estimate, used)
+    contenders = {one.rival for one in dependences}
+    ranking = rank_arms(design, estimate, holds_back and request.method != "pairwise", contenders)
     arms = _arms(votes, design, request, ranking)
     evaluators = evaluator_table(votes, design, estimate, voters, corrections.knows_seats)
     unit, effects = SCALES[request.scale][0], np.array(estimate.effects, float)
@@ -114,6 +118,7 @@ def fit_votes(votes: Votes, request: Request, honesty: Floats) -> tuple[Fit, Flo
 
     cautions = [
         *notes.about_the_signs(estimate),
+        *(notes.about_a_dependence(votes, one) for one in dependences),
         *notes.about_the_misfit(votes, ranking.misfit),
         *notes.about_fans(votes, design, estimate.favourites),
         *notes.about_unchecked_arms(votes, design, estimate, voters),
@@ -137,6 +142,7 @@ def fit_votes(votes: Votes, request: Request, honesty: Floats) -> tuple[Fit, Flo
         fans=cells.owner[favourites.cell],
         favourites=cells.subject[favourites.cell],
         pulls=favourites.direction * favourites.pulls(),
+        depends_on=tuple(one.column for one in dependences),
     )
     found = Fit(
         arms=arms.sort_by([("group", "ascending"), ("rank", "ascending")]),

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from fastduel.fitting.design import Design
 from fastduel.fitting.estimate import Estimate
-from fastduel.fitting.misfit import Misfit, find_misfit
+from fastduel.fitting.misfit import Misfit, Rival, find_misfit
 from fastduel.fitting.regression import slopes_and_information
 from fastduel.fitting.uncertainty import Uncertainty
 from fastduel.support.arrays import Z_95, Flags, Floats, Ints
@@ -130,10 +130,9 @@ def _chance_best(
     return chances
 
 
-def _allowing_for(misfit: Misfit, scores: Floats, uncertainty: Uncertainty) -> Uncertainty:
-    """Widen the intervals, until no leader is surely ahead of an arm that beats all others."""
-    uncertainty = uncertainty.widened(misfit.covariance)
-    for rival in misfit.rivals:
+def _allowing_for(rivals: list[Rival], scores: Floats, uncertainty: Uncertainty) -> Uncertainty:
+    """Widen the intervals, until no leader is surely ahead of its rivals."""
+    for rival in rivals:
         gap = scores[rival.leader] - scores[rival.arm]
         wanted = gap if rival.is_sure else gap / (0.95 * Z_95)
         missing = wanted**2 - (uncertainty.reach_between(rival.arm, rival.leader) / Z_95) ** 2
@@ -143,7 +142,10 @@ def _allowing_for(misfit: Misfit, scores: Floats, uncertainty: Uncertainty) -> U
     return uncertainty
 
 
-def rank_arms(design: Design, estimate: Estimate, holds_back: bool) -> Ranking:
+def rank_arms(
+    design: Design, estimate: Estimate, holds_back: bool, contenders: set[int]
+) -> Ranking:
+    """Rank the arms. The `contenders` lead in some part of the log, so none is surely behind."""
     provisional, uncertainty = _provisional(design), estimate.uncertainty
     scores, left = estimate.scores, np.ones(design.arms)
     if holds_back and provisional.any():
@@ -154,8 +156,12 @@ def rank_arms(design: Design, estimate: Estimate, holds_back: bool) -> Ranking:
     misfit, unsure = None, may_be_reversed
     if estimate.preferences is None:
         misfit = find_misfit(estimate, _leaders(design, scores), ~provisional)
-        uncertainty = _allowing_for(misfit, scores, uncertainty)
+        uncertainty = _allowing_for(misfit.rivals, scores, uncertainty.widened(misfit.covariance))
         unsure = unsure | misfit.is_serious()
+    if contenders:
+        leader = int(np.where(design.group == 0, scores, -np.inf).argmax())
+        rivals = [Rival(arm, leader, True) for arm in sorted(contenders - {leader})]
+        uncertainty, unsure = _allowing_for(rivals, scores, uncertainty), np.ones_like(unsure)
     chances = _chance_best(design, scores, uncertainty, left, may_be_reversed)
     uncertainty = _covering(scores - estimate.scores, uncertainty)
     return Ranking(scores, uncertainty, provisional, chances, misfit, unsure)

@@ -13,6 +13,7 @@ BLANK = -1
 FEW_VALUES = 20
 _PERIODS = 500
 _PROMPT_WORDS = {"prompt", "question", "context", "scene", "task", "query", "document", "topic"}
+_KIND_WORDS = {"type", "kind", "mode", "source", "status", "error"}  # as in `vote_type`
 # Such a column may give the outcome away, so its rows would agree without sharing any error.
 _OUTCOME_WORDS = spelling.WIN_WORDS | spelling.LOSER_WORDS | spelling.OUTCOME_WORDS
 _OUTCOME_WORDS |= {"score", "scores", "rating", "elo", "goals", "points", "rank", "margin"}
@@ -32,7 +33,7 @@ def _may_group(sample: Column, arms: Collection[str]) -> bool:
     words, values = set(spelling.words(sample.name)), set(sample.texts) - {""}
     if words & _PROMPT_WORDS:
         return True
-    if words & _OUTCOME_WORDS or (values and values <= set(arms)):
+    if (words & _OUTCOME_WORDS and not words & _KIND_WORDS) or (values and values <= set(arms)):
         return False
     return len(sample.texts) < len(sample.codes)
 
