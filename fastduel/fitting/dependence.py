@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from fastduel.fitting.design import Cells, cells_of
+from fastduel.fitting.design import Cells, Design, cells_of
 from fastduel.fitting.estimate import Estimate
 from fastduel.fitting.predictor import Curvature, Predictor
 from fastduel.fitting.regression import Tally, plain_mode
 from fastduel.fitting.shared_errors import share_of_subject, shared_error
 from fastduel.readers.votes.groupings import BLANK, Grouping
 from fastduel.readers.votes.log import Votes, groupings_of
-from fastduel.support.arrays import Flags, Floats, Ints
+from fastduel.support.arrays import Z_95, Flags, Floats, Ints
 
 _SHOWN = 0.04  # the p-value at which an arm fares differently, divided among all splits
 _AHEAD = 0.025  # and at which a rival is ahead, divided among one column's splits
@@ -40,6 +40,7 @@ class Dependence(NamedTuple):
     is_time: bool
     parts: list[Part]  # by time, the later votes and then the earlier
     rival: int  # the arm that is surely ahead of the leader in some part
+    is_of_others: bool = False  # whether the parts leave out the trusted evaluators' votes
 
 
 class _Column(NamedTuple):
@@ -66,7 +67,7 @@ def _column(grouping: Grouping, rows: Any, weight: Floats) -> _Column:
         labels = [None, *(grouping.labels[start] for start in starts)]
         splits = ~np.tri(len(labels), k=-1, dtype=bool)
     else:
-        labels = ["", *(grouping.labels or [None])]
+        labels = ["", *grouping.labels] if grouping.labels else ["", None]
         bins = codes + 1 if grouping.labels else (codes != BLANK).astype(np.int32)
         splits = np.eye(len(labels), dtype=bool)
     votes = np.bincount(bins, weight, len(labels))
@@ -94,8 +95,8 @@ class _Offsets(NamedTuple):
 class _Residuals:
     """The votes beside what the fit expects, each weighed as the fit weighed it."""
 
-    def __init__(self, estimate: Estimate) -> None:
-        self.design = design = estimate.design
+    def __init__(self, estimate: Estimate, design: Design) -> None:
+        self.design = design
         q, w = estimate.margins, estimate.row_weights
         counts_for = w / estimate.tastes.inflation[design.evaluator]
         self._worth = counts_for * w
@@ -116,7 +117,7 @@ class _Residuals:
         design, bins = self.design, len(column.labels)
         low, high = (column.bin * design.arms + end for end in self._ends)
 
-        def sums(values: Floats, sign: float) -> tuple[Floats, Floats]:
+        def sums(values: Floats, sign: float) -> tuple[Any, Any]:
             values, size = design.weight * values, bins * design.arms
             found = np.bincount(low, values, size) + sign * np.bincount(high, values, size)
             found = found.reshape(bins, design.arms)
@@ -186,7 +187,7 @@ class _Residuals:
             return _Standing(scores, covariance, None)
         return _Standing(scores, covariance, int(known[scores[known].argmax()]))
 
-    def lead(self, standing: _Standing, rows: Flags, arm: int, other: int) -> float:
+    def lead(self, standing: _Standing, rows: Any, arm: int, other: int) -> float:
         """Return one arm's lead over another among these rows, as a z-score."""
         design, covariance = self.design, standing.covariance
         reach = covariance[arm] - covariance[other]
@@ -201,7 +202,7 @@ class _Residuals:
         if not all(side.any() for side in sides):
             return False
         within, outside = (np.average(first_leads, weights=side) for side in sides)
-        return within * outside < 0 and abs(within - outside) > _TELLS_THE_OUTCOME
+        return bool(within * outside < 0 and abs(within - outside) > _TELLS_THE_OUTCOME)
 
 
 def _rival(
@@ -252,20 +253,48 @@ def _dependence(
     return None
 
 
-def find_dependences(votes: Votes, estimate: Estimate, taken: Collection[Any]) -> list[Dependence]:
-    """Test each unused column that is not `taken`, for the leader of the largest group."""
-    design = estimate.design
-    groupings = [one for one in groupings_of(votes) if one.name not in taken]
+def _dependences(
+    groupings: list[Grouping], estimate: Estimate, design: Design, level: float
+) -> Iterator[Dependence]:
     columns = [_column(one, design.rows, design.weight) for one in groupings]
     columns = [one for one in columns if len(one.splits)]
     if not columns:
-        return []
-    residuals = _Residuals(estimate)
-    leader = residuals.standing(1).leader
-    found: dict[str, Dependence] = {}
+        return
+    residuals = _Residuals(estimate, design)
+    if (leader := residuals.standing(1).leader) is None:
+        return
     for column in columns:
-        if leader is None or column.name in found:
-            continue
-        if dependence := _dependence(residuals, column, leader, _SHOWN / len(columns)):
-            found[column.name] = dependence
-    return list(found.values())
+        if found := _dependence(residuals, column, leader, level / len(columns)):
+            yield found
+
+
+def _is_settled_by_the_trusted(estimate: Estimate, found: Dependence) -> bool:
+    """Say whether their votes alone put one arm surely ahead of all that lead in some part."""
+    residuals = _Residuals(estimate, estimate.design)
+    standing = residuals.standing(1)
+    if (leader := standing.leader) is None:
+        return False
+    rivals = {part.leader for part in found.parts if part.leader is not None} - {leader}
+    return all(residuals.lead(standing, 1, leader, rival) > Z_95 for rival in rivals)
+
+
+def find_dependences(
+    votes: Votes, design: Design, estimate: Estimate, trusted: Flags, used: Collection[Any]
+) -> list[Dependence]:
+    """Test each column that is not `used`, for the leader of the largest group.
+
+    Trusted evaluators are tested apart from the others, with whom they are free to disagree.
+    """
+    groupings = [one for one in groupings_of(votes) if one.name not in used]
+    has_others = trusted.any() and not trusted.all() and estimate.preferences is None
+    level = _SHOWN / (1 + has_others)
+    found = list(_dependences(groupings, estimate, estimate.design, level))
+    if has_others:
+        others = estimate.favourites.set_aside(design).scaled(~trusted[design.evaluator])
+        found += [
+            one._replace(is_of_others=True)
+            for one in _dependences(groupings, estimate, others, level)
+            if not _is_settled_by_the_trusted(estimate, one)
+        ]
+    firsts: dict[str, Dependence] = {}
+    return [one for one in found if firsts.setdefault(one.column, one) is one]

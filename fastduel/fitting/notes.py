@@ -193,7 +193,8 @@ def _who_leads(votes: Votes, part: Part) -> str:
 
 def about_a_dependence(votes: Votes, found: Dependence) -> str:
     name = shown(found.column)
-    opening = f"The leader depends on {name}, so no rank is sure."
+    among = " among the evaluators who are not trusted" if found.is_of_others else ""
+    opening = f"The leader depends on {name}{among}, so no rank is sure."
     if found.is_time:
         late, early = found.parts
         start = shown(late.label)

@@ -105,7 +105,7 @@ def fit_votes(votes: Votes, request: Request, honesty: Floats) -> tuple[Fit, Flo
 
     holds_back = request.reliability is None and request.prior_variance is None
     used = {request.by, request.cluster, *request.covariates}
-    dependences = find_dependences(votes, estimate, used)
+    dependences = find_dependences(votes, design, estimate, voters.trusted, used)
     contenders = {one.rival for one in dependences}
     ranking = rank_arms(design, estimate, holds_back and request.method != "pairwise", contenders)
     arms = _arms(votes, design, request, ranking)

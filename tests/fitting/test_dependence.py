@@ -142,6 +142,13 @@ def test_a_newcomer_that_leads_is_no_change():
     assert not depends_on(log[(log.day > 70) | ((log.left != "m0") & (log.right != "m0"))])
 
 
+def test_a_judge_that_drifts_matters_only_while_the_trusted_leave_the_leader_open():
+    judge = drift().assign(judge="gpt")
+    steady = pd.concat([judge[:900]] * 2).assign(judge="staff", date=None)
+    assert depends_on(pd.concat([judge, steady[:20]]), trusted=["staff"]) == ("date",)
+    assert not depends_on(pd.concat([judge, steady]), trusted=["staff"])
+
+
 def test_a_copy_of_the_outcome_is_no_cause():
     log = crowd_frame(np.random.default_rng(0), SIX_ARMS, np.ones(30), 100, in_order=0.9)
     assert not depends_on(log.assign(clicked=log.winner.str.upper()))

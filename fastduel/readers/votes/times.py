@@ -23,8 +23,8 @@ _UNIX_SECONDS = 1e9, 2.2e9  # from 2001 to 2039
 _YEAR_FIRST = re.compile(r"[12]\d{3}([-/])(\d\d(\1\d\d(\D.*)?)?|[WQ]\d\d?)")
 _WEEKDAY_OR_HOUR = re.compile(r"^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)\w*|\d+:[\d:.]+ ?([A-Za-z]+|\S\d+)?")
 _HOUR = re.compile(r"(\d+):(\d\d)[\d:.]* ?([AP]M)?", re.IGNORECASE)
-_DATE_FORMATS = ("%Y %m %d", "%m %d %Y", "%d %m %Y", "%m %d %y", "%d %m %y", "%b %d %Y")
-_DATE_FORMATS += ("%d %b %Y", "%d %b %y", "%B %d %Y", "%d %B %Y", "%b %Y", "%B %Y")
+_DATE_FORMATS = ["%Y %m %d", "%m %d %Y", "%d %m %Y", "%m %d %y", "%d %m %y", "%b %d %Y"]
+_DATE_FORMATS += ["%d %b %Y", "%d %b %y", "%B %d %Y", "%d %B %Y", "%b %Y", "%B %Y"]
 
 
 def _as_numbers(texts: Sequence[str]) -> tuple[Floats, Any]:
