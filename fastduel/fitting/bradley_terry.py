@@ -18,12 +18,14 @@ from fastduel.fitting.likelihoods import GRID
 from fastduel.fitting.predictor import Predictor
 from fastduel.fitting.regression import Mode, Tally, mode_given, plain_mode, tally_of
 from fastduel.fitting.screening import EXPLAINED, MOST_ROUNDS, Screening, Voters
+from fastduel.fitting.shared_errors import NOTHING_SHARED, SharedError
 from fastduel.fitting.signs import weigh_signs
 from fastduel.fitting.tastes import (
     Dissent,
     Tastes,
     find_dissent,
     inflation_by_tastes,
+    measure_tastes,
     no_tastes,
     relative_error_if_tastes,
     taste_variance,
@@ -43,6 +45,7 @@ class _Learnt(NamedTuple):
     tastes: Tastes
     dissent: Dissent | None
     decisive: Design  # less the votes that are set aside
+    measured: SharedError = NOTHING_SHARED  # the tastes that those votes show
 
 
 def _unmasked(
@@ -73,7 +76,8 @@ def _learn(
             dissent = find_dissent(kept, q)
         # Only the evaluators who judge can show a taste.
         judging = max(0.25, kept.counts @ crowd.weights**2 / (kept.counts.sum() + 1e-300))
-        variance = taste_variance(kept, q) / judging
+        learnt = learnt._replace(measured=measure_tastes(kept, q))
+        variance = taste_variance(kept, q, learnt.measured) / judging
         dissenters = dissent.members if dissent else tastes.dissenters
         tastes = Tastes(variance, inflation_by_tastes(kept, q, variance), dissenters)
         rest = favourites, voters.own_arm, allowed
@@ -178,7 +182,7 @@ class _Scorer:
         self.relative_error = 0.0
         if voters.may_have_tastes and not crowd.is_alike and not self.signs.anchored.any():
             q, scores = predictor.row_margins(crowd.point), crowd.point[: design.arms]
-            self.relative_error = relative_error_if_tastes(decisive, q, scores)
+            self.relative_error = relative_error_if_tastes(decisive, q, scores, learnt.measured)
 
     def _scores(self, included: Flags, tastes: Tastes) -> tuple[Mode, Sandwich]:
         predictor, design = self.predictor, self.design

@@ -23,6 +23,9 @@ class SharedError(NamedTuple):
     standard_error: float  # of the variance, in that case
 
 
+NOTHING_SHARED = SharedError(0.0, 1.0, np.inf)
+
+
 def _merged(
     cells: Cells, cluster: Any, slopes: Floats, information: Floats
 ) -> tuple[Cells, Floats, Floats]:
@@ -66,7 +69,7 @@ def shared_error(
     free = np.broadcast_to(visible * np.maximum(1 - leverage, 0), signal.shape)
     usable = (signal > 1e-9 * precision**2) & (noise > 1e-12) & (free > 1e-3)
     if not usable.any():
-        return SharedError(0.0, 1.0, np.inf)
+        return NOTHING_SHARED
     products, precision = products[usable], precision[usable]
     signal, noise = (free * signal)[usable], 2 * (free * noise)[usable]
 

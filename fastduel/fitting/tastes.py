@@ -10,7 +10,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fastduel.fitting.design import Cells, Design
-from fastduel.fitting.shared_errors import SharedError, share_of_subject, shared_error
+from fastduel.fitting.shared_errors import (
+    NOTHING_SHARED,
+    SharedError,
+    share_of_subject,
+    shared_error,
+)
 from fastduel.support.arrays import Z_95, Flags, Floats
 
 SLOPE_PRECISION = 2.0  # of the prior on an evaluator's own slope
@@ -96,17 +101,26 @@ def shared_by_arm(design: Design, cells: Cells, q: Floats) -> SharedError:
     )
 
 
-def taste_variance(design: Design, q: Floats) -> float:
-    """Return σ², or 0 if the log does not show it. With two arms, a taste is only a slope."""
+def measure_tastes(design: Design, q: Floats) -> SharedError:
+    """Measure each evaluator's offsets on the arms. With two arms, a taste is only a slope."""
     if design.arms < 3 or np.count_nonzero(design.counts) < 2:
+        return NOTHING_SHARED
+    return shared_by_arm(design, design.arm_cells, q)
+
+
+def taste_variance(design: Design, q: Floats, found: SharedError | None = None) -> float:
+    """Return σ², or 0 if the log does not show it. `found` is any earlier `measure_tastes`."""
+    found = found or measure_tastes(design, q)
+    if not found.variance:
         return 0.0
-    found = shared_by_arm(design, design.arm_cells, q)
     inflation = inflation_by_tastes(design, q, found.variance)
     matters = np.average(inflation, weights=design.counts) > _MATTERS
     return found.variance if found.p_value < _SHOWN and matters else 0.0
 
 
-def relative_error_if_tastes(design: Design, q: Floats, scores: Floats) -> float:
+def relative_error_if_tastes(
+    design: Design, q: Floats, scores: Floats, found: SharedError
+) -> float:
     """Return the scores' relative standard error, if what passes for reliability may be taste.
 
     A taste along the ranking is only a slope. With three arms or more, tastes would show in the
@@ -118,7 +132,6 @@ def relative_error_if_tastes(design: Design, q: Floats, scores: Floats) -> float
     along = (spread - squares.sum()) / (squares @ squares + 1e-300) * np.sum(scores**2)
     across = np.inf
     if design.arms > 2:
-        found = shared_by_arm(design, design.arm_cells, q)
         across = found.variance if found.p_value < _SHOWN else 0.0
         if design.arms == 3:  # the fit turns towards the tastes, and hides them
             across = found.variance + Z_95 * found.standard_error
