@@ -115,10 +115,11 @@ class _Residuals:
         With f for the split's share of the arm's information, that is Σ slope·(within − f).
         """
         design, bins = self.design, len(column.labels)
-        low, high = (column.bin * design.arms + end for end in self._ends)
+        start = column.bin.astype(np.intp) * design.arms
+        low, high, size = start + self._ends[0], start + self._ends[1], bins * design.arms
 
         def sums(values: Floats, sign: float) -> tuple[Any, Any]:
-            values, size = design.weight * values, bins * design.arms
+            values = design.weight * values
             found = np.bincount(low, values, size) + sign * np.bincount(high, values, size)
             found = found.reshape(bins, design.arms)
             return column.splits @ found, ~column.splits @ found
@@ -206,12 +207,9 @@ class _Residuals:
 
 
 def _rival(
-    residuals: _Residuals, rows: Flags, leader: int, shifts: Floats, bars: Floats, ahead: float
+    residuals: _Residuals, rows: Flags, leader: int, may_rise: Flags, bars: Floats, ahead: float
 ) -> int | None:
     """Find an arm that overtakes the leader in these rows, since it rises or the leader falls."""
-    may_rise = (shifts > bars) | (-shifts[leader] > bars[leader])
-    if not may_rise.any():
-        return None
     standing = residuals.standing(rows)
     own, covariance = standing.covariance.diagonal(), standing.covariance
     errors = np.sqrt(own + own[leader] - 2 * covariance[leader] + 1e-12)
@@ -246,7 +244,11 @@ def _dependence(
     shifts, ahead = residuals.shifts(column), -ndtri(_AHEAD / splits)
     for at in np.argsort(-abs(shifts).max(axis=1)):
         for sign, bins in ((1, column.splits[at]), (-1, ~column.splits[at])):
-            rival = _rival(residuals, bins[column.bin], leader, sign * shifts[at], bars, ahead)
+            moved = sign * shifts[at]
+            may_rise = (moved > bars) | (-moved[leader] > bars[leader])
+            if not may_rise.any():
+                continue
+            rival = _rival(residuals, bins[column.bin], leader, may_rise, bars, ahead)
             if rival is not None:
                 parts = list(_parts(residuals, column, column.splits[at]))
                 return Dependence(column.name, column.is_time, parts, rival)
