@@ -18,12 +18,14 @@ DEFAULT_POLICIES = ("ucb", "bs-k", "bs-un", "bs-k-pooled", "bs-un-pooled", "bs-t
 COLUMN_OPTIONS = {
     "first": "the first arm; repeat if several columns name it",
     "second": "the second arm",
-    "winner": "the winner's side or name",
+    "winner": "the winner's side or name; repeat if a row has several votes, or two scores",
     "loser": "the loser's name",
     "evaluator": "who voted",
     "count": "how many votes a row stands for; repeat for each side's wins, and ties",
     "swapped": "whether the arms were shown in the other order",
+    "unique": "a vote's id, of whose rows the last is kept; repeat for more, such as the evaluator",
 }
+_REPEATABLE = ("first", "second", "winner", "count", "unique")
 LABEL_OPTIONS = {
     "first_wins": "the first arm won",
     "second_wins": "the second arm won",
@@ -189,11 +191,12 @@ def _add_reproduce(parser: Parser) -> None:
 def _add_log(parser: Parser) -> None:
     add = parser.add_argument_group("vote log (the usual shapes need none of these)").add_argument
     for name, holds in COLUMN_OPTIONS.items():
-        action = "append" if name in ("first", "second", "count") else "store"
+        action = "append" if name in _REPEATABLE else "store"
         add(f"--{name}", action=action, metavar="COLUMN", help=f"the column of {holds}")
     for name, means in LABEL_OPTIONS.items():
         add(f"--{name.replace('_', '-')}", action="append", metavar="LABEL", help=f"means {means}")
     add("--no-evaluator", dest="evaluator", action="store_const", const=False, help="pool everyone")
+    add("--no-unique", action="store_true", help="count every row, even a copy of another")
     add("--no-count", action="store_true", help="each row is one vote")
     about = "keep only such rows; repeat for more columns, or for more values of one"
     add("--where", action="append", type=_condition, metavar="COLUMN=VALUE", help=about)

@@ -32,10 +32,9 @@ def _source(word: str) -> str | dict[str, str]:
 
 def read_log(arguments: Namespace) -> Votes:
     options = given(arguments, *LOG_OPTIONS, "encoding")
-    if arguments.no_count and arguments.count:
-        raise InputError("--count and --no-count disagree; give one of them")
-    if arguments.no_count:
-        options["count"] = False
+    for name in ("count", "unique"):
+        if getattr(arguments, f"no_{name}") and options.setdefault(name, False):
+            raise InputError(f"--{name} and --no-{name} disagree; give one of them")
     options["where"] = {}
     for column, value in arguments.where or ():
         options["where"].setdefault(column, []).append(value)

@@ -7,8 +7,8 @@ import numpy as np
 
 from fastduel.fitting.design import Design, cells_of
 from fastduel.fitting.tastes import shared_by_arm
-from fastduel.readers.votes.groupings import BLANK
 from fastduel.readers.votes.log import Votes, groupings_of
+from fastduel.readers.votes.table import BLANK
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError, shown
 

@@ -52,7 +52,10 @@ def test_a_log(tmp_path_factory, rows, form, dialect, encoding, packed):
     content = texts[form].encode(encoding) if form in texts else parquet.getvalue()
     path = tmp_path_factory.getbasetemp() / "votes"
     path.write_bytes(gzip.compress(content) if packed else content)
-    votes, labels = fd.read_votes(path, count="times"), {1: "left", 0: "right", 0.5: "tie"}
+    votes, labels = (
+        fd.read_votes(path, exact_names=True, count="times"),
+        {1: "left", 0: "right", 0.5: "tie"},
+    )
     found = zip(votes.evaluator, votes.first, votes.second, votes.outcome, votes.count, strict=True)
     assert rows == [
         (votes.evaluators[e], votes.arms[a], votes.arms[b], labels[y], n) for e, a, b, y, n in found

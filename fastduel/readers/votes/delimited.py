@@ -11,8 +11,10 @@ from pyarrow import csv
 
 from fastduel.readers.separators import PADDING, SEPARATORS, best_lines, split_line
 from fastduel.readers.text_file import DataFile
-from fastduel.readers.votes.table import Column, Table, coded
+from fastduel.readers.votes.table import Codes, Column, Table, coded, codes_of_text
 from fastduel.support.checks import InputError, shown
+
+_Parsed = tuple[Any, list[tuple[int, str]]]  # Arrow's table, and the uneven rows that it left out
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 _BLOCK_BYTES = 1 << 20
@@ -88,15 +90,36 @@ class DelimitedTable(Table):
         return self._line_at(body, self._offset_of(body, row))
 
     def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
+        table, uneven = self._load(positions, limit, _TEXT)
+        # Arrow refuses rows with more or fewer cells than the header, so they are put back here.
+        self.short_rows = 0
+        evened = [self._evened(row, text) for row, text in uneven]
+        places = np.array([row - earlier for earlier, (row, _) in enumerate(uneven)], np.intp)
+        columns = []
+        for position in positions:
+            parsed = table[str(position)].combine_chunks()
+            texts = [cells[position] for cells in evened] + parsed.dictionary.to_pylist()
+            codes = np.from_dlpack(parsed.indices) + len(evened)
+            codes = np.insert(codes, places, np.arange(len(evened)))
+            columns.append(coded(self.names[position], texts, codes))
+        return columns
+
+    def codes(self, positions: Sequence[int]) -> list[Codes]:
+        table, uneven = self._load(positions, None, pa.large_string())
+        if uneven:
+            return super().codes(positions)
+        return [codes_of_text(table[str(position)]) for position in positions]
+
+    def _load(self, positions: Sequence[int], limit: int | None, kind: Any) -> _Parsed:
         body = self._body()
         if limit is not None:
             body = body[: self._offset_of(body, limit)]
         try:
-            return self._parse(body, positions, _BLOCK_BYTES)
+            return self._parse(body, positions, kind, _BLOCK_BYTES)
         except pa.ArrowInvalid:  # small blocks save memory, but a row must fit in one
-            return self._parse(body, positions, min(len(body), 2**31 - 1))
+            return self._parse(body, positions, kind, min(len(body), 2**31 - 1))
 
-    def _parse(self, body: Any, positions: Sequence[int], block_bytes: int) -> list[Column]:
+    def _parse(self, body: Any, positions: Sequence[int], kind: Any, block_bytes: int) -> _Parsed:
         uneven = []
 
         def set_aside(row: Any) -> str:
@@ -105,7 +128,7 @@ class DelimitedTable(Table):
 
         names = [str(position) for position in range(self._width)]
         unnamed = names[len(self.names) :]
-        types = dict.fromkeys([*map(str, positions), *unnamed], _TEXT)
+        types = dict.fromkeys(map(str, positions), kind) | dict.fromkeys(unnamed, _TEXT)
         table = csv.read_csv(
             pa.BufferReader(body),
             csv.ReadOptions(column_names=names, block_size=block_bytes, use_threads=False),
@@ -120,19 +143,8 @@ class DelimitedTable(Table):
         )
         if unnamed and table[-1].combine_chunks().dictionary.to_pylist() != [""]:
             self._width = len(self.names)
-            return self._parse(body, positions, block_bytes)
-        # Arrow refuses rows with more or fewer cells than the header, so they are put back here.
-        self.short_rows = 0
-        evened = [self._evened(row, text) for row, text in uneven]
-        places = np.array([row - earlier for earlier, (row, _) in enumerate(uneven)], np.intp)
-        columns = []
-        for position in positions:
-            parsed = table[str(position)].combine_chunks()
-            texts = [cells[position] for cells in evened] + parsed.dictionary.to_pylist()
-            codes = np.from_dlpack(parsed.indices) + len(evened)
-            codes = np.insert(codes, places, np.arange(len(evened)))
-            columns.append(coded(self.names[position], texts, codes))
-        return columns
+            return self._parse(body, positions, kind, block_bytes)
+        return table, uneven
 
     def _evened(self, row: int, text: str) -> list[str]:
         cells, width = split_line(text, self._separator), len(self.names)

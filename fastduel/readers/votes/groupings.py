@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastduel.readers.votes import spelling
-from fastduel.readers.votes.table import Codes, Column, Table
+from fastduel.readers.votes.table import BLANK, Codes, Column, Table
 from fastduel.readers.votes.times import Clock, clock_of
 
-BLANK = -1
 FEW_VALUES = 20
 _PERIODS = 500
 _PROMPT_WORDS = {"prompt", "question", "context", "scene", "task", "query", "document", "topic"}

@@ -1,5 +1,6 @@
 """Gives the columns their roles, from their names and the user's options."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,7 +19,7 @@ def ambiguity(what: str, choices: Iterable[str]) -> InputError:
 
 
 def _names(role: str, given: Any, most: int = 1) -> list[str]:
-    if given is None or (given is False and role in ("evaluator", "count")):
+    if given is None or (given is False and role in ("evaluator", "count", "unique")):
         return []
     names = list(given) if isinstance(given, list | tuple) else [given]
     if not 0 < len(names) <= most or not all(isinstance(n, str) or type(n) is int for n in names):
@@ -30,13 +31,26 @@ class Named:
     """The columns that the user named for each role, and the roles that they turned off."""
 
     def __init__(
-        self, first: Any, second: Any, winner: Any, loser: Any, voter: Any, count: Any, swapped: Any
+        self,
+        first: Any,
+        second: Any,
+        winner: Any,
+        loser: Any,
+        voter: Any,
+        count: Any,
+        swapped: Any,
+        unique: Any,
     ) -> None:
         self.first, self.second = _names("first", first, 99), _names("second", second, 99)
-        self.winner, self.loser = _names("winner", winner), _names("loser", loser)
+        self.winner, self.loser = _names("winner", winner, 99), _names("loser", loser)
         self.evaluator, self.no_evaluator = _names("evaluator", voter), voter is False
-        self.count, self.no_count = _names("count", count, 3), count is False
+        self.count, self.no_count = _names("count", count, 99), count is False
         self.swapped = _names("swapped", swapped)
+        self.unique, self.no_unique = _names("unique", unique, 99), unique is False
+        if len(self.winner) > 1 and self.loser:
+            raise InputError("a loser column goes with one winner column; name only that")
+        if self.winner and len(self.count) > 1:
+            raise InputError("name either the winner or the columns that count wins, not both")
         if len(self.first) != len(self.second):
             raise InputError(f"name both arm columns: {option(first='...', second='...')}")
         if self.first and self.loser:
@@ -54,6 +68,7 @@ class Named:
         pairs = [p for p in header.pairs() if p.stem or p.sides in spelling.COMMON_SIDES]
         has_arms = bool(pairs or header.called(spelling.LOSER_WORDS))
         outcome_words = spelling.WIN_WORDS | spelling.WINNER_WORDS | spelling.OUTCOME_WORDS
+        outcome_words |= spelling.SCORE_WORDS
         has_outcome = any(outcome_words.intersection(words(name)) for name in names)
         return 2 * given + int(has_arms) + int(has_outcome)
 
@@ -91,8 +106,10 @@ class Layout:
 
     pairs: list[Pair]
     has_sides: bool = True
-    winner: int | None = None
+    winners: list[int] = field(default_factory=list)
+    reversed_winners: list[int] = field(default_factory=list)  # judged in the other order
     wins: list[int] = field(default_factory=list)  # the first arm's, then the second's
+    wins_are_scores: bool = False
     ties: list[int] = field(default_factory=list)
     # Each has one column or none, but the cells must decide among several `counts`.
     evaluator: list[int] = field(default_factory=list)
@@ -101,8 +118,7 @@ class Layout:
 
     def roles(self) -> list[int]:
         arms = [position for pair in self.pairs for position in (pair.first, pair.second)]
-        winner = [] if self.winner is None else [self.winner]
-        return [*arms, *winner, *self.wins, *self.evaluator, *self.swapped, *self.counts]
+        return [*arms, *self.winners, *self.wins, *self.evaluator, *self.swapped, *self.counts]
 
     def positions(self) -> list[int]:
         return sorted({*self.roles(), *self.ties})
@@ -159,6 +175,8 @@ class Header:
     def layout(self, named: Named) -> Layout:
         layout = self._arms_and_winner(named)
         layout.swapped = list(map(self.find, named.swapped))
+        if len(layout.winners) > 1 and {*layout.swapped} <= {*layout.winners}:
+            layout.reversed_winners, layout.swapped = layout.swapped, []
         voters = self.called(spelling.EVALUATOR_WORDS) or self.called(spelling.WEAK_EVALUATOR_WORDS)
         voters = [position for position in voters if position not in layout.roles()]
         if not named.no_evaluator and (voters or named.evaluator):
@@ -166,7 +184,7 @@ class Header:
         if len(named.count) == 1:
             layout.counts = [self.find(named.count[0])]
         elif not named.no_count:
-            counts = self._spelt(spelling.COUNTS)
+            counts = [at for at, name in enumerate(self.names) if spelling.may_count(name)]
             layout.counts = [at for at in counts if at not in layout.positions()]
         for position in layout.positions():
             name = self.names[position]
@@ -181,6 +199,8 @@ class Header:
         ties = self._spelt(spelling.TIE_FLAGS, spelling.TIE_FILLER_WORDS)
         has_arm_columns = named.first or any(pair.is_clearly_arms for pair in pairs)
         if named.loser or (losers and not has_arm_columns):
+            if len(named.winner) > 1:
+                raise InputError("several winner columns need a column for each side's arm")
             winner = self._choose("winner", named.winner, winners)
             loser = self._choose("loser", named.loser, losers)
             return Layout([Pair(winner, loser)], has_sides=False, ties=ties)
@@ -196,17 +216,64 @@ class Header:
         winners = [position for position in winners if position not in flags]
         if sorted(flags.values()) == [0, 1] and not winners and not named.winner:
             wins = sorted(flags, key=flags.__getitem__, reverse=True)
-            return Layout(pairs, wins=wins, ties=ties + self._spelt(spelling.TIE_COUNTS))
+            return Layout(pairs, wins=wins, ties=sorted({*ties, *self._tie_counts()}))
         winners = winners or list(flags) or self.called(spelling.OUTCOME_WORDS)
-        return Layout(pairs, winner=self._choose("winner", named.winner, winners), ties=ties)
+        winners = list(map(self.find, named.winner)) or winners
+        if scores := self._chosen_scores(pairs[0], winners, bool(named.winner)):
+            return Layout(pairs, wins=scores, wins_are_scores=True)
+        if not winners and len(games := self._with_word("winner")) > 1:
+            every = option(winner=[self.names[at] for at in games])
+            raise InputError(
+                f"found no single winner column; if each of these is a vote, pass {every}. "
+                "Otherwise name the one that counts"
+            )
+        if not named.winner:
+            winners = [self._choose("winner", [], winners)]
+        return Layout(pairs, winners=winners, ties=ties)
+
+    def _with_word(self, word: str) -> list[int]:
+        return [at for at, parts in enumerate(self._words) if word in parts]
+
+    def _tie_counts(self) -> list[int]:
+        """Find columns such as `ties` and `ties_bothbad`. A total counts only if it is alone."""
+        found = [
+            at
+            for at, parts in enumerate(self._words)
+            if re.search(spelling.TIE_COUNT, " ".join(parts))
+            and spelling.NOT_COUNT_WORDS.isdisjoint(parts)
+        ]
+        return [at for at in found if "total" not in self._words[at]] or found
+
+    def _chosen_scores(self, pair: Pair, winners: list[int], are_named: bool) -> list[int]:
+        """Return the two sides' score columns, if they are to say who won."""
+        found = self._sided(pair, spelling.SCORE_WORDS)
+        scores = sorted(found, key=found.__getitem__, reverse=True)
+        if are_named and {*winners} <= {*scores}:
+            scores = [at for at in scores if at in winners] if len(winners) > 1 else scores
+        elif winners:
+            return []
+        if [found[at] for at in scores] != [1, 0]:
+            return []
+        # Elsewhere a score may be a rating, and the winner in a column that we do not recognise.
+        if len(winners) == 2 or (not winners and "home" in (pair.sides or ())):
+            return scores
+        both = option(winner=[self.names[at] for at in scores])
+        raise InputError(
+            f"found no winner column; if the higher score wins, pass {both}. Otherwise name the "
+            f"column that says who won, with {option(winner='...')}. {self._choices()}"
+        )
 
     def flags(self, pair: Pair) -> dict[int, float]:
         """Find columns such as `is_A_selected`, each with the outcome that a 1 in it means."""
+        return self._sided(pair, spelling.WIN_WORDS)
+
+    def _sided(self, pair: Pair, role_words: frozenset[str]) -> dict[int, float]:
+        """Find the columns named by a side and one such word, each with its side's outcome."""
         sides = pair.side_words()
         found = {}
         for position, parts in enumerate(self._words):
             rest = [part for part in parts if part not in spelling.FILLER_WORDS | set(pair.stem)]
-            side = [part for part in rest if part not in spelling.WIN_WORDS]
+            side = [part for part in rest if part not in role_words]
             if len(rest) > len(side) == 1 and side[0] in sides:
                 found[position] = sides[side[0]]
         return found

@@ -9,11 +9,13 @@ import numpy as np
 from fastduel.readers.text_file import naming
 from fastduel.readers.votes import spelling
 from fastduel.readers.votes.groupings import read_groupings
+from fastduel.readers.votes.header import Named
 from fastduel.readers.votes.log import Origin, Votes, counted
-from fastduel.readers.votes.rows import NO_VOTES, Reading
+from fastduel.readers.votes.repeats import Repeats, Roles
+from fastduel.readers.votes.rows import NO_VOTES, POOLED_EVALUATOR, Reading
 from fastduel.readers.votes.spelling import key, listed, option, words
 from fastduel.readers.votes.stack import Stack, matching_rows, stacked
-from fastduel.readers.votes.table import Column
+from fastduel.readers.votes.table import Column, as_text
 from fastduel.support.checks import InputError, shown
 
 _SAMPLED_ROWS = 5000
@@ -28,7 +30,7 @@ class Part:
     reading: Reading
 
 
-def join(parts: Sequence[Part], wanted: dict[str, list[str]]) -> Votes:
+def join(parts: Sequence[Part], wanted: dict[str, list[str]], named: Named) -> Votes:
     """Read the rows of each part that have the wanted cells, and return all their votes."""
     origins = [part.origin for part in parts]
     tables, sizes = [one.reading.table for one in parts], [len(one.reading.rows) for one in parts]
@@ -66,9 +68,11 @@ def join(parts: Sequence[Part], wanted: dict[str, list[str]]) -> Votes:
     spare = [at for at, name in enumerate(stack.names) if name and at not in used]
     with naming(whole):
         unused = stack.read(spare, _SAMPLED_ROWS) if spare else []
-        groupings = read_groupings(stack, dict(zip(spare, unused, strict=True)), arms)
+        samples = dict(zip(spare, unused, strict=True))
+        groupings = read_groupings(stack, samples, arms)
     has_sides = all(reading.layout.has_sides for reading in readings)
-    return Votes(
+    origin = Origin(whole, stack, np.concatenate(rows), values("swapped"), unused, groupings)
+    votes = Votes(
         arms=arms,
         evaluators=evaluators,
         evaluator=voters.indices_in(evaluators),
@@ -78,7 +82,21 @@ def join(parts: Sequence[Part], wanted: dict[str, list[str]]) -> Votes:
         has_sides=has_sides,
         notes=(*notes, *on_where, *_notes_on_unused(unused, has_sides)),
         count=values("count") if any("count" in one.values for one in readings) else None,
-        _origin=Origin(whole, stack, np.concatenate(rows), values("swapped"), unused, groupings),
+        _origin=origin,
+    )
+    if named.no_unique:
+        return votes
+    with naming(whole):
+        return Repeats(votes, origin, _roles(readings), samples).resolve(named.unique)
+
+
+def _roles(readings: Sequence[Reading]) -> Roles:
+    lead, voters = readings[0], [(one.columns["evaluator"], one.has_voters) for one in readings]
+    return Roles(
+        [column.name for column, is_own in voters if is_own],
+        [lead.table.names[at] for pair in lead.layout.pairs for at in (pair.first, pair.second)],
+        {column.texts[0] for column, is_own in voters if not is_own},
+        {POOLED_EVALUATOR, as_text(lead.anonymous)},
     )
 
 
@@ -96,7 +114,7 @@ def _notes_on_unused(unused: list[Column], has_sides: bool) -> Iterator[str]:
         yield f"Other columns: {listed(column.name for column in unused)}."
     for column in unused:
         parts, name = set(words(column.name)), shown(column.name)
-        if parts & spelling.SWAP_WORDS:
+        if parts & spelling.SWAP_WORDS and "winner" not in parts:
             cure = option(swapped=column.name)
             yield f"If {name} marks arms shown in the other order, pass {cure}."
         elif parts & spelling.OUTCOME_WORDS and not has_sides:

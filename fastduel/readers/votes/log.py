@@ -153,8 +153,10 @@ def split_by(votes: Votes, name: str, most: int) -> dict[str, Votes]:
     return parts
 
 
-def subset(votes: Votes, rows: Ints, note: str) -> Votes:
-    """Return the votes at these indices, with only their own arms and evaluators."""
+def subset(votes: Votes, rows: Ints, *notes: str) -> Votes:
+    """Return the votes at these rising indices, with only their own arms and evaluators."""
+    if len(rows) == len(votes):
+        return replace(votes, notes=(*votes.notes, *notes))
     both = np.concatenate([votes.first[rows], votes.second[rows]])
     arms = Column("", list(votes.arms), both).only(...)
     voters = Column("", list(votes.evaluators), votes.evaluator).only(rows)
@@ -167,7 +169,7 @@ def subset(votes: Votes, rows: Ints, note: str) -> Votes:
         first=arms.codes[: len(rows)],
         second=arms.codes[len(rows) :],
         outcome=votes.outcome[rows],
-        notes=(*votes.notes, note),
+        notes=(*votes.notes, *notes),
         count=None if votes.count is None else votes.count[rows],
         _origin=origin and replace(origin, rows=origin.rows[rows], swapped=origin.swapped[rows]),
     )

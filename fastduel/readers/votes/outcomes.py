@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import product
 from typing import Any
 
@@ -9,8 +10,8 @@ import numpy as np
 
 from fastduel.readers.votes import spelling
 from fastduel.readers.votes.header import Pair
-from fastduel.readers.votes.spelling import as_number, key, listed, option
-from fastduel.readers.votes.table import Column, RowError, as_text
+from fastduel.readers.votes.spelling import as_number, folded, key, listed, option
+from fastduel.readers.votes.table import Column, RowError, as_text, coded
 from fastduel.support.arrays import Flags, Floats
 from fastduel.support.checks import InputError, shown
 
@@ -82,7 +83,7 @@ class WinnerColumn:
         """Return the outcomes and a note. `flag` is what a 1 means, if the column's name says."""
         labels = set(map(key, self.winner.texts))
         if self.given.get(BY_NAME) == 1 and BY_NAME not in labels:
-            return self._finish_by_name(self._by_name())
+            return self._finish_by_name(self._by_name(loosely=True))
         sides = self._side_labels(labels, flag)
         by_side = _looked_up(self.winner, sides)
         if flag is not None or {0.0, 1.0} & set(self.given.values()):
@@ -92,6 +93,8 @@ class WinnerColumn:
         if labels - spelling.TIES - skipped <= _BITS and np.isnan(by_side).any():
             # With arms called 0 and 1, a bare flag reads just as well as their names.
             raise self._unknown(np.isnan(by_side), sides)
+        if np.isnan(by_side).any() and np.isnan(by_name).any():
+            by_name = self._by_name(loosely=True)
         side_misses, name_misses = np.isnan(by_side).sum(), np.isnan(by_name).sum()
         if side_misses == name_misses == 0:
             against_itself = self.first.indices_in(self.second.texts) == self.second.codes
@@ -143,10 +146,20 @@ class WinnerColumn:
             chosen = {"1": flag}
         return _shares(labels, chosen) | known
 
-    def _by_name(self) -> Floats:
+    def _by_name(self, loosely: bool = False) -> Floats:
+        """Read the winners as names, and `loosely` also those in another case or spacing."""
         outcome = _looked_up(self.winner, dict.fromkeys(spelling.TIES, 0.5))
         first_won = self.first.indices_in(self.winner.texts) == self.winner.codes
         second_won = self.second.indices_in(self.winner.texts) == self.winner.codes
+        if loosely:
+            winner, first, second = (
+                coded("", map(folded, one.texts), one.codes)
+                for one in (self.winner, self.first, self.second)
+            )
+            is_first = first.indices_in(winner.texts) == winner.codes
+            is_second = second.indices_in(winner.texts) == winner.codes
+            is_open = np.isnan(outcome) & ~first_won & ~second_won & (is_first != is_second)
+            first_won, second_won = first_won | is_open & is_first, second_won | is_open & is_second
         outcome[first_won] = 1
         outcome[second_won] = 0
         # A name cannot say which side won when both have it.
@@ -155,17 +168,19 @@ class WinnerColumn:
         return np.where((given == 0.5) | (given == SKIP), given, outcome)
 
     def _finish_by_name(self, outcome: Floats) -> tuple[Floats, str]:
-        unknown = np.isnan(outcome)
+        unknown, arms = np.isnan(outcome), {*self.first.texts, *self.second.texts}
         if unknown.any():
-            label = self.winner.first_in(unknown)
+            label, cure = self.winner.first_in(unknown), "correct it"
+            # Skipping an arm's name, or a misspelling of it, would take that arm's wins away.
+            if not get_close_matches(folded(label), list(map(folded, arms)), cutoff=0.75):
+                cure += f"; or pass {option(skip=label)} if it means no vote, or "
+                cure += f"{option(tie=label)} if it means a tie"
             raise RowError(
                 unknown,
                 f"the winner {shown(label)} is neither {shown(self.first.first_in(unknown))} nor "
-                f"{shown(self.second.first_in(unknown))}; correct it, leave such rows out with "
-                f"{option(skip=label)} or, if it means a tie, pass {option(tie=label)}",
+                f"{shown(self.second.first_in(unknown))}; {cure}",
             )
         note = f"The column {shown(self.winner.name)} names the winning arm."
-        arms = {*self.first.texts, *self.second.texts}
         for label in self.winner.texts:
             if label in arms and key(label) in spelling.TIES and key(label) not in self.given:
                 labelled = self.winner.equals(label)
@@ -174,7 +189,7 @@ class WinnerColumn:
                     raise RowError(
                         labelled & takes_part,
                         f"the winner {shown(label)} may be a tie or the arm of that name; rename "
-                        f"the arm, or count all as ties with {option(tie=label)}",
+                        "the arm",
                     )
                 note += f" There {shown(label)} is the arm of that name, not a tie."
         return outcome, note
@@ -200,8 +215,8 @@ class WinnerColumn:
         is_bare = all(key(text) in _FLAG_LABELS or 0 < as_number(text) < 1 for text in unknown)
         if not label:
             problem = (
-                f"the {shown(self.winner.name)} cell is blank; fill it in, leave such rows out "
-                f"with {option(skip='')}, or count them as ties with {option(tie='')}"
+                f"the {shown(self.winner.name)} cell is blank; fill it in, or pass "
+                f"{option(skip='')} if a blank means no vote, or {option(tie='')} if it means a tie"
             )
         elif is_bare and not any(sides.get(key(text)) in (0, 1) for text in texts):
             label = max(unknown, key=lambda text: key(text) in spelling.TRUE)
@@ -217,8 +232,11 @@ class WinnerColumn:
             problem = (
                 f"unknown label {shown(label)}: {holds}. Correct it, or say what every one means "
                 f"with {option(first_wins='...', second_wins='...', tie='...')}; for a scale of "
-                f"numbers, give its two ends. If it means no vote, pass {option(skip=label)}"
+                "numbers, give its two ends"
             )
+            arms = map(folded, [*self.first.texts, *self.second.texts])
+            if folded(label) not in arms:
+                problem += f". If it means no vote, pass {option(skip=label)}"
         return RowError(rows, problem)
 
 

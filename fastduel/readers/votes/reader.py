@@ -36,7 +36,7 @@ def read_votes(
     *,
     first: Names = None,
     second: Names = None,
-    winner: str | int | None = None,
+    winner: Names = None,
     loser: str | int | None = None,
     evaluator: str | int | Literal[False] | None = None,
     first_wins: Labels = None,
@@ -46,6 +46,7 @@ def read_votes(
     count: Names = None,
     swapped: str | int | None = None,
     where: Mapping[str, Any] | None = None,
+    unique: Names = None,
     exact_names: bool = False,
     anonymous: str | None = None,
     header: bool | None = None,
@@ -66,15 +67,20 @@ def read_votes(
         The columns of the arms. With lists, an arm is those columns together.
     winner, loser, evaluator
         Their columns. In JSON, a column may be a dotted path. `evaluator=False` pools all votes.
+        With a list, each winner column is a vote; but of two sides' scores, the higher wins.
     first_wins, second_wins, tie, skip
         A label, or a list of them, in the winner column. Rows with a `skip` label are left out.
     count
         The column of how many votes a row stands for, or False to use none. A list names the
-        columns of the first arm's wins, the second's and, perhaps, the ties.
+        columns of the first arm's wins, the second's and any ties.
     swapped
-        A column that is true where the arms were shown in the other order.
+        A column that is true where the arms were shown in the other order; or the one of
+        several winner columns for which they were.
     where
         Keep only the rows that have this value, or one of this list, in each of these columns.
+    unique
+        Keep only the last of the rows that agree in these columns. False counts every row, even
+        a copy of another.
     exact_names
         Keep apart arms whose names differ only in case or spacing.
     anonymous
@@ -94,7 +100,7 @@ def read_votes(
     >>> fd.read_votes(log, winner="verdict", first_wins="L", second_wins="R").outcome
     array([1., 0.])
     """
-    named = Named(first, second, winner, loser, evaluator, count, swapped)
+    named = Named(first, second, winner, loser, evaluator, count, swapped, unique)
     labels = given_labels(first_wins=first_wins, second_wins=second_wins, tie=tie, skip=skip)
     wanted, exact = wanted_cells(where), flag("exact_names", exact_names)
     has_header = None if header is None else flag("header", header)
@@ -114,17 +120,17 @@ def read_votes(
             if file.starts_with(np.lib.format.MAGIC_PREFIX) and takes_matrix:
                 return _from_matrix(matrix_cells(file, counts=True), file)
             try:
-                reading = _read_file(file, named, [*wanted], has_header, start)
+                reading = _read_file(file, named, [*wanted, *named.unique], has_header, start)
             except NoArmsError as no_arms:
                 if not takes_matrix:
                     raise
                 return _from_matrix(_matrix_instead(file, no_arms), file)
             reading.notes += file.notes()
             parts.append(Part(origin, name, reading))
-    if named.evaluator and not any(part.reading.has_voters for part in parts):
+    if named.evaluator and not any(part.reading.named.evaluator for part in parts):
         with naming(parts[0].origin):
             parts[0].reading.header.find(named.evaluator[0])
-    votes = join(parts, wanted)
+    votes = join(parts, wanted, named)
     if not exact:
         votes = with_arms_merged(votes)
     alike = lookalikes("arms", votes.arms) + lookalikes("evaluators", votes.evaluators)

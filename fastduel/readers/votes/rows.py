@@ -1,14 +1,17 @@
 """Turns the rows of a table into votes, with notes on how they were understood."""
 
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
+from fastduel.readers.votes import spelling
 from fastduel.readers.votes.header import Header, Named, Pair, ambiguity
 from fastduel.readers.votes.log import counted
 from fastduel.readers.votes.outcomes import SKIP, WinnerColumn
-from fastduel.readers.votes.spelling import as_number, key, listed, option
+from fastduel.readers.votes.spelling import as_number, key, listed, option, words
+from fastduel.readers.votes.stack import stacked
 from fastduel.readers.votes.table import Column, Table, as_text, coded
 from fastduel.support.arrays import Flags, Floats
 from fastduel.support.checks import InputError, shown
@@ -68,8 +71,8 @@ class Reading:
         self.columns = {at: column.only(rows) for at, column in self.columns.items()}
         self.values = {name: values[rows] for name, values in self.values.items()}
 
-    def _drop(self, rows: Flags, why: str) -> None:
-        self._note_count(f"Skipped {{}} {why}.", rows.sum(), "row")
+    def _drop(self, rows: Flags, why: str, noun: str = "row") -> None:
+        self._note_count(f"Skipped {{}} {why}.", rows.sum(), noun)
         if rows.any() or rows.size == 0:
             self._keep(~rows)
 
@@ -89,18 +92,32 @@ class Reading:
                 found.append(np.logical_and.reduce([one.equals("") for one in marks]))
             self._drop(np.logical_or.reduce(found), "with no vote")
 
-    def _find_counts(self) -> None:
-        def may_count(column: Column) -> bool:
-            values = column.map(as_number, np.float64)
-            numbers_rows = len(values) > 3 and bool((np.diff(values) == 1).all())
-            return bool(np.mean(values >= 0) > 0.5) and not numbers_rows
+    def _may_count(self, column: Column) -> bool:
+        """Judge by its cells whether a column with such a name may count each row's votes."""
+        values = column.map(as_number, np.float64)[~column.equals("")]
+        if key(column.name) == "n" and _numbers_rows(column):
+            return False
+        if self.layout.wins and spelling.WEIGHT_WORDS.isdisjoint(words(column.name)):
+            wins = sum(self.columns[at].map(as_number, np.float64) for at in self.layout.wins)
+            if np.any(wins > 1) and not self.layout.wins_are_scores:
+                self.notes.append(f"{shown(column.name)} is taken for a total, and adds no votes.")
+                return False
+        return bool(2 * np.count_nonzero(~np.isnan(values)) > len(values))
 
-        if not self.named.count:
-            self.layout.counts = [at for at in self.layout.counts if may_count(self.columns[at])]
-        found = [self.columns[at] for at in self.layout.counts]
-        if len(found) > 1:
+    def _find_counts(self) -> None:
+        layout = self.layout
+        if len(self.named.count) != 1:
+            layout.counts = [at for at in layout.counts if self._may_count(self.columns[at])]
+        found = [self.columns[at] for at in layout.counts]
+        if len(self.named.count) != 1 and found:
             choices = [*(option(count=column.name) for column in found), "count=False (--no-count)"]
-            raise ambiguity("column could count votes", choices)
+            if len(found) > 1:
+                raise ambiguity("column could count votes", choices)
+            if not spelling.surely_counts(found[0].name) or _numbers_rows(found[0]):
+                raise InputError(
+                    f"the column {shown(found[0].name)} may be a weight. If it says how many votes "
+                    f"each row stands for, pass {choices[0]}; if not, pass {choices[1]}"
+                )
         if found:
             found[0].refuse_thousands()
             self.values["count"] = found[0].numbers(least=0)
@@ -112,17 +129,13 @@ class Reading:
 
     def _arms(self, pairs: list[Pair]) -> Column:
         """Stack the first arms on the second. Several pairs give names such as "blur / 4"."""
-        parts = []
-        for pair in pairs:
-            one, other = self.columns[pair.first], self.columns[pair.second]
-            codes = np.concatenate([one.codes, other.codes + len(one.texts)])
-            parts.append(coded("", one.texts + other.texts, codes))
-        return reduce(_joined, parts)
+        sides = [[self.columns[pair.first], self.columns[pair.second]] for pair in pairs]
+        return reduce(_joined, [stacked("", both) for both in sides])
 
     def _choose_pair(self, pairs: list[Pair]) -> Pair:
         flags = [at for pair in pairs for at in self.header.flags(pair)]
-        if len(pairs) > 1 and self.layout.winner is not None and self.layout.winner not in flags:
-            winner = self.columns[self.layout.winner]
+        if len(pairs) > 1 and self.layout.winners and self.layout.winners[0] not in flags:
+            winner = self.columns[self.layout.winners[0]]
             evidence = []
             for pair in pairs:
                 first, second = self.columns[pair.first], self.columns[pair.second]
@@ -130,14 +143,17 @@ class Reading:
             pairs = [one for one, own in zip(pairs, evidence, strict=True) if own == max(evidence)]
         if len(pairs) == 1:
             return pairs[0]
+        # Numbers beside names measure the arms, as shots do, unless they are called a setting.
+        cells = {pair: self._arms([pair]).texts for pair in pairs}
+        texts = [one for one in pairs if np.isnan(list(map(as_number, cells[one]))).mean() > 0.5]
+        if texts:
+            pairs = [one for one in pairs if one in texts or spelling.SETTING_WORDS & {*one.stem}]
         firsts = [self.table.names[pair.first] for pair in pairs]
         seconds = [self.table.names[pair.second] for pair in pairs]
-        if len(self._arms(pairs).texts) > max(len(self._arms([one]).texts) for one in pairs):
-            raise InputError(
-                "no one pair of columns tells the arms apart; if an arm is several columns "
-                f"together, pass {option(first=firsts, second=seconds)}"
-            )
         choices = [option(first=a, second=b) for a, b in zip(firsts, seconds, strict=True)]
+        if len(self._arms(pairs).texts) > max(len(cells[one]) for one in pairs):
+            together = option(first=firsts, second=seconds)
+            choices.append(f"{together}, if an arm is several columns together")
         raise ambiguity("pair of columns could be the arms", choices)
 
     def _find_arms(self) -> None:
@@ -152,12 +168,16 @@ class Reading:
             note = f"Winners are in the column {listed(firsts)} and losers in {listed(seconds)}, "
             note += "so which arm came first is unknown."
         self.notes.insert(0, note)
-        swapped = self.values["swapped"] = self._swapped()
-        arms = self._arms(layout.pairs)
+        self.values["swapped"] = self._swapped()
+        self._seat(self._arms(layout.pairs), self.values["swapped"])
+
+    def _seat(self, arms: Column, swapped: Flags) -> None:
+        """Split the first arms stacked on the second, and exchange them where they were swapped."""
+        pair, names = self.layout.pairs[0], self.table.names
         one, other = np.split(arms.codes, 2)
         first, second = np.where(swapped, other, one), np.where(swapped, one, other)
-        self.columns["first"] = Column(firsts[0], arms.texts, first).only(...)
-        self.columns["second"] = Column(seconds[0], arms.texts, second).only(...)
+        self.columns["first"] = Column(names[pair.first], arms.texts, first).only(...)
+        self.columns["second"] = Column(names[pair.second], arms.texts, second).only(...)
 
     def _swapped(self) -> Flags:
         if not self.layout.swapped:
@@ -178,26 +198,69 @@ class Reading:
                 "first_wins, second_wins, tie and skip need one column of labels, which this log "
                 f"does not use; leave them out, or name that column with {option(winner='...')}"
             )
+        if layout.wins_are_scores:
+            return self._compare_scores()
         if layout.wins:
             return self._find_wins(ties)
         tied = np.logical_or.reduce([np.zeros(len(self.rows), bool), *map(Column.flags, ties)])
-        self.values["outcome"] = outcome = np.where(tied, 0.5, 1.0)
-        if layout.winner is not None and not tied.all():
-            at, pair = layout.winner, layout.pairs[0]
-            # Where a tie is marked, the winner cell is often blank or arbitrary.
-            winner, first, second = (self.columns[x].only(~tied) for x in (at, "first", "second"))
-            with self.table.placing(self.rows[~tied]):
-                column = WinnerColumn(winner, first, second, pair, self.labels)
-                outcome[~tied], note = column.outcomes(self.header.flags(pair).get(at))
-            self.notes.append(note)
+        outcomes = [self._outcomes_in(at, tied) for at in layout.winners]
+        outcome = np.column_stack(outcomes or [np.where(tied, 0.5, 1.0)]).ravel()
+        if len(outcomes) > 1:
+            self._repeat_for_each_winner()
+        self.values["outcome"] = outcome
         self.notes += [f"The column {shown(column.name)} marks ties." for column in ties]
-        self._drop(outcome == SKIP, "with no vote")
+        self._drop(outcome == SKIP, "with no vote", "cell" if len(outcomes) > 1 else "row")
+
+    def _outcomes_in(self, at: int, tied: Flags) -> Floats:
+        outcome, pair = np.full(len(tied), 0.5), self.layout.pairs[0]
+        if tied.all():
+            return outcome
+        # Where a tie is marked, the winner cell is often blank or arbitrary.
+        winner, first, second = (self.columns[x].only(~tied) for x in (at, "first", "second"))
+        if at in self.layout.reversed_winners:
+            first, second = replace(second, name=first.name), replace(first, name=second.name)
+        with self.table.placing(self.rows[~tied]):
+            column = WinnerColumn(winner, first, second, pair, self.labels)
+            outcome[~tied], note = column.outcomes(self.header.flags(pair).get(at))
+        self.notes.append(note)
+        return outcome
+
+    def _repeat_for_each_winner(self) -> None:
+        winners, size = self.layout.winners, len(self.rows)
+        names, flags = (
+            [self.table.names[at] for at in winners],
+            self.header.flags(self.layout.pairs[0]),
+        )
+        marks = {key(text) for at in winners for text in self.columns[at].texts}
+        if {flags.get(at) for at in winners} == {0, 1} and marks <= spelling.TRUE | spelling.FALSE:
+            raise InputError(f"{listed(names)} mark the sides of one vote; leave out winner")
+        self._keep(np.arange(size).repeat(len(winners)))
+        turned = np.tile(np.isin(winners, self.layout.reversed_winners), size)
+        self.values["swapped"] = self.values["swapped"] ^ turned
+        self._seat(stacked("", [self.columns["first"], self.columns["second"]]), turned)
+        note = f"Each of {listed(names)} is a vote. "
+        if turned.any():
+            note += f"For {shown(self.named.swapped[0])}, the second arm was shown first."
+        else:
+            note += "If one's labels are for the other order, name it as swapped (--swapped)."
+        self.notes.append(note)
+
+    def _compare_scores(self) -> None:
+        sides = [self.columns[at] for at in self.layout.wins]
+        for side in sides:
+            lacking = np.isnan(side.map(as_number, np.float64))
+            skip = option(skip=side.first_in(lacking))
+            side.refuse(lacking, f"write a number; if that means unplayed, pass {skip}")
+            side.refuse_thousands()
+        self.values["outcome"] = (1 + np.sign(sides[0].numbers() - sides[1].numbers())) / 2
+        names = " and ".join(shown(side.name) for side in sides)
+        self.notes.append(f"The higher of {names} wins one vote, and equal scores tie.")
 
     def _find_wins(self, ties: list[Column]) -> None:
         """Read a column for each side, which either marks the winner or counts its wins."""
         sides = [self.columns[at] for at in self.layout.wins]
         tied = sum(map(Column.counts, ties), np.zeros(len(self.rows)))
-        wins: Floats = np.column_stack([*map(Column.counts, sides), tied])
+        wins: Floats = np.column_stack([*(side.counts(can_skip=True) for side in sides), tied])
         names = [column.name for column in sides + ties]
         is_marks = len(self.named.count) < 2 and np.isin(wins[:, :2], (0, 1)).all()
         if is_marks:
@@ -233,6 +296,10 @@ class Reading:
         )
         instead = f", so none is called {shown(voter)}" if voter else ""
         self.notes.append(f"Evaluators are in the column {shown(column.name)}{instead}.")
+
+
+def _numbers_rows(column: Column) -> bool:
+    return len(column.codes) > 3 and bool((np.diff(column.map(as_number, np.float64)) == 1).all())
 
 
 def _joined(left: Column, right: Column) -> Column:

@@ -49,14 +49,27 @@ EVALUATOR_WORDS = _set(
 )
 # These may as well be the topic of the prompt, or a group of votes.
 WEAK_EVALUATOR_WORDS = _set("subject visitor student")
+SETTING_WORDS = ARM_WORDS | _set("level version size setting step checkpoint temperature seed")
+SCORE_WORDS = _set("score scores goals points pts runs")
 COUNTS = _set(
     "count counts n weight weights frequency freq times votes nvotes numvotes votecount "
-    "numberofvotes totalvotes"
+    "numberofvotes totalvotes sampleweight"
+)
+WEIGHT_WORDS = _set("weight weights wt")
+_COUNT_WORDS = WEIGHT_WORDS | _set("count counts frequency freq")
+_VOTES = _set("vote votes comparison comparisons battle battles")
+_OF_VOTES = _VOTES | _set("n num total sample sampling row case importance survey")
+# A count of these describes the texts that were judged.
+_OF_TEXT = _set(
+    "token tokens word words char chars character line turn turns header bold list sentence"
+)
+NOT_COUNT_WORDS = _set(
+    "rate ratio share fraction pct percent percentage prob probability odds break breaker id reason"
 )
 SWAP_WORDS = _set("swap swapped flip flipped reversed switched")
 TIE_FLAGS = _set("tie tied draw bothbad bothgood bothequal tiebothbad tiebothgood")
 TIE_FILLER_WORDS = (FILLER_WORDS | WIN_WORDS) - {"id"}
-TIE_COUNTS = _set("ties draws nties numties")
+TIE_COUNT = r"\b((n|num)?ties|tied?|draws?|both ?(bad|good)|neither)\b"
 TIES = _set(
     "tie tied ties draw drawn equal equally same both neither bothbad bothgood tiebothbad "
     "tiebothgood botharebad botharegood equallygood equallybad nopreference nodifference "
@@ -75,6 +88,19 @@ def words(name: str) -> tuple[str, ...]:
     """Split a name, so that `isASelected`, `is_a_selected` and `Is A selected` come out equal."""
     spaced = _CAMEL_HUMP.sub(" ", re.sub(r"^(Input|Answer)\.", "", name)).casefold()
     return tuple(_WORD.findall(re.sub(r"not[\W_]*(chosen|selected|preferred)", "rejected", spaced)))
+
+
+def surely_counts(name: str) -> bool:
+    """Say whether a column's name means the votes in a row, as `n` and `sample_weight` do."""
+    parts = set(words(name))
+    says_count = bool(parts & _COUNT_WORDS or (parts & {"n", "num"} and parts & _VOTES))
+    return "".join(words(name)) in COUNTS or (says_count and parts <= _COUNT_WORDS | _OF_VOTES)
+
+
+def may_count(name: str) -> bool:
+    """Say whether a column's name may mean that, as `rater_count` may and `token_count` cannot."""
+    parts = set(words(name))
+    return surely_counts(name) or bool(parts & _COUNT_WORDS and not parts & _OF_TEXT)
 
 
 def as_number(text: str) -> float:

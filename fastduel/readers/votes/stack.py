@@ -8,7 +8,7 @@ import numpy as np
 
 from fastduel.readers.votes.header import Header
 from fastduel.readers.votes.spelling import key, listed
-from fastduel.readers.votes.table import Column, Table, as_text, coded
+from fastduel.readers.votes.table import Codes, Column, Table, as_text, coded
 from fastduel.support.arrays import Flags
 from fastduel.support.checks import InputError, shown
 
@@ -47,6 +47,11 @@ class Stack(Table):
             for at in positions:
                 pieces[at].append(found.get(at, Column("", [""], np.zeros(rows, np.int32))))
         return [stacked(self.names[at], pieces[at]) for at in positions]
+
+    def codes(self, positions: Sequence[int]) -> list[Codes]:
+        if len(self._tables) == 1:
+            return self._tables[0].codes(positions)
+        return super().codes(positions)
 
     def place(self, row: int) -> str:
         at = int(np.searchsorted(self.starts, row, "right")) - 1

@@ -17,6 +17,7 @@ from fastduel.support.arrays import Flags, Floats
 from fastduel.support.checks import InputError, shown
 
 Codes = NDArray[np.int32]
+BLANK = -1  # the code of a blank cell, where texts are not kept
 
 
 class RowError(InputError):
@@ -81,13 +82,13 @@ class Column:
         self.refuse(values < least, f"write a number of {least:g} or more")
         return values
 
-    def counts(self) -> Floats:
+    def counts(self, can_skip: bool = False) -> Floats:
         """Read counts or flags. A blank is 0, as in a sheet where only the winner is marked."""
         flags = dict.fromkeys(TRUE, 1.0) | dict.fromkeys([*FALSE, ""], 0.0)
         found = self.map(lambda text: flags.get(key(text), as_number(text)), np.float64)
         wrong = ~((found >= 0) & (found < 1e15))
-        skip = option(skip=self.first_in(wrong))
-        self.refuse(wrong, f"write 1 or 0, or a count; or leave such rows out with {skip}")
+        skip = f"; if it means no vote, pass {option(skip=self.first_in(wrong))}"
+        self.refuse(wrong, "write 1 or 0, or a count" + (skip if can_skip else ""))
         self.refuse_thousands()
         return found
 
@@ -108,6 +109,15 @@ def coded(name: str, values: Iterable[Any], indices: Any) -> Column:
     return Column(name, list(code_of), np.array(codes, np.int32)).only(indices)
 
 
+def codes_of_text(cells: Any) -> Codes:
+    """Number Arrow's strings as `Table.codes` does, without making Python's."""
+    from pyarrow import compute
+
+    found = compute.utf8_trim(cells, PADDING).dictionary_encode().combine_chunks()
+    codes: Any = np.from_dlpack(found.indices)
+    return np.where(np.from_dlpack(compute.binary_length(found.dictionary))[codes], codes, BLANK)
+
+
 class Table(ABC):
     """A source whose columns are read only when asked for."""
 
@@ -120,6 +130,10 @@ class Table(ABC):
     @abstractmethod
     def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
         """Read the columns at these distinct positions in `names`. It may stop at `limit` rows."""
+
+    def codes(self, positions: Sequence[int]) -> list[Codes]:
+        """Number the values of these columns. A table may do that faster than it makes texts."""
+        return [np.where(one.equals(""), BLANK, one.codes) for one in self.read(positions)]
 
     def place(self, row: int) -> str:
         return f"row {row}"
