@@ -96,7 +96,8 @@ class Conflicts:
             if owner.startswith("file "):
                 raise InputError(
                     f"{owner.removeprefix('file ')} has changed since the sweep in {self.folder} "
-                    "began; restore it, give the new file a new name, or use another folder"
+                    "began, or this release reads it differently; restore it, --redo every policy, "
+                    "give the new file a new name, or use another folder"
                 )
             if owner == "NumPy":
                 cure = "it may draw other instances, so install that one, --redo every policy"

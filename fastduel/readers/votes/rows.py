@@ -85,11 +85,10 @@ class Reading:
             self._drop(np.logical_and.reduce(repeats), "repeating the header")
         if self.layout.wins:
             skips = {label for label, outcome in self.labels.items() if outcome == SKIP}
-            flags = [self.columns[at] for at in self.layout.wins]
+            flags = [self.columns[at] for at in self.layout.wins + self.layout.ties]
             found = [one.map(lambda text: text and key(text) in skips, bool) for one in flags]
             if "" in skips:
-                marks = flags + [self.columns[at] for at in self.layout.ties]
-                found.append(np.logical_and.reduce([one.equals("") for one in marks]))
+                found.append(np.logical_and.reduce([one.equals("") for one in flags]))
             self._drop(np.logical_or.reduce(found), "with no vote")
 
     def _may_count(self, column: Column) -> bool:
@@ -259,8 +258,9 @@ class Reading:
     def _find_wins(self, ties: list[Column]) -> None:
         """Read a column for each side, which either marks the winner or counts its wins."""
         sides = [self.columns[at] for at in self.layout.wins]
-        tied = sum(map(Column.counts, ties), np.zeros(len(self.rows)))
-        wins: Floats = np.column_stack([*(side.counts(can_skip=True) for side in sides), tied])
+        counts = [column.counts(can_skip=True) for column in sides + ties]
+        tied = sum(counts[2:], np.zeros(len(self.rows)))
+        wins: Floats = np.column_stack([*counts[:2], tied])
         names = [column.name for column in sides + ties]
         is_marks = len(self.named.count) < 2 and np.isin(wins[:, :2], (0, 1)).all()
         if is_marks:
