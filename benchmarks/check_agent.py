@@ -39,6 +39,9 @@ def waits(count):
         "leaderboard": agent.leaderboard,
         "ask": agent.ask,
         "save": lambda: agent.save(Path(folder.name, "agent")),
+        "retire": lambda: agent.retire(7),
+        "undo": lambda: agent.undo(int(log.evaluator[-1])),
+        "1,000 fresh pairs": lambda: [agent.select(1, fresh=True) for _ in range(1000)],
         "a newcomer, who doubles its room": lambda: agent.select("newcomer"),
         "as many votes again": lambda: [agent.observe(n % 9999, 0, 1, 1) for n in range(count)],
     }

@@ -9,30 +9,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastduel.agent.history import History, Key, trusted_keys
-from fastduel.agent.leaderboard import Leaderboard, build_leaderboard
+from fastduel.agent.history import History, Key, with_trusted
 from fastduel.agent.live_state import LiveState
+from fastduel.agent.readings import Readings
 from fastduel.agent.saving import from_stored, to_stored
-from fastduel.agent.stepper import Stepper
+from fastduel.agent.selecting import choose, choose_fresh
 from fastduel.agent.vote_log import single_votes
-from fastduel.display.text import encodable
-from fastduel.estimators.estimates import preference_matrix, radius_matrix, reliability_vector
 from fastduel.policies.policy import Policy
-from fastduel.policies.rule import Menu, new_menu
-from fastduel.readers.votes.log import Votes
 from fastduel.readers.votes.reader import as_votes
 from fastduel.storage.agent_file import Arrays, read_agent, write_agent
 from fastduel.storage.headers import AgentSettings
-from fastduel.support.arrays import Floats
-from fastduel.support.checks import MAX_EVALUATORS, InputError, flag, number, shown, suggestion
+from fastduel.support.checks import InputError, flag, number, shown, suggestion
 from fastduel.support.files import PathLike, as_path
 from fastduel.support.formats import DAMAGE
-from fastduel.support.roster import Roster
 
 _NUMBERS = (int, float, numbers.Real, np.bool_)  # the first two are quick to test
 
 
-class Agent:
+class Agent(Readings):
     """Run a policy behind a voting page. Ask it for a pair with `select`, and tell it the vote with
     `observe`. It is thread-safe.
 
@@ -100,10 +94,8 @@ class Agent:
         601
         """
         log = as_votes(votes)
-        if (trusted := options.get("trusted")) is not None:
-            roster = Roster("evaluator", log.evaluators, 1, MAX_EVALUATORS)
-            keys = trusted_keys(trusted)
-            options["trusted"] = [k if isinstance(k, str) else roster.place_in_log(k) for k in keys]
+        policy = with_trusted(policy, options.pop("trusted", None))
+        policy = policy.fitted_to_crowd(len(log.evaluators), log.evaluators)
         agent = cls(policy, log.arms, log.evaluators, **options)
         history = agent._live.history
         if strangers := history.evaluators.names[len(log.evaluators) :]:
@@ -151,7 +143,12 @@ class Agent:
             return place if name is None else name
 
     def select(
-        self, evaluator: Key, *, among: Iterable[Key] | None = None, distinct: bool | None = None
+        self,
+        evaluator: Key,
+        *,
+        among: Iterable[Key] | None = None,
+        distinct: bool | None = None,
+        fresh: bool = False,
     ) -> tuple[Any, Any]:
         """Choose two arms to show this evaluator, in random order. Equal arms need no vote.
 
@@ -163,6 +160,8 @@ class Agent:
             The only arms that it may choose.
         distinct
             In place of the agent's own setting.
+        fresh
+            Give two different arms that this evaluator has not compared, while there are any.
 
         Returns
         -------
@@ -175,18 +174,18 @@ class Agent:
         """
         live, history = self._live, self._live.history
         distinct = history.distinct if distinct is None else flag("distinct", distinct)
+        fresh = flag("fresh", fresh)
         live.grow_for(evaluator)
         with live.lock:
-            menu = live.menu(distinct) if among is None else _menu_of(among, history.arms, distinct)
+            menu = live.stepper.menu(distinct, None if among is None else _offered(among, history))
             place = live.place_for(evaluator)
             live.begin_round(history.round)
-            first, second = live.stepper.select(menu, place, history.round)
+            chooser = choose_fresh if fresh else choose
+            first, second = chooser(history, live.stepper, menu, place).as_shown()
+            history.handed_out += 1
             if place == len(history.evaluators):
                 history.enrol(evaluator)
-            history.handed_out += 1
-            if history.returns_names:
-                return history.arms.names[first], history.arms.names[second]
-            return int(first), int(second)
+            return history.returned(first), history.returned(second)
 
     def observe(self, evaluator: Key, first: Key, second: Key, outcome: float | None) -> None:
         """Take a vote. It may be on any pair, and come late, out of order or unasked.
@@ -216,8 +215,47 @@ class Agent:
                 live.begin_round(len(history.votes) + 1)
                 live.stepper.observe(*vote)
                 history.votes.append(*vote)
+                history.unanswered.discard(place, one, other)
             if place == len(history.evaluators):
                 history.enrol(evaluator)
+
+    def undo(self, evaluator: Key) -> tuple[Any, Any, float]:
+        """Take back this evaluator's last vote, by playing the others again. Other calls go on.
+
+        Parameters
+        ----------
+        evaluator
+            A name or an index.
+
+        Returns
+        -------
+        The `first`, `second` and `outcome` of that vote, so that the pair can be shown again.
+
+        Examples
+        --------
+        >>> agent.observe("staff", "alpha", "beta", 1)
+        >>> agent.undo("staff")
+        ('alpha', 'beta', 1.0)
+        """
+        _, first, second, outcome = self._live.undo(evaluator)
+        return self._live.history.returned(first), self._live.history.returned(second), outcome
+
+    def retire(self, arm: Key) -> None:
+        """Never show or recommend this arm again. Its votes still count, and it keeps its index.
+
+        Parameters
+        ----------
+        arm
+            A name or an index. Two others must remain.
+
+        Examples
+        --------
+        >>> agent = fd.Agent("dts", ["alpha", "beta", "gamma"], distinct=True)
+        >>> agent.retire("beta")
+        >>> sorted(agent.select("ann"))
+        ['alpha', 'gamma']
+        """
+        self._live.retire(self._live.history.arms.place(arm))
 
     def add_arm(self, name: str | None = None) -> int:
         """Add an arm in mid-run.
@@ -257,84 +295,6 @@ class Agent:
         if not self._live.history.is_told:
             raise InputError(f"{self.policy.name} is not told reliabilities; use bs-k for that")
         self._live.set_reliability(evaluator, number("reliability", reliability, 0, 1))
-
-    @property
-    def policy(self) -> Policy:
-        """The policy that it runs, with its options."""
-        return self._live.history.policy
-
-    @property
-    def round(self) -> int:
-        """The current round: 1 + the larger of the pairs handed out and the votes seen."""
-        return self._live.history.round
-
-    @property
-    def done(self) -> bool:
-        """Whether the policy has stopped, so that no more votes are needed. Most never do."""
-        return self.answer is not None
-
-    @property
-    def answer(self) -> Any:
-        """The arm that it stopped at, or a list if its goal is several. It is None until `done`."""
-        with self._live.lock:
-            found = self._state.answer()
-            if found is None or not self._live.history.returns_names:
-                return found
-            names = self._live.history.arms.names
-            return [names[arm] for arm in found] if isinstance(found, list) else names[found]
-
-    @property
-    def arms(self) -> list[str] | list[int]:
-        """The arms' names, or their indices if they have none."""
-        with self._live.lock:
-            return self._live.history.arms.labels()
-
-    @property
-    def evaluators(self) -> list[str] | list[int]:
-        """The evaluators' names, or their indices if they have none."""
-        with self._live.lock:
-            return self._live.history.evaluators.labels()
-
-    @property
-    def preferences(self) -> Floats:
-        """The K×K estimated chances that one arm beats another."""
-        with self._live.lock:
-            return preference_matrix(self._state.estimates)
-
-    @property
-    def reliability(self) -> Floats:
-        """The estimated reliability of each evaluator."""
-        with self._live.lock:
-            return reliability_vector(self._state.estimates, len(self._live.history.evaluators))
-
-    @property
-    def radius(self) -> Floats:
-        """The confidence radius of p̂ in the current round, K×K."""
-        with self._live.lock:
-            return radius_matrix(self._state.estimates, self.round)
-
-    def leaderboard(self) -> Leaderboard:
-        """Rank the arms with their uncertainty, and list the evaluators. It changes no state.
-
-        Returns
-        -------
-        A `Leaderboard`.
-
-        Examples
-        --------
-        >>> len(agent.leaderboard().arms)
-        3
-        """
-        return build_leaderboard(self._live)
-
-    @property
-    def votes(self) -> Votes:
-        """The votes that it has observed, as a log that `fit` takes."""
-        with self._live.lock:
-            log, labels = self._live.history.votes.copy(), (self.arms, self.evaluators)
-        arms, evaluators = (tuple(encodable(str(name)) for name in names) for names in labels)
-        evaluator, first, second = np.array([log.evaluator, log.first, log.second])
-        return Votes(arms, evaluators, evaluator, first, second, np.asarray(log.outcome))
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write one file, atomically. It replaces an earlier save, but no other file unasked.
@@ -388,20 +348,18 @@ class Agent:
         agent._live = from_stored(settings, arrays)
         return agent
 
-    @property
-    def _state(self) -> Stepper:
-        return self._live.stepper
-
 
 def _is_list(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
 
 
-def _menu_of(among: Iterable[Key], arms: Roster, distinct: bool) -> Menu:
-    offered = sorted({arms.place(arm) for arm in among}) if _is_list(among) else []
-    if len(offered) < 2:
+def _offered(among: Iterable[Key], history: History) -> set[int]:
+    listed = {history.arms.place(arm) for arm in among} if _is_list(among) else set()
+    if len(listed) < 2:
         raise InputError(f"among must list two different arms or more, not {shown(among)}")
-    return new_menu(len(arms), distinct, offered)
+    if len(listed - history.retired) < 2:
+        raise InputError(f"among must list two arms that are not retired, not {shown(among)}")
+    return listed
 
 
 def _check_outcome(outcome: Any, may_be_missing: bool) -> None:

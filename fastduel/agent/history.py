@@ -1,13 +1,17 @@
 """An agent's history is all that it has been told. Its compiled state is built from that."""
 
+import copy
 from array import array
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from fastduel.agent.selection_log import SelectionLog
+from fastduel.agent.unanswered import Unanswered
 from fastduel.agent.vote_log import VoteLog
 from fastduel.engine.settings import SEED
+from fastduel.estimators.fading import fading_for
 from fastduel.estimators.options import TRUSTED
 from fastduel.policies.policy import Policy, as_policy
 from fastduel.problems.crowds import as_crowd
@@ -17,8 +21,10 @@ from fastduel.support.roster import Roster
 Key = int | str  # an index or a name
 
 
-def trusted_keys(trusted: Any) -> Any:
-    return TRUSTED([trusted] if isinstance(trusted, str) else trusted)
+def with_trusted(policy: Policy | str, trusted: Any) -> Policy:
+    """Return the policy, trusting these evaluators besides those whom it names itself."""
+    policy, keys = as_policy(policy), TRUSTED([trusted] if isinstance(trusted, str) else trusted)
+    return policy.trusting([*keys, *policy.trusted]) if keys else policy
 
 
 class History:
@@ -39,8 +45,8 @@ class History:
         self.evaluators = Roster("evaluator", evaluators, 0, MAX_EVALUATORS)
         self.seed, self.distinct = SEED(seed), flag("distinct", distinct)
         self.returns_names = None not in self.arms.names
-        self.policy = as_policy(policy)
-        if keys := trusted_keys(trusted) + self.policy.trusted:
+        self.policy = with_trusted(policy, trusted)
+        if keys := self.policy.trusted:
             self.policy = self.policy.trusting([self.enrol(key) for key in keys])
         self.is_told = self.policy.estimator_code.is_told
         if reliability is None and self.is_told:
@@ -50,10 +56,47 @@ class History:
         self.votes = VoteLog()
         self.fadings = array("q")  # for each fading of the counts, the votes heard before it
         self.handed_out = 0  # pairs
+        self.unanswered = Unanswered()
+        self.retired: frozenset[int] = frozenset()
+        self.note_change_of_arms()
 
     @property
     def round(self) -> int:
         return 1 + max(self.handed_out, len(self.votes))
+
+    def returned(self, arm: int) -> Any:
+        """Return an arm as callers get it: by name, if the arms were given so."""
+        return self.arms.names[arm] if self.returns_names else arm
+
+    def note_change_of_arms(self) -> None:
+        """Start a new question. What the rule asked about the earlier arms cannot be replayed."""
+        self.arms_changed_at = len(self.votes)
+        self.selections = SelectionLog(len(self.arms) - len(self.retired))
+
+    def retire(self, arm: int) -> None:
+        self.retired |= {arm}
+        self.note_change_of_arms()
+
+    def drop_vote(self, index: int) -> None:
+        """Take a vote out, and put the fadings where they would have come without it."""
+        del self.votes[index]
+        self.selections = self.selections.without_vote(index)
+        if index < self.arms_changed_at:
+            self.arms_changed_at -= 1
+        # Pairs that were handed out brought the first fadings, and the count of votes the rest.
+        fadings, period = np.array(self.fadings), fading_for(self.policy.half_life).period
+        by_pairs, by_votes = np.split(fadings, [self.handed_out // period])
+        by_pairs[by_pairs > index] -= 1
+        self.fadings = array(
+            "q", by_pairs.tobytes() + by_votes[by_votes < len(self.votes)].tobytes()
+        )
+
+    def copy(self) -> "History":
+        """Return one whose votes, fadings and selections later calls leave alone."""
+        other = copy.copy(self)
+        other.votes, other.fadings = self.votes.copy(), self.fadings[:]
+        other.selections = copy.deepcopy(self.selections)
+        return other
 
     def enrol(self, evaluator: Key) -> int:
         """Return the evaluator's index, and add them if they are new."""

@@ -22,7 +22,8 @@ class Leaderboard:
     Attributes
     ----------
     arms
-        An Arrow table, best first. A score is the mean chance of beating another arm.
+        An Arrow table, best first. A score is the mean chance of beating another arm. Arms that
+        are `retired` come last, and have no rank.
     evaluators
         An Arrow table of estimated reliabilities. Under bs-ts and bs-find, `favours` names the arm
         that an evaluator almost surely picks more often than judging explains, and is else null.
@@ -38,7 +39,9 @@ class Leaderboard:
 
     def _shown(self, format: str, gap: str) -> str:
         hidden = len(self.evaluators) - _MOST_PRINTED
-        parts = [format_table(t, format) for t in (self.arms, self.evaluators[:_MOST_PRINTED])]
+        has_retired = any(self.arms["retired"].to_pylist())
+        arms = self.arms if has_retired else self.arms.drop_columns("retired")
+        parts = [format_table(t, format) for t in (arms, self.evaluators[:_MOST_PRINTED])]
         if hidden > 0:
             parts.append(f"and {hidden:,} more evaluators")
         return gap.join(parts)
@@ -67,20 +70,29 @@ def build_leaderboard(live: LiveState) -> Leaderboard:
         preferences, radius = preference_matrix(estimates), radius_matrix(estimates, history.round)
         reliability = reliability_vector(estimates, len(evaluators))
         posterior = uncertainty(live.stepper.estimator) if uncertainty else None
+        retired, remaining = (
+            np.isin(range(len(arms)), list(history.retired)),
+            live.stepper.remaining,
+        )
+        chance_best = remaining.chance_best() if posterior and remaining else None
     by_arm: dict[str, Any] = {"arm": _cells(arms), "score": _borda(preferences)}
     by_evaluator: dict[str, Any] = {"evaluator": _cells(evaluators), "reliability": reliability}
     if posterior:
         by_arm |= posterior.arm_columns()
+        if chance_best:
+            by_arm["chance_best"][retired], by_arm["chance_best"][~retired] = 0.0, chance_best()
         reach = 0.5 * Z_95 * posterior.weight_deviation[: len(evaluators)]  # w = 2η − 1
         by_evaluator["low"] = (reliability - reach).clip(0, 1)
         by_evaluator["high"] = (reliability + reach).clip(0, 1)
     else:
         by_arm |= {"low": _borda(preferences - radius), "high": _borda(preferences + radius)}
     by_arm["votes"] = np.bincount(np.append(votes.first, votes.second), minlength=len(arms))
+    by_arm["retired"] = retired
     by_evaluator["votes"] = np.bincount(np.asarray(votes.evaluator), minlength=len(evaluators))
     if posterior:
         favours = posterior.favours[: len(evaluators)]
         by_evaluator["favours"] = pa.array(by_arm["arm"]).take(pa.array(favours, mask=favours < 0))
-    order = np.lexsort((-by_arm["score"], -merit))
-    ranked = pa.table(by_arm).take(order).add_column(0, "rank", [np.arange(1, len(arms) + 1)])
+    order = np.lexsort((-by_arm["score"], -merit, retired))
+    ranks = pa.array(np.arange(1, len(arms) + 1), mask=retired[order])
+    ranked = pa.table(by_arm).take(order).add_column(0, "rank", ranks)
     return Leaderboard(ranked, pa.table(by_evaluator))

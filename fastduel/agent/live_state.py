@@ -1,25 +1,28 @@
 """Keep an agent's compiled state in step with its history, while threads use both.
 
 A `Stepper` has fixed sizes and cannot take a vote back. So any change but one more vote or fading
-builds a new one, by counting the votes again.
+builds a new one, by counting the votes again or, if one is undone, by playing them again.
 """
 
+import math
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Set
 
 import numpy as np
 import pyarrow as pa
 
 from fastduel.agent.history import History, Key
+from fastduel.agent.replaying import Replay
 from fastduel.agent.stepper import Stepper
-from fastduel.policies.rule import Menu, new_menu
 from fastduel.support.arrays import Floats
+from fastduel.support.checks import InputError, shown
 from fastduel.support.sizes import Sizes
 
 _FIRST_CAPACITY = 1024  # votes
 _GROWS_WHEN_FILLED = 0.75
 _UNKNOWN_RELIABILITY = 0.5
+_SHORT_BACKLOG = 8  # rounds that a replay may make up while other calls wait
 
 
 def _with_room_for(evaluator: int, sizes: Sizes) -> Sizes:
@@ -27,12 +30,12 @@ def _with_room_for(evaluator: int, sizes: Sizes) -> Sizes:
 
 
 class LiveState:
-    """Hold `lock` for `history`, `stepper`, `menu`, `place_for` or `begin_round`, but no other."""
+    """Hold `lock` for `history`, `stepper`, `place_for` or `begin_round`, but no other."""
 
     def __init__(self, history: History, room_for_evaluators: int) -> None:
         self.history, self.lock = history, threading.RLock()
         self._rebuilding, self.saving = threading.Lock(), threading.Lock()  # taken before `lock`
-        self._whole_menus: dict[bool, Menu] = {}
+        self._revising = threading.Lock()  # taken first, by every change but growth
         votes = max(_FIRST_CAPACITY, 2 * len(history.votes))
         sizes = Sizes(
             len(history.arms), room_for_evaluators, votes, growing=True, seed=history.seed
@@ -40,12 +43,6 @@ class LiveState:
         self._switch_to(self._counted(sizes), None)
         self.stepper.compile_the_rest()
         pa.array([0])  # Arrow's first array imports much, which would hold up a leaderboard
-
-    def menu(self, distinct: bool) -> Menu:
-        """Return the menu that offers every arm."""
-        if distinct not in self._whole_menus:
-            self._whole_menus[distinct] = new_menu(len(self.history.arms), distinct)
-        return self._whole_menus[distinct]
 
     def place_for(self, evaluator: Key) -> int:
         """Return their index, with room for their vote. Enrol a newcomer once the call succeeds."""
@@ -91,19 +88,74 @@ class LiveState:
 
         def add() -> None:
             arms.add(name)
-            self._whole_menus.clear()
+            self.history.note_change_of_arms()
 
-        with self._rebuilding:
+        with self._revising, self._rebuilding:
             arms.check_new(name)
             self._rebuild(lambda sizes: sizes._replace(arms=sizes.arms + 1), then=add)
             return len(arms) - 1
 
     def set_reliability(self, evaluator: Key, reliability: float) -> None:
-        with self._rebuilding:
+        with self._revising, self._rebuilding:
             with self.lock:
                 self._make_room(self.history.evaluators.place(evaluator, or_next=True))
                 self.history.reliability[self.history.enrol(evaluator)] = reliability
             self._rebuild(lambda sizes: sizes)
+
+    def retire(self, arm: int) -> None:
+        history, rule = self.history, self.history.policy.rule
+        with self._revising:
+            if arm in history.retired:
+                return
+            left, name = len(self.stepper.arms) - 1, shown(history.arms.labels()[arm])
+            if left < 2:
+                raise InputError(f"retiring {name} would leave one arm; call add_arm first")
+            try:
+                rule.check(left, history.policy.options)
+            except InputError as error:
+                raise InputError(f"retiring {name} would leave too few arms: {error}") from None
+            if rule.keeps_counts:
+                self._replay(lambda revised: revised.retire(arm))
+            else:
+                with self._rebuilding:
+                    self._rebuild(lambda sizes: sizes, lambda: history.retire(arm), {arm})
+
+    def undo(self, evaluator: Key) -> tuple[int, int, int, float]:
+        """Take back their last vote as of now, even if they vote again while this call waits."""
+        history = self.history
+        with self.lock:
+            place = history.evaluators.place(evaluator)
+            cast = len(history.votes.indices_of(place))
+        with self._revising:
+            with self.lock:
+                indices = history.votes.indices_of(place)[:cast].tolist()
+            if not indices:
+                raise InputError(f"evaluator {shown(evaluator)} has no vote to undo")
+            vote = history.votes[indices[-1]]
+            self._replay(lambda revised: revised.drop_vote(indices[-1]))
+            return vote
+
+    def _replay(self, revise: Callable[[History], None]) -> None:
+        """Play a revised history while other calls go on, and then what they have added to it."""
+        history, replay, played, last_backlog = self.history, Replay(), 0, math.inf
+        while True:
+            with self._rebuilding, self.lock:
+                revised, sizes = history.copy(), self.stepper.sizes
+                backlog = len(history.votes) + history.handed_out - played
+                # If the other calls come faster than it plays, they must wait for it.
+                if replay.has_sizes(sizes) and not _SHORT_BACKLOG < backlog < last_backlog:
+                    revise(revised)
+                    replay.catch_up(revised)
+                    replay.stepper.take_over_from(self.stepper)
+                    vars(history).update(vars(revised), fadings=replay.fadings)
+                    self._switch_to(replay.stepper, None)
+                    return
+            revise(revised)
+            played, last_backlog = played + backlog, backlog
+            if not replay.has_sizes(sizes):
+                replay.resize(revised, sizes, self._reliabilities(sizes))
+                last_backlog = math.inf
+            replay.catch_up(revised)
 
     def _make_room(self, evaluator: int) -> None:
         sizes = _with_room_for(evaluator, self.stepper.sizes)
@@ -113,28 +165,32 @@ class LiveState:
             self._switch_to(self._counted(sizes), self.stepper)
 
     def _rebuild(
-        self, resize: Callable[[Sizes], Sizes], then: Callable[[], None] | None = None
+        self,
+        resize: Callable[[Sizes], Sizes],
+        then: Callable[[], None] | None = None,
+        retiring: Set[int] = frozenset(),
     ) -> None:
         """Count the votes while other calls go on. `then` runs before any sees the new stepper."""
         history = self.history
         with self.lock:
             before, votes, fadings = self.stepper, history.votes.copy(), history.fadings[:]
             sizes = resize(before.sizes)
-            reliabilities = self._reliabilities(sizes)
-        stepper = Stepper(history.policy, sizes, reliabilities, votes.rows(), fadings)
+            reliabilities, retired = self._reliabilities(sizes), history.retired | retiring
+        stepper = Stepper(history.policy, sizes, reliabilities, votes.rows(), fadings, retired)
         with self.lock:
             if self.stepper is before:
                 later = history.votes.copy(start=len(votes))
                 stepper.count(later.rows(), history.fadings[len(fadings) :])
             else:  # another call had to make room meanwhile
-                stepper = self._counted(resize(self.stepper.sizes))
+                stepper = self._counted(resize(self.stepper.sizes), retiring)
             self._switch_to(stepper, self.stepper)
             if then:
                 then()
 
-    def _counted(self, sizes: Sizes) -> Stepper:
+    def _counted(self, sizes: Sizes, retiring: Set[int] = frozenset()) -> Stepper:
         history, reliabilities = self.history, self._reliabilities(sizes)
-        return Stepper(history.policy, sizes, reliabilities, history.votes.rows(), history.fadings)
+        votes, retired = history.votes.rows(), history.retired | retiring
+        return Stepper(history.policy, sizes, reliabilities, votes, history.fadings, retired)
 
     def _reliabilities(self, sizes: Sizes) -> Floats:
         values = np.full(sizes.evaluators, _UNKNOWN_RELIABILITY)

@@ -1,24 +1,22 @@
 """One policy's compiled state, stepped a round at a time."""
 
 import operator
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastduel.engine.loop import take_vote
+from fastduel.agent import steps
+from fastduel.agent.remaining import Remaining, compile_remaining
 from fastduel.estimators.asking import Asking
-from fastduel.estimators.estimates import Estimates, count_vote, preference_matrix, reset_estimator
+from fastduel.estimators.estimates import ALL_PAIRS, Estimates, preference_matrix
 from fastduel.estimators.fading import fading_for
-from fastduel.kernels.calls import Calls, call, new_handles
-from fastduel.kernels.jit import Kernel
+from fastduel.kernels.calls import Calls, new_handles
 from fastduel.kernels.lanes import padded
-from fastduel.kernels.random import ASKS, POLICY, SIDES, Stream, new_stream, seed_stream, uniform
-from fastduel.kernels.vote import logged_vote
-from fastduel.policies.forgetting import fade_policy, fade_votes
+from fastduel.kernels.random import new_stream
 from fastduel.policies.policy import Policy
-from fastduel.policies.rule import Menu, Vote, choose, count_raw, new_menu, rate_arms, reset_rule
+from fastduel.policies.rule import Menu, new_menu
 from fastduel.policies.stopping import goal_of, has_stopped
 from fastduel.support.arrays import Floats, Ints, record
 from fastduel.support.checks import InputError
@@ -27,70 +25,15 @@ from fastduel.support.sizes import Sizes
 from fastduel.user_code.function import blaming
 
 
-@Kernel
-def _start(
-    estimator: Any,
-    rule: Any,
-    reliability: Floats,
-    seed: int,
-    choices: Stream,
-    sides: Stream,
-    asks: Stream,
-) -> None:
-    seed_stream(choices, seed, 0, POLICY)
-    seed_stream(sides, seed, 0, SIDES)
-    seed_stream(asks, seed, 0, ASKS)
-    reset_estimator(estimator, reliability)
-    reset_rule(rule, estimator.estimates, choices)
+class Choice(NamedTuple):
+    """Two arms in the rule's order, and whether to show them the other way round."""
 
+    first: int
+    second: int
+    is_swapped: bool
 
-@Kernel
-def _count(estimator: Any, rule: Any, votes: Floats, earlier: int) -> None:
-    for row in range(len(votes)):
-        vote = logged_vote(votes, row, earlier)
-        count_raw(rule, estimator.estimates, vote)
-        count_vote(estimator, vote)
-
-
-@Kernel
-def _select(
-    rule: Any,
-    estimates: Estimates,
-    menu: Menu,
-    evaluator: int,
-    t: int,
-    choices: Stream,
-    sides: Stream,
-) -> tuple[int, int]:
-    first, second = choose(rule, estimates, menu, evaluator, t, choices)
-    return (first, second) if uniform(sides) < 0.5 else (second, first)
-
-
-@Kernel
-def _observe(
-    estimator: Any, rule: Any, evaluator: int, first: int, second: int, outcome: float, t: int
-) -> None:
-    take_vote(estimator, rule, Vote(evaluator, first, second, outcome, t))
-
-
-@Kernel
-def _fade_votes(estimator: Any, factor: float) -> None:
-    fade_votes(estimator, factor)
-
-
-@Kernel
-def _fade(estimator: Any, rule: Any, factor: float) -> None:
-    fade_policy(estimator, rule, factor)
-
-
-@Kernel
-def _call(handle: Ints) -> float:
-    return call(handle)
-
-
-@Kernel
-def _rate(rule: Any, estimates: Estimates, merit: Floats) -> None:
-    rate_arms(rule, estimates, merit)
+    def as_shown(self) -> tuple[int, int]:
+        return (self.second, self.first) if self.is_swapped else (self.first, self.second)
 
 
 class Stepper:
@@ -98,6 +41,8 @@ class Stepper:
 
     A state is its votes and fadings plus its `memory()`, the arrays that counting those again would
     not bring back. A new Stepper that is given all three carries on, at the same or larger sizes.
+
+    The estimator has every arm. The rule, and so each menu, has only `arms`, which are not retired.
     """
 
     def __init__(
@@ -107,32 +52,50 @@ class Stepper:
         reliability: Floats,
         votes: Floats,
         fadings: Sequence[int],
+        retired: Collection[int],
     ) -> None:
         check_memory(policy.estimator_code.state_bytes(policy.sizes_for(sizes)), "use fewer arms")
         self.policy, self.sizes, self.reliability = policy, sizes, reliability
+        self.retired = retired
+        self.arms = [arm for arm in range(sizes.arms) if arm not in retired]
         self.estimator, self.rule = policy.build_states(sizes)
         self.estimates: Estimates = self.estimator.estimates
-        self.choices, self.sides, self.asks = new_stream(), new_stream(), new_stream()
-        streams = (self.choices, self.sides)
-        _start(
-            self.estimator,
-            self.rule,
-            reliability,
-            sizes.seed,
-            *streams,
-            self.asks,
-            what=policy.name,
-        )
+        self.remaining: Remaining | None = None
+        if retired:
+            smaller = policy.sizes_for(sizes._replace(arms=len(self.arms)))
+            self.remaining = Remaining(self.estimator, self.arms, smaller)
+            self.rule = policy.rule.build(smaller, policy.options, self.remaining)
+        self._seen = (self.remaining or self.estimator).estimates  # by the rule
+        self._whole_menus = [new_menu(len(self.arms), distinct) for distinct in (False, True)]
+        self.choices, self.sides, self.asks = streams = new_stream(), new_stream(), new_stream()
+        states = self.estimator, self.rule
+        steps.start(*states, self._seen, reliability, sizes.seed, *streams, what=policy.name)
         self._votes_heard = 0  # an agent's vote has its place in the log as its round
         self.fading = fading_for(policy.half_life)
-        self._count = _count.compile(self.estimator, self.rule, votes, 0)
+        self._count = steps.count.compile(*states, votes, 0)
         if policy.half_life:
-            self._fade_votes = _fade_votes.compile(self.estimator, 1.0)
-            self._fade = _fade.compile(self.estimator, self.rule, 1.0)
+            self._fade_votes = steps.fade_counts.compile(self.estimator, 1.0)
+            self._fade = steps.fade_and_refit.compile(self.estimator, 1.0)
         self.count(votes, fadings)
-        menu = new_menu(sizes.arms)
-        self._select = _select.compile(self.rule, self.estimates, menu, 0, 1, *streams)
-        self._observe = _observe.compile(self.estimator, self.rule, 0, 0, 1, 1.0, 1)
+        view, menu = (self.rule, self._seen), self.menu(False)
+        self._select = steps.select.compile(*view, menu, 0, 1, self.choices, self.sides)
+        if len(self.estimates.raw_wins):
+            self._count_wins = steps.count_wins.compile(*view, 0, 0, 1, 1.0)
+        self._observe = steps.observe.compile(self.estimator, 0, 0, 1, 1.0, 1)
+        self._tell_vote = steps.tell_vote.compile(*view, 0, 0, 1, 1.0, 1, ALL_PAIRS)
+        self._tell_fading = steps.tell_fading.compile(*view, 1.0)
+
+    def menu(self, distinct: bool, among: Collection[int] | None = None) -> Menu:
+        """Return a menu of these arms, or of all, less those that are retired."""
+        if among is None:
+            return self._whole_menus[distinct]
+        return new_menu(
+            len(self.arms), distinct, np.flatnonzero(np.isin(self.arms, list(among))).tolist()
+        )
+
+    def _update_remaining(self) -> None:
+        if self.remaining:
+            self.remaining.copy_all()
 
     def count(self, votes: Floats, fadings: Sequence[int]) -> None:
         """Count rows of evaluator, first, second and outcome. `restore` brings back the rest.
@@ -144,18 +107,22 @@ class Stepper:
             self._count_rows(votes[self._votes_heard - earlier : heard - earlier])
             self._fade_votes(self.estimator, self.fading.factor)
         self._count_rows(votes[self._votes_heard - earlier :])
+        self._update_remaining()
 
     def _count_rows(self, votes: Floats) -> None:
         self._count(self.estimator, self.rule, votes, self._votes_heard)
         self._votes_heard += len(votes)
 
     def fade(self) -> None:
-        self._fade(self.estimator, self.rule, self.fading.factor)
+        self._fade(self.estimator, self.fading.factor)
+        self._update_remaining()
+        self._tell_fading(self.rule, self._seen, self.fading.factor)
 
     def compile_the_rest(self) -> None:
         """Compile what the other methods need, so that no later call waits for it."""
-        _rate.compile(self.rule, self.estimates, np.zeros(padded(self.sizes.arms)))
-        _call.compile(self._prepared_ask([0], 1)[1])
+        steps.rate.compile(self.rule, self._seen, np.zeros(padded(self.sizes.arms)))
+        steps.run_prepared.compile(self._prepared_ask([0], 1)[1])
+        compile_remaining(self.estimator)
         if refit_now := self.policy.estimator_code.refit_now:
             refit_now.compile(self.estimator)
 
@@ -164,6 +131,7 @@ class Stepper:
         for name, target in self.memory().items():
             if name in memory:
                 target[tuple(map(slice, memory[name].shape))] = memory[name]
+        self._update_remaining()
 
     def relearned_memory(self, votes: Floats) -> dict[str, NDArray[Any]]:
         """Return the estimator's part of `memory()`, if it can learn that from the votes alone."""
@@ -178,6 +146,10 @@ class Stepper:
         """Go on asking, if it stopped at one arm and the estimates now have another ahead of it."""
         answer = self.answer()
         if isinstance(answer, int) and preference_matrix(self.estimates)[answer].min() < 0.5:
+            self.reopen()
+
+    def reopen(self) -> None:
+        if self.policy.rule.goal:
             self.rule.verdict.counts[0]["stopped_at"] = 0.0
 
     def carry_on_from(self, earlier: "Stepper") -> None:
@@ -189,52 +161,87 @@ class Stepper:
             ):
                 raise InputError("a Python class cannot gain arms or evaluators; list all at first")
             self.rule.player.value = earlier.rule.player.value
-        rule, has_new_arm = self.policy.rule, self.sizes.arms > earlier.sizes.arms
-        memory = earlier.memory()
-        if has_new_arm and rule.restarts:
-            memory = {name: memory[name] for name in memory if not name.startswith("rule.")}
-        self.restore(memory)
-        if has_new_arm and rule.goal:
-            self.rule.verdict.counts[0]["stopped_at"] = 0.0  # its answer ignored the new arm
+        has_new_arm, has_lost_arm = (
+            self.sizes.arms > earlier.sizes.arms,
+            self.retired != earlier.retired,
+        )
+        restarts = has_lost_arm or (has_new_arm and self.policy.rule.restarts)
+        self.restore(_without(earlier.memory(), "rule.") if restarts else earlier.memory())
+        if has_new_arm:
+            self.reopen()  # its answer ignored the new arm
+        if has_lost_arm:
+            self._keep_answer_of(earlier)
         is_retold = np.any(self.reliability[: earlier.sizes.evaluators] != earlier.reliability)
         if (refit_now := self.policy.estimator_code.refit_now) and (has_new_arm or is_retold):
             refit_now(self.estimator)
+            self._update_remaining()
+
+    def take_over_from(self, earlier: "Stepper") -> None:
+        """Take what no vote decided from the state that this one, a replay, is to replace."""
+        memory = _without(earlier.memory(), "estimator.", "rule.verdict.")
+        has_lost_arm = self.retired != earlier.retired
+        is_replayed = self.policy.rule.keeps_counts or has_lost_arm
+        self.restore(_without(memory, "rule.") if is_replayed else memory)
+        if has_lost_arm:
+            self._keep_answer_of(earlier)
+
+    def _keep_answer_of(self, earlier: "Stepper") -> None:
+        """Keep a winner that remains. Borda scores depend on all arms, so those must be redone."""
+        if self.policy.rule.goal != "borda" and earlier.answer() in self.arms:
+            order = [earlier.arms[place] for place in earlier.rule.verdict.order]
+            remaining = [arm for arm in order if arm not in self.retired]
+            self.rule.verdict.order[:] = np.searchsorted(self.arms, remaining)
+            self.rule.verdict.counts[:] = earlier.rule.verdict.counts
 
     def answer(self) -> list[int] | int | None:
         """Return None until it stops; then an arm, or a list if its goal names several."""
         rule = self.policy.rule
         if not rule.goal or not has_stopped(self.rule.verdict):
             return None
-        top = goal_of(rule, self.policy.options, self.sizes.arms).top
-        order = self.rule.verdict.order.tolist()
-        return order[:top] if top > 1 else order[0]
+        top = goal_of(rule, self.policy.options, len(self.arms)).top
+        order = [self.arms[place] for place in self.rule.verdict.order[:top]]
+        return order if top > 1 else order[0]
 
-    def select(self, menu: Menu, evaluator: int, t: int) -> tuple[int, int]:
-        return self._select(self.rule, self.estimates, menu, evaluator, t, self.choices, self.sides)
+    def choose(self, menu: Menu, evaluator: int, t: int) -> Choice:
+        first, second, is_swapped = self._select(
+            self.rule, self._seen, menu, evaluator, t, self.choices, self.sides
+        )
+        return Choice(self.arms[first], self.arms[second], is_swapped)
 
     def _prepared_ask(self, offered: Any, t: int) -> tuple[Calls, Ints]:
         """Prepare the policy's way of asking, which is compiled apart since few agents use it."""
         calls, asking = Calls(), Asking(record(t=int), np.array(offered, np.int64), self.asks)
         asking.now[0]["t"] = t
-        self.policy.prepare_ask(self.estimator, self.rule, asking, calls, handle := new_handles())
+        is_rules = self.remaining and self.policy.way_to_ask == "own"
+        source = self.remaining if is_rules else self.estimator
+        self.policy.prepare_ask(source, self.rule, asking, calls, handle := new_handles())
         calls.link()
         return calls, handle
 
     def ask(self, offered: Any, t: int) -> int:
         calls, handle = self._prepared_ask(offered, t)
         with blaming(calls.culprit):
-            return int(_call(handle))
+            return int(steps.run_prepared(handle))
 
     def observe(self, evaluator: int, first: int, second: int, outcome: float) -> None:
         self._votes_heard += 1
-        self._observe(
-            self.estimator, self.rule, evaluator, first, second, outcome, self._votes_heard
-        )
+        t = self._votes_heard
+        if len(self.estimates.raw_wins):
+            self._count_wins(self.rule, self.estimates, evaluator, first, second, outcome)
+        changed = self._observe(self.estimator, evaluator, first, second, outcome, t)
+        remaining = self.remaining
+        places = remaining.follow_vote(first, second, changed) if remaining else (first, second)
+        if places:
+            self._tell_vote(self.rule, self._seen, evaluator, *places, outcome, t, changed)
+        elif changed == ALL_PAIRS:  # the rule cannot hear this vote, but its caches are stale
+            self._tell_fading(self.rule, self._seen, 1.0)
 
     def merit(self) -> Floats:
-        merit = np.zeros(padded(self.sizes.arms))
-        _rate(self.rule, self.estimates, merit)
-        return merit[: self.sizes.arms]
+        """Return the rule's rating of each arm, which is −∞ for a retired one."""
+        rated, merit = np.zeros(padded(len(self.arms))), np.full(self.sizes.arms, -np.inf)
+        steps.rate(self.rule, self._seen, rated)
+        merit[self.arms] = rated[: len(self.arms)]
+        return merit
 
     def memory(self) -> dict[str, NDArray[Any]]:
         return (
@@ -242,6 +249,10 @@ class Stepper:
             | _arrays_of(self.estimator, self.policy.estimator_code.saved, "estimator.")
             | _arrays_of(self.rule, self.policy.rule.saved, "rule.")
         )
+
+
+def _without(memory: Mapping[str, NDArray[Any]], *prefixes: str) -> dict[str, NDArray[Any]]:
+    return {name: values for name, values in memory.items() if not name.startswith(prefixes)}
 
 
 def _arrays_of(state: Any, names: Sequence[str], prefix: str) -> dict[str, NDArray[Any]]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastduel.readers.votes.log import Votes, counts_of
-from fastduel.support.arrays import Floats
+from fastduel.support.arrays import Floats, Ints
 from fastduel.support.checks import InputError
 from fastduel.support.memory import check_memory
 
@@ -31,6 +31,20 @@ class VoteLog:
 
     def __len__(self) -> int:
         return len(self.outcome)
+
+    def __getitem__(self, index: int) -> tuple[int, int, int, float]:
+        return self.evaluator[index], self.first[index], self.second[index], self.outcome[index]
+
+    def __delitem__(self, index: int) -> None:
+        for column in vars(self).values():
+            del column[index]
+
+    def indices_of(self, evaluator: int) -> Ints:
+        return np.flatnonzero(np.asarray(self.evaluator) == evaluator)
+
+    def pairs_of(self, evaluator: int) -> tuple[Ints, Ints]:
+        indices = self.indices_of(evaluator)
+        return np.asarray(self.first)[indices], np.asarray(self.second)[indices]
 
     def append(self, evaluator: int, first: int, second: int, outcome: float) -> None:
         self.evaluator.append(evaluator)

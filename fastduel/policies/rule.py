@@ -65,6 +65,11 @@ class Rule:
     records: Mapping[str, Callable[..., float]] = field(default_factory=dict)
     ask: Callable[..., float] | None = None  # its own, of (state, estimates, asking)
 
+    @property
+    def keeps_counts(self) -> bool:
+        """Whether a vote may leave a lasting mark on its own state, as on that of any user's."""
+        return not self.forgets or self.source is not None
+
 
 class Menu(NamedTuple):
     """What a rule may play in this round."""

@@ -90,6 +90,13 @@ def check_votes(votes: NDArray[Any], arms: int, evaluators: int) -> None:
         raise ValueError("its votes are not valid")
 
 
+def check_unanswered(pairs: NDArray[Any], arms: int, evaluators: int) -> None:
+    """Refuse rows that are not an evaluator and two arms."""
+    is_shaped = pairs.dtype == np.int64 and pairs.shape[1:] == (3,)
+    if not is_shaped or np.any((pairs < 0) | (pairs >= (evaluators, arms, arms))):
+        raise ValueError("its unanswered pairs are not valid")
+
+
 def check_fadings(fadings: NDArray[Any], votes: int, due: int) -> None:
     """Refuse fadings that are not rising counts of votes, or not as many as the rounds call for."""
     # The last one waits for the next round to begin.

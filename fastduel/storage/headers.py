@@ -57,6 +57,8 @@ class AgentSettings(TypedDict):
     seed: int
     distinct: bool
     handed_out: int
+    retired: list[int]
+    arms_changed_at: int  # the votes heard before an arm was last added or retired
 
 
 class AgentHeader(Header, AgentSettings):

@@ -78,5 +78,5 @@ def test_trusted_names_reach_the_policies_and_are_checked(cli, tmp_path):
     assert fd.load(tmp_path).settings["policies"][0]["options"]["trusted"] == [1]
     with pytest.raises(ValueError, match="unknown evaluator 'c'"):
         fd.trace(fd.Replay(LOG), "bs-un:trusted=c")
-    with pytest.raises(ValueError, match="the log has no evaluator 'A'"):
+    with pytest.raises(ValueError, match="unknown evaluator 'A'"):
         fd.Agent.from_votes(LOG, trusted="A")

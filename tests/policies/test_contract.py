@@ -1,5 +1,7 @@
 """What every policy must do."""
 
+import copy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -113,6 +115,41 @@ def test_an_agent_keeps_to_its_menu(policy):
         assert set(play(agent, rng, 1, among=among)[0]) <= among
         (pair,) = play(agent, rng, 1, among=among, distinct=True)
         assert len(among & set(pair)) == 2
+
+
+@pytest.mark.filterwarnings("ignore:.*not told")
+def test_an_agent_that_undoes_a_vote_is_as_if_it_had_been_lost(policy):
+    agent, twin = live_agent(policy), live_agent(policy)
+    for one in (agent, twin):
+        play(one, np.random.default_rng(0), 15, among=list("bcd"))
+        play(one, np.random.default_rng(1), 25)
+        pair = one.select("e9", distinct=True)
+    agent.observe("e9", *pair, 0)
+    for one in (agent, twin):
+        one.observe("e0", "b", "e", 1)
+    agent = copy.deepcopy(agent)
+    agent.undo("e9")
+    assert agent.leaderboard() == twin.leaderboard()
+    assert np.array_equal(agent.preferences, twin.preferences)
+
+
+@pytest.mark.filterwarnings("ignore:.*not told")
+def test_an_agent_shows_no_retired_arm_and_every_fresh_pair(policy):
+    agent, rng = live_agent(policy), np.random.default_rng(0)
+    play(agent, rng, 30)
+    agent.retire("b")  # the best
+    agent.add_arm("f")
+    agent.observe("e0", "b", "c", 1)
+    loaded = copy.deepcopy(agent)
+    futures = [play(one, np.random.default_rng(1), 20) for one in (agent, loaded)]
+    assert futures[0] == futures[1]
+    assert "b" not in np.ravel(futures[0])
+    assert agent.leaderboard().arms["arm"][-1].as_py() == "b"
+    shown = []
+    for among in [list("bcde")] * 3 + [None] * 3:
+        shown.append("".join(sorted(agent.select("e9", among=among, fresh=True))))
+        agent.observe("e9", *shown[-1], 1)
+    assert sorted(shown[:3]) + sorted(shown[3:]) == ["cd", "ce", "de", "cf", "df", "ef"]
 
 
 def test_it_keeps_to_a_budget_and_then_plays_its_recommendation(policy):

@@ -208,7 +208,7 @@ def test_dts_plus_breaks_a_cycle_as_the_slow_rule_does(tie):
             agent.observe(0, first, second, outcome)
     upper, wins = naive_rules.upper_bounds(agent), wins + tie * (1 - np.eye(5))
     slow = [naive_rules.dts_plus(upper, wins, {}, rng) for _ in range(4000)]
-    fast = [agent._state.select(new_menu(5), 0, agent.round) for _ in range(15_000)]
+    fast = [agent._state.choose(new_menu(5), 0, agent.round).as_shown() for _ in range(15_000)]
     assert_same_distribution(slow, fast, 5)
     with pytest.raises(AssertionError):
         assert_same_distribution([naive_rules.dts(upper, wins, {}, rng) for _ in slow], fast, 5)

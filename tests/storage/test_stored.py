@@ -180,7 +180,9 @@ def test_an_agent_of_the_second_release_takes_up_the_new_model(policy):
 
 def test_the_newest_formats_of_a_run_and_an_agent_open():
     assert rows(fd.load(STORED / "run-2")) == json.loads((STORED / "run-2.json").read_text())
-    assert fd.Agent.load(STORED / "agent-3.npz").round == 6
+    agent = fd.Agent.load(STORED / "agent-3.npz")
+    assert (agent.round, agent.leaderboard().arms["retired"][-1].as_py()) == (6, True)
+    assert agent.undo("ann") == ("c", "a", 1)
 
 
 def test_an_agent_of_the_first_format_gains_the_stream_of_a_new_one(tmp_path):

@@ -46,8 +46,10 @@ def upgrade_agent(header: Json, arrays: Json) -> Json:
         with np.errstate(over="ignore"):  # the generator's arithmetic wraps around
             seed_stream(arrays["asks"], header["seed"], 0, ASKS)
     if header["format_version"] < 3:
-        header |= _lacking_provenance(header)
+        header |= {"retired": [], "arms_changed_at": 0, **_lacking_provenance(header)}
         arrays["fadings"] = np.zeros(0, np.int64)
+        arrays["selections"] = np.zeros((0, 0), np.uint64)
+        arrays["unanswered"] = np.zeros((0, 3), np.int64)
         # These two estimators have changed, so the agent learns them again from its votes.
         if {"estimator.mirrored", "estimator.posterior.scores"} & arrays.keys():
             for name in [name for name in arrays if name.startswith("estimator.")]:

@@ -1,0 +1,114 @@
+"""The compiled steps of a live agent, which join the functions that the simulator's loop calls."""
+
+from typing import Any
+
+from fastduel.estimators.estimates import Estimates, count_vote, refit, reset_estimator
+from fastduel.kernels.calls import call
+from fastduel.kernels.jit import Kernel
+from fastduel.kernels.random import ASKS, POLICY, SIDES, Stream, seed_stream, uniform
+from fastduel.kernels.vote import Vote, logged_vote
+from fastduel.policies.forgetting import fade_votes
+from fastduel.policies.rule import (
+    Menu,
+    choose,
+    count_raw,
+    notice,
+    notice_fading,
+    rate_arms,
+    reset_rule,
+)
+from fastduel.support.arrays import Floats, Ints
+
+
+@Kernel
+def start(
+    estimator: Any,
+    rule: Any,
+    estimates: Estimates,
+    reliability: Floats,
+    seed: int,
+    choices: Stream,
+    sides: Stream,
+    asks: Stream,
+) -> None:
+    seed_stream(choices, seed, 0, POLICY)
+    seed_stream(sides, seed, 0, SIDES)
+    seed_stream(asks, seed, 0, ASKS)
+    reset_estimator(estimator, reliability)
+    reset_rule(rule, estimates, choices)
+
+
+@Kernel
+def count(estimator: Any, rule: Any, votes: Floats, earlier: int) -> None:
+    for row in range(len(votes)):
+        vote = logged_vote(votes, row, earlier)
+        count_raw(rule, estimator.estimates, vote)
+        count_vote(estimator, vote)
+
+
+@Kernel
+def select(
+    rule: Any,
+    estimates: Estimates,
+    menu: Menu,
+    evaluator: int,
+    t: int,
+    choices: Stream,
+    sides: Stream,
+) -> tuple[int, int, bool]:
+    first, second = choose(rule, estimates, menu, evaluator, t, choices)
+    return first, second, uniform(sides) >= 0.5
+
+
+@Kernel
+def count_wins(
+    rule: Any, estimates: Estimates, evaluator: int, first: int, second: int, outcome: float
+) -> None:
+    count_raw(rule, estimates, Vote(evaluator, first, second, outcome, 0))
+
+
+@Kernel
+def observe(estimator: Any, evaluator: int, first: int, second: int, outcome: float, t: int) -> int:
+    """Take in a vote, and return what it changed."""
+    count_vote(estimator, Vote(evaluator, first, second, outcome, t))
+    return refit(estimator)
+
+
+@Kernel
+def tell_vote(
+    rule: Any,
+    estimates: Estimates,
+    evaluator: int,
+    first: int,
+    second: int,
+    outcome: float,
+    t: int,
+    changed: int,
+) -> None:
+    notice(rule, estimates, Vote(evaluator, first, second, outcome, t), changed)
+
+
+@Kernel
+def tell_fading(rule: Any, estimates: Estimates, factor: float) -> None:
+    notice_fading(rule, estimates, factor)
+
+
+@Kernel
+def fade_counts(estimator: Any, factor: float) -> None:
+    fade_votes(estimator, factor)
+
+
+@Kernel
+def fade_and_refit(estimator: Any, factor: float) -> None:
+    fade_votes(estimator, factor)
+    refit(estimator)
+
+
+@Kernel
+def run_prepared(handle: Ints) -> float:
+    return call(handle)
+
+
+@Kernel
+def rate(rule: Any, estimates: Estimates, merit: Floats) -> None:
+    rate_arms(rule, estimates, merit)
