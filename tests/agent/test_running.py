@@ -147,11 +147,11 @@ def test_the_leaderboard_marks_a_retired_arm_and_gives_its_chance_to_the_rest():
     assert board.arms["chance_best"].to_pylist()[:2] == pytest.approx([0.5, 0.5], abs=0.1)
 
 
-def test_a_users_rule_reads_the_raw_wins_of_the_remaining_arms(registry):
+def test_a_users_rule_reads_the_raw_wins_of_the_remaining_arms():
+    @plugin.rule("avenger")
     def select(estimates, state, evaluator, t, rng):
         return 0, int(1 + (plugin.raw_wins(estimates, 2, 0) > plugin.wins_by(estimates, 0, 1, 0)))
 
-    plugin.rule("avenger", select)
     agent = fd.Agent("avenger", 4, 2)
     agent.observe(0, 2, 1, 1)
     agent.retire(0)
