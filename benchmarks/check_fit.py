@@ -345,7 +345,7 @@ def speed():
 def cost_of_columns():
     """Read and fit a million votes with six idle columns, in turns with and without the check."""
     log = with_idle_columns(
-        np.random.default_rng(0), frame_of(10**6, 200, 20_000).astype(str).astype({"worker": int})
+        np.random.default_rng(0), frame_of(10**6, 200, 20_000).astype({"worker": int})
     )
 
     def unchecked(path):

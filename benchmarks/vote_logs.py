@@ -71,9 +71,9 @@ def crowd_frame(rng, scores, reliability, each, *, tastes=0, prompts=0, pull=0, 
 def with_idle_columns(rng, frame):
     """Add six columns that change nothing. One follows the evaluator, and one any prompt."""
     count, prompt = len(frame), frame.get("prompt", rng.integers(100, size=len(frame)))
-    seconds = rng.integers(180 * 86400, size=count).astype("timedelta64[s]")
+    elapsed = rng.integers(180 * 86400 * 1000, size=count).astype("timedelta64[ms]")
     return frame.assign(
-        created=(np.datetime64("2026-01-01") + seconds).astype(str),
+        created=(np.datetime64("2026-01-01") + elapsed).astype(str),
         language=rng.choice(list("defgh"), count, p=[0.6, 0.2, 0.1, 0.05, 0.05]),
         error=np.where(rng.random(count) < 0.05, "retried", ""),
         anonymous=rng.random(count) < 0.7,

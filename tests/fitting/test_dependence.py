@@ -1,9 +1,11 @@
 """Whether the leader depends on a column that the fit ignored."""
 
+import re
 import shlex
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import fastduel as fd
@@ -76,6 +78,25 @@ def test_times_are_found_however_they_are_written_and_ordered(written):
     fit = fd.fit(log.assign(voted=written(when)).sample(frac=1, random_state=0))
     assert model_of(fit).depends_on == ("voted",)
     assert "on, 'birch' leads" in repr(fit)
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl", "parquet", "arrow", "two files"])
+def test_times_that_never_repeat_are_read_from_every_kind_of_source(kind, tmp_path):
+    log, path = drift(), tmp_path / "votes"
+    log["date"] = pd.to_datetime(log.date) + pd.to_timedelta(log.index % 10 * 4000, "s")
+    log["date"] = log.date.dt.tz_localize("Asia/Tokyo").mask(log.index == 5)
+    wanted = re.search(r"Lately, in the (\d+) votes from '(.{10}).(.{8})", repr(fd.fit(log)))
+    assert (log.date >= f"{wanted[2]} {wanted[3]}").sum() == int(wanted[1])
+    source = path
+    if kind == "csv":
+        log.to_csv(path, index=False)
+    elif kind == "jsonl":
+        log.assign(date=log.date.astype(str)).to_json(path, orient="records", lines=True)
+    elif kind == "parquet":
+        log.to_parquet(path)
+    else:
+        source = pa.table(log) if kind == "arrow" else [log[:700], log[700:]]
+    assert re.search(wanted.re, repr(fd.fit(source))).groups() == wanted.groups()
 
 
 def test_small_numbers_are_times_only_by_their_name():

@@ -110,6 +110,12 @@ class DelimitedTable(Table):
             return super().codes(positions)
         return [codes_of_text(table[str(position)]) for position in positions]
 
+    def cells(self, position: int) -> Any:
+        table, uneven = self._load([position], None, pa.large_string())
+        if uneven:
+            return super().cells(position)
+        return [text.strip(PADDING) for text in table[str(position)].to_pylist()]
+
     def _load(self, positions: Sequence[int], limit: int | None, kind: Any) -> _Parsed:
         body = self._body()
         if limit is not None:

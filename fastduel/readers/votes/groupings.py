@@ -1,12 +1,12 @@
 """Reads the unused columns, such as the prompt or the date, that may sort the votes into groups."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastduel.readers.votes import spelling
-from fastduel.readers.votes.table import BLANK, Codes, Column, Table
+from fastduel.readers.votes.table import BLANK, Codes, Column, Table, as_text
 from fastduel.readers.votes.times import Clock, clock_of
 
 FEW_VALUES = 20
@@ -42,16 +42,16 @@ def _by_value(column: Column) -> Grouping:
     return Grouping(column.name, codes, column.texts if len(column.texts) <= FEW_VALUES else [])
 
 
-def _by_period(column: Column, clock: Clock) -> Grouping:
-    """Cut the times into periods that have about as many rows each."""
-    keys, is_time = clock(column.texts)
-    timed = column.codes[is_time[column.codes]]
+def _by_period(name: str, cells: Any, codes: Any, clock: Clock) -> Grouping:
+    """Cut the times `cells[codes]` into periods that have about as many rows each."""
+    keys, is_time = clock(cells) if isinstance(cells, list) else (cells, np.isfinite(cells))
+    timed = codes[is_time[codes]]
     starts = timed[:: 1 + len(timed) // (20 * _PERIODS)]
     starts = starts[np.argsort(keys[starts])][:: 1 + len(starts) // _PERIODS]
     edges, places = np.unique(keys[starts], return_index=True)
     periods = np.where(is_time, np.searchsorted(edges[1:], keys, side="right"), BLANK)
-    labels = [column.texts[code] for code in starts[places]]
-    return Grouping(column.name, periods.astype(np.int32)[column.codes], labels, True)
+    labels = [as_text(cells[code]) for code in starts[places]]
+    return Grouping(name, periods.astype(np.int32)[codes], labels, True)
 
 
 def read_groupings(
@@ -60,7 +60,10 @@ def read_groupings(
     """Group the table's rows by each such column. A date that repeats groups them in both ways."""
     clocks = {at: clock for at, sample in samples.items() if (clock := clock_of(sample))}
     grouping = [at for at, sample in samples.items() if _may_group(sample, arms)]
-    positions = sorted({*clocks, *grouping})
-    columns = dict(zip(positions, table.read(positions) if positions else [], strict=True))
-    periods = [_by_period(columns[at], clock) for at, clock in clocks.items()]
-    return periods + [_by_value(columns[at]) for at in grouping]
+    columns = dict(zip(grouping, table.read(grouping) if grouping else [], strict=True))
+    periods = []
+    for at, clock in clocks.items():
+        cells = columns[at].texts if at in columns else table.cells(at)
+        codes = columns[at].codes if at in columns else np.arange(len(cells))
+        periods.append(_by_period(samples[at].name, cells, codes, clock))
+    return periods + [_by_value(column) for column in columns.values()]

@@ -67,12 +67,31 @@ def _arrow_column(name: str, cells: Any) -> Column:
     return coded(name, _python_values(found.dictionary), found.indices.fill_null(-1).to_numpy())
 
 
+def _numpy_cells(cells: Any) -> Any:
+    """Return Arrow's numbers or times as NumPy's, in their own zone; or None for other types."""
+    kind = cells.type
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        return cells.to_numpy()
+    if not pa.types.is_timestamp(kind):
+        return None
+    from pyarrow import compute
+
+    try:
+        return compute.local_timestamp(cells).to_numpy()
+    except pa.ArrowException:  # the zone is unknown
+        return None
+
+
 class ArrowTable(Table):
     def __init__(self, table: Any) -> None:
         self._table, self.names = table, table.schema.names
 
     def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
         return [_arrow_column(self.names[at], self._table.column(at)[:limit]) for at in positions]
+
+    def cells(self, position: int) -> Any:
+        found = _numpy_cells(self._table.column(position))
+        return super().cells(position) if found is None else found
 
 
 class PandasTable(Table):
@@ -94,6 +113,11 @@ class PandasTable(Table):
                 indices, values = cells.map(str, na_action="ignore").factorize()
             columns.append(coded(self.names[at], values, indices))
         return columns
+
+    def cells(self, position: int) -> Any:
+        cells = self._frame.iloc[:, position]
+        found = _numpy_cells(pa.table({"cells": cells})[0]) if cells.dtype.kind in "iufM" else None
+        return super().cells(position) if found is None else found
 
 
 class ParquetTable(Table):
@@ -122,6 +146,9 @@ class ParquetTable(Table):
         table = self._load(list(dict.fromkeys(names)), limit)
         # Of several columns with one name, only unused ones get here, so the first will do.
         return [_arrow_column(name, table.column(table.column_names.index(name))) for name in names]
+
+    def cells(self, position: int) -> Any:
+        return ArrowTable(self._load([self.names[position]], None)).cells(0)
 
     def place(self, row: int) -> str:
         return f"row {row + 1}"

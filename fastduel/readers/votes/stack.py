@@ -53,6 +53,9 @@ class Stack(Table):
             return self._tables[0].codes(positions)
         return super().codes(positions)
 
+    def cells(self, position: int) -> Any:
+        return (self._tables[0] if len(self._tables) == 1 else super()).cells(position)
+
     def place(self, row: int) -> str:
         at = int(np.searchsorted(self.starts, row, "right")) - 1
         place = self._tables[at].place(row - int(self.starts[at]))

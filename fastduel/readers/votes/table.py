@@ -135,6 +135,14 @@ class Table(ABC):
         """Number the values of these columns. A table may do that faster than it makes texts."""
         return [np.where(one.equals(""), BLANK, one.codes) for one in self.read(positions)]
 
+    def cells(self, position: int) -> Any:
+        """Read a column whose values seldom repeat, without looking for those that do.
+
+        It comes as a list of texts, or as NumPy's numbers or times if the source holds those.
+        """
+        column = self.read([position])[0]
+        return np.array(column.texts, object)[column.codes].tolist()
+
     def place(self, row: int) -> str:
         return f"row {row}"
 
