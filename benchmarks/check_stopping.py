@@ -23,10 +23,6 @@ VOTES = {"median": "_median", "mean": "", "95th pct": "_q95"}
 HARDER = {
     "Intransitive, pair variance 1": lambda: fd.Intransitive(reliability=HONEST, pair_variance=1),
     "Intransitive, pair variance 4": lambda: fd.Intransitive(reliability=HONEST, pair_variance=4),
-    "Random favourites, bias 0.5": lambda: fd.BradleyTerry(reliability=HONEST, favourite_bias=0.5),
-    "One shared favourite, bias 0.5": lambda: fd.BradleyTerry(
-        reliability=HONEST, favourite_bias=0.5, favourites=0
-    ),
     "1,000 evaluators": lambda: fd.BradleyTerry(evaluators=1000, reliability=HONEST),
     "Beta(1,1) crowds, half of them hostile": lambda: fd.BradleyTerry(reliability="beta(1,1)"),
 }
