@@ -54,7 +54,9 @@ class Stack(Table):
         return super().codes(positions)
 
     def cells(self, position: int) -> Any:
-        return (self._tables[0] if len(self._tables) == 1 else super()).cells(position)
+        if len(self._tables) == 1:
+            return self._tables[0].cells(position)
+        return super().cells(position)
 
     def place(self, row: int) -> str:
         at = int(np.searchsorted(self.starts, row, "right")) - 1
