@@ -11,12 +11,12 @@ from pyarrow import csv
 
 from fastduel.readers.separators import PADDING, SEPARATORS, best_lines, split_line
 from fastduel.readers.text_file import DataFile
-from fastduel.readers.votes.table import Codes, Column, Table, coded, codes_of_text
+from fastduel.readers.votes.strings import codes_of, column_of, trimmed
+from fastduel.readers.votes.table import Codes, Column, Table, coded
 from fastduel.support.checks import InputError, shown
 
 _Parsed = tuple[Any, list[tuple[int, str]]]  # Arrow's table, and the uneven rows that it left out
 
-_TEXT = pa.dictionary(pa.int32(), pa.string())
 _BLOCK_BYTES = 1 << 20
 _HEADER_SEARCH_LINES = 100
 _MAX_HEADER_CHARACTERS = 100_000
@@ -90,42 +90,43 @@ class DelimitedTable(Table):
         return self._line_at(body, self._offset_of(body, row))
 
     def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
-        table, uneven = self._load(positions, limit, _TEXT)
+        table, uneven = self._load(positions, limit)
         # Arrow refuses rows with more or fewer cells than the header, so they are put back here.
         self.short_rows = 0
         evened = [self._evened(row, text) for row, text in uneven]
         places = np.array([row - earlier for earlier, (row, _) in enumerate(uneven)], np.intp)
         columns = []
         for position in positions:
-            parsed = table[str(position)].combine_chunks()
-            texts = [cells[position] for cells in evened] + parsed.dictionary.to_pylist()
-            codes = np.from_dlpack(parsed.indices) + len(evened)
-            codes = np.insert(codes, places, np.arange(len(evened)))
-            columns.append(coded(self.names[position], texts, codes))
+            column = column_of(self.names[position], table[str(position)])
+            if evened:
+                codes = np.insert(column.codes + len(evened), places, np.arange(len(evened)))
+                texts = [cells[position] for cells in evened] + column.texts
+                column = coded(column.name, texts, codes)
+            columns.append(column)
         return columns
 
     def codes(self, positions: Sequence[int]) -> list[Codes]:
-        table, uneven = self._load(positions, None, pa.large_string())
+        table, uneven = self._load(positions, None)
         if uneven:
             return super().codes(positions)
-        return [codes_of_text(table[str(position)]) for position in positions]
+        return [codes_of(table[str(position)]) for position in positions]
 
     def cells(self, position: int) -> Any:
-        table, uneven = self._load([position], None, pa.large_string())
+        table, uneven = self._load([position], None)
         if uneven:
             return super().cells(position)
-        return [text.strip(PADDING) for text in table[str(position)].to_pylist()]
+        return trimmed(table[str(position)]).to_pylist()
 
-    def _load(self, positions: Sequence[int], limit: int | None, kind: Any) -> _Parsed:
+    def _load(self, positions: Sequence[int], limit: int | None) -> _Parsed:
         body = self._body()
         if limit is not None:
             body = body[: self._offset_of(body, limit)]
         try:
-            return self._parse(body, positions, kind, _BLOCK_BYTES)
+            return self._parse(body, positions, _BLOCK_BYTES)
         except pa.ArrowInvalid:  # small blocks save memory, but a row must fit in one
-            return self._parse(body, positions, kind, min(len(body), 2**31 - 1))
+            return self._parse(body, positions, min(len(body), 2**31 - 1))
 
-    def _parse(self, body: Any, positions: Sequence[int], kind: Any, block_bytes: int) -> _Parsed:
+    def _parse(self, body: Any, positions: Sequence[int], block_bytes: int) -> _Parsed:
         uneven = []
 
         def set_aside(row: Any) -> str:
@@ -134,7 +135,7 @@ class DelimitedTable(Table):
 
         names = [str(position) for position in range(self._width)]
         unnamed = names[len(self.names) :]
-        types = dict.fromkeys(map(str, positions), kind) | dict.fromkeys(unnamed, _TEXT)
+        types = dict.fromkeys([*map(str, positions), *unnamed], pa.large_string())
         table = csv.read_csv(
             pa.BufferReader(body),
             csv.ReadOptions(column_names=names, block_size=block_bytes, use_threads=False),
@@ -147,9 +148,9 @@ class DelimitedTable(Table):
             csv.ConvertOptions(include_columns=list(types), column_types=types),
             memory_pool=pa.system_memory_pool(),  # Arrow's own pool keeps what it has freed
         )
-        if unnamed and table[-1].combine_chunks().dictionary.to_pylist() != [""]:
+        if unnamed and table[-1].unique().to_pylist() != [""]:
             self._width = len(self.names)
-            return self._parse(body, positions, kind, block_bytes)
+            return self._parse(body, positions, block_bytes)
         return table, uneven
 
     def _evened(self, row: int, text: str) -> list[str]:

@@ -38,7 +38,7 @@ def _may_group(sample: Column, arms: Collection[str]) -> bool:
 
 
 def _by_value(column: Column) -> Grouping:
-    codes = np.where(column.equals(""), BLANK, column.codes)
+    codes = column.numbered()
     return Grouping(column.name, codes, column.texts if len(column.texts) <= FEW_VALUES else [])
 
 

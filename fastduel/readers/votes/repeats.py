@@ -78,9 +78,11 @@ class Repeats:
         named = {at: set(words(column.name)) for at, column in self._spare.items()}
         ids = [at for at in named if named[at] & _ID_WORDS]
         times = [at for at in named if named[at] & _TIME_WORDS or clock_of(self._spare[at])]
-        marks = dict(zip(both := sorted({*ids, *times}), self._codes(both), strict=True))
-        if marks:
-            self._drop_copies(marks)
+        marks = dict(zip(ids, self._codes(ids), strict=True))
+        ids = [at for at in ids if np.bincount(marks[at] - BLANK).max() > 1]
+        if len(ids) == len(marks):  # since one id that never repeats rules out copies
+            times = [at for at in times if at not in marks]
+            self._drop_copies(marks | dict(zip(times, self._codes(times), strict=True)))
         if unique:
             self._keep_last(unique)
         elif revotes := next(filter(None, (self._revotes(at, marks[at]) for at in ids)), None):
@@ -89,7 +91,7 @@ class Repeats:
         return subset(self._votes, np.flatnonzero(self._kept[self._row_of_vote]), *self._notes)
 
     def _drop_copies(self, marks: dict[int, Codes]) -> None:
-        if not _repeats(self._voter, self._seats, *marks.values()):
+        if not marks or not _repeats(self._voter, self._seats, *marks.values()):
             return
         others = self._codes([at for at in range(len(self._table.names)) if at not in marks])
         rows = _combined(self._voter, *marks.values(), *others)

@@ -12,7 +12,8 @@ from fastduel.readers.text_file import DataFile
 from fastduel.readers.votes.delimited import DelimitedTable
 from fastduel.readers.votes.header import Named
 from fastduel.readers.votes.json_tables import JsonTable
-from fastduel.readers.votes.table import Column, Table, as_text, coded
+from fastduel.readers.votes.strings import codes_of, column_of
+from fastduel.readers.votes.table import Codes, Column, Table, as_text, coded
 from fastduel.support.checks import InputError, shown
 
 # Stricter than a first bracket, with which a title above a CSV header may start too.
@@ -56,7 +57,27 @@ def _python_values(cells: Any) -> list[Any]:
         return ["" if one.null_count else one.to_string(**whole).strip("[]") for one in ones]
 
 
+def _strings(cells: Any) -> Any:
+    """Return the cells as Arrow's strings, if Arrow spells them as `as_text` would. Else None."""
+    kind = cells.type
+    if not (pa.types.is_integer(kind) or kind in (pa.string(), pa.large_string())):
+        return None
+    try:
+        strings = cells.cast(pa.large_string())
+        strings.validate(full=True)
+    except pa.ArrowInvalid:  # the bytes are not UTF-8
+        return None
+    return strings.fill_null("") if strings.null_count else strings
+
+
+def _arrow_codes(cells: Any) -> Codes:
+    strings = _strings(cells.cast(pa.int64()) if pa.types.is_timestamp(cells.type) else cells)
+    return _arrow_column("", cells).numbered() if strings is None else codes_of(strings)
+
+
 def _arrow_column(name: str, cells: Any) -> Column:
+    if (strings := _strings(cells)) is not None:
+        return column_of(name, strings)
     try:
         if pa.types.is_dictionary(cells.type):
             cells = cells.cast(cells.type.value_type)
@@ -88,6 +109,9 @@ class ArrowTable(Table):
 
     def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
         return [_arrow_column(self.names[at], self._table.column(at)[:limit]) for at in positions]
+
+    def codes(self, positions: Sequence[int]) -> list[Codes]:
+        return [_arrow_codes(self._table.column(at)) for at in positions]
 
     def cells(self, position: int) -> Any:
         found = _numpy_cells(self._table.column(position))
@@ -141,11 +165,18 @@ class ParquetTable(Table):
                 cause = shown(str(error))
                 raise InputError(f"the Parquet data is damaged ({cause}); copy it again") from None
 
-    def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
+    def _columns(self, positions: Sequence[int], limit: int | None) -> list[Any]:
         names = [self.names[position] for position in positions]
         table = self._load(list(dict.fromkeys(names)), limit)
         # Of several columns with one name, only unused ones get here, so the first will do.
-        return [_arrow_column(name, table.column(table.column_names.index(name))) for name in names]
+        return [table.column(table.column_names.index(name)) for name in names]
+
+    def read(self, positions: Sequence[int], limit: int | None = None) -> list[Column]:
+        found = zip(positions, self._columns(positions, limit), strict=True)
+        return [_arrow_column(self.names[at], cells) for at, cells in found]
+
+    def codes(self, positions: Sequence[int]) -> list[Codes]:
+        return list(map(_arrow_codes, self._columns(positions, None)))
 
     def cells(self, position: int) -> Any:
         return ArrowTable(self._load([self.names[position]], None)).cells(0)

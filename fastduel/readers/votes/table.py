@@ -59,6 +59,9 @@ class Column:
     def equals(self, wanted: str) -> Flags:
         return self.map(lambda text: text == wanted, bool)
 
+    def numbered(self) -> Codes:
+        return np.where(self.equals(""), BLANK, self.codes)
+
     def indices_in(self, names: Sequence[str]) -> Codes:
         """Return each cell's index in `names`, or -1."""
         index = {name: position for position, name in enumerate(names)}
@@ -109,15 +112,6 @@ def coded(name: str, values: Iterable[Any], indices: Any) -> Column:
     return Column(name, list(code_of), np.array(codes, np.int32)).only(indices)
 
 
-def codes_of_text(cells: Any) -> Codes:
-    """Number Arrow's strings as `Table.codes` does, without making Python's."""
-    from pyarrow import compute
-
-    found = compute.utf8_trim(cells, PADDING).dictionary_encode().combine_chunks()
-    codes: Any = np.from_dlpack(found.indices)
-    return np.where(np.from_dlpack(compute.binary_length(found.dictionary))[codes], codes, BLANK)
-
-
 class Table(ABC):
     """A source whose columns are read only when asked for."""
 
@@ -133,7 +127,7 @@ class Table(ABC):
 
     def codes(self, positions: Sequence[int]) -> list[Codes]:
         """Number the values of these columns. A table may do that faster than it makes texts."""
-        return [np.where(one.equals(""), BLANK, one.codes) for one in self.read(positions)]
+        return [column.numbered() for column in self.read(positions)]
 
     def cells(self, position: int) -> Any:
         """Read a column whose values seldom repeat, without looking for those that do.
