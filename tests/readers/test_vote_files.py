@@ -496,7 +496,7 @@ def test_the_recipes_for_wide_and_ranked_tables():
         "wide": pd.DataFrame({"judge": ["j"], "y vs x": ["y"], "x vs z": [None]}),
         "ranked": pd.DataFrame({"judge": "j", "prompt": 1, "arm": ["x", "y"], "rank": [2, 1]}),
     }
-    _, wide, ranked = re.findall("```python\n(.*?)```", page, re.S)
+    *_, wide, ranked = re.findall("```python\n(.*?)```", page, re.S)
     for recipe in (wide, ranked):
         exec(recipe, tables)
         assert listed(read_votes(tables.pop("long"))) == [("j", "y", "x", 1)]
