@@ -211,11 +211,7 @@ class Agent(Readings):
             _check_outcome(outcome, may_be_missing=one == other)
             place = live.place_for(evaluator)
             if one != other:
-                vote = place, one, other, float(outcome)  # type: ignore[arg-type]
-                live.begin_round(len(history.votes) + 1)
-                live.stepper.observe(*vote)
-                history.votes.append(*vote)
-                history.unanswered.discard(place, one, other)
+                live.observe(place, one, other, float(outcome))  # type: ignore[arg-type]
             if place == len(history.evaluators):
                 history.enrol(evaluator)
 

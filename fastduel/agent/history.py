@@ -3,7 +3,7 @@
 import copy
 from array import array
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from fastduel.estimators.fading import fading_for
 from fastduel.estimators.options import TRUSTED
 from fastduel.policies.policy import Policy, as_policy
 from fastduel.problems.crowds import as_crowd
+from fastduel.storage.agent_file import Arrays
 from fastduel.support.checks import MAX_ARMS, MAX_EVALUATORS, InputError, flag, number, shown
 from fastduel.support.roster import Roster
 
@@ -25,6 +26,15 @@ def with_trusted(policy: Policy | str, trusted: Any) -> Policy:
     """Return the policy, trusting these evaluators besides those whom it names itself."""
     policy, keys = as_policy(policy), TRUSTED([trusted] if isinstance(trusted, str) else trusted)
     return policy.trusting([*keys, *policy.trusted]) if keys else policy
+
+
+class Checkpoint(NamedTuple):
+    """A stepper's memory after so many votes, fadings and selections. A replay can start there."""
+
+    votes: int
+    fadings: int
+    selections: int
+    memory: Arrays
 
 
 class History:
@@ -72,6 +82,7 @@ class History:
         """Start a new question. What the rule asked about the earlier arms cannot be replayed."""
         self.arms_changed_at = len(self.votes)
         self.selections = SelectionLog(len(self.arms) - len(self.retired))
+        self.checkpoints: list[Checkpoint] = []
 
     def retire(self, arm: int) -> None:
         self.retired |= {arm}
@@ -90,6 +101,11 @@ class History:
         self.fadings = array(
             "q", by_pairs.tobytes() + by_votes[by_votes < len(self.votes)].tobytes()
         )
+        self.checkpoints = [
+            one
+            for one in self.checkpoints
+            if one.votes <= index and one.fadings <= len(self.fadings)
+        ]
 
     def copy(self) -> "History":
         """Return one whose votes, fadings and selections later calls leave alone."""

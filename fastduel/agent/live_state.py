@@ -12,7 +12,7 @@ from collections.abc import Callable, Set
 import numpy as np
 import pyarrow as pa
 
-from fastduel.agent.history import History, Key
+from fastduel.agent.history import Checkpoint, History, Key
 from fastduel.agent.replaying import Replay
 from fastduel.agent.stepper import Stepper
 from fastduel.support.arrays import Floats
@@ -22,6 +22,7 @@ from fastduel.support.sizes import Sizes
 _FIRST_CAPACITY = 1024  # votes
 _GROWS_WHEN_FILLED = 0.75
 _UNKNOWN_RELIABILITY = 0.5
+_CHECKPOINT_GAP, _CHECKPOINT_GROWTH = 500, 1.05  # the next waits for both, in votes
 _SHORT_BACKLOG = 8  # rounds that a replay may make up while other calls wait
 
 
@@ -30,7 +31,7 @@ def _with_room_for(evaluator: int, sizes: Sizes) -> Sizes:
 
 
 class LiveState:
-    """Hold `lock` for `history`, `stepper`, `place_for` or `begin_round`, but no other."""
+    """Hold `lock` for `history`, `stepper`, `place_for`, `begin_round` and `observe` only."""
 
     def __init__(self, history: History, room_for_evaluators: int) -> None:
         self.history, self.lock = history, threading.RLock()
@@ -63,6 +64,27 @@ class LiveState:
         while (len(history.fadings) + 1) * stepper.fading.period < t:
             stepper.fade()
             history.fadings.append(len(history.votes))
+
+    def observe(self, evaluator: int, first: int, second: int, outcome: float) -> None:
+        history = self.history
+        self._keep_checkpoint()
+        self.begin_round(len(history.votes) + 1)
+        self.stepper.observe(evaluator, first, second, outcome)
+        history.votes.append(evaluator, first, second, outcome)
+        history.unanswered.discard(evaluator, first, second)
+
+    def _keep_checkpoint(self) -> None:
+        """Copy the memory now and then, so that undoing a recent vote need not replay them all."""
+        history, votes = self.history, len(self.history.votes)
+        if history.policy.rule.in_python:  # its state is out of reach
+            return
+        if history.checkpoints:
+            last = history.checkpoints[-1].votes
+            if votes < last + _CHECKPOINT_GAP or votes < last * _CHECKPOINT_GROWTH:
+                return
+        memory = {name: values.copy() for name, values in self.stepper.memory().items()}
+        latest = Checkpoint(votes, len(history.fadings), len(history.selections), memory)
+        history.checkpoints = [*history.checkpoints[-1:], latest]
 
     def grow_ahead(self) -> None:
         """Double the room for votes before it runs out, when growing would hold up every call."""
@@ -100,7 +122,7 @@ class LiveState:
             with self.lock:
                 self._make_room(self.history.evaluators.place(evaluator, or_next=True))
                 self.history.reliability[self.history.enrol(evaluator)] = reliability
-            self._rebuild(lambda sizes: sizes)
+            self._rebuild(lambda sizes: sizes, then=lambda: self.history.checkpoints.clear())
 
     def retire(self, arm: int) -> None:
         history, rule = self.history, self.history.policy.rule

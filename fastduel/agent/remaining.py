@@ -89,6 +89,15 @@ class Remaining:
         votes_at_refit = math.exp(whole.crowd[0]["sure_lead"] ** 2) - 3.0
         _rank(own, votes_at_refit, self._by_arm)
 
+    def estimator_for_asking(self) -> Any:
+        """Return the whole estimator, but led by a remaining arm, whose duels say whom to ask."""
+        whole = self._estimator
+        if not isinstance(whole, Scores):
+            return whole
+        merit = np.full_like(whole.posterior.merit, -math.inf)
+        merit[self._arms] = self.posterior.merit[: len(self._arms)]
+        return whole._replace(posterior=whole.posterior._replace(merit=merit))
+
     def chance_best(self) -> Callable[[], Floats]:
         """Return the slow work of drawing each one's chance to be best, on a copy."""
         posterior = copy.deepcopy(self.posterior)

@@ -1,4 +1,4 @@
-"""Play a history again from its start, since no estimator or rule can take a vote back."""
+"""Play a history again, from its start or a checkpoint, since no rule can take a vote back."""
 
 import heapq
 import math
@@ -28,9 +28,15 @@ class Replay:
 
     def resize(self, history: History, sizes: Sizes, reliability: Floats) -> None:
         """Build the first stepper, or one with more room that carries on from it."""
+        start = history.checkpoints[-1] if history.checkpoints and not self._sizes else None
+        if start:
+            self._votes, self._selections = start.votes, start.selections
+            self.fadings = history.fadings[: start.fadings]
         votes = history.votes.rows()[: self._votes]
         stepper = Stepper(history.policy, sizes, reliability, votes, self.fadings, history.retired)
-        if self._sizes:
+        if start:
+            stepper.restore(start.memory)
+        elif self._sizes:
             stepper.carry_on_from(self.stepper)
         self.stepper, self._sizes = stepper, sizes
 

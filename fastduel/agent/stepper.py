@@ -212,8 +212,10 @@ class Stepper:
         """Prepare the policy's way of asking, which is compiled apart since few agents use it."""
         calls, asking = Calls(), Asking(record(t=int), np.array(offered, np.int64), self.asks)
         asking.now[0]["t"] = t
-        is_rules = self.remaining and self.policy.way_to_ask == "own"
-        source = self.remaining if is_rules else self.estimator
+        source = self.estimator
+        if remaining := self.remaining:
+            is_rules = self.policy.way_to_ask == "own"
+            source = remaining if is_rules else remaining.estimator_for_asking()
         self.policy.prepare_ask(source, self.rule, asking, calls, handle := new_handles())
         calls.link()
         return calls, handle

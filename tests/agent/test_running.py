@@ -13,7 +13,9 @@ import fastduel as fd
 from fastduel import plugin
 from fastduel.agent import live_state
 from fastduel.agent.replaying import Replay
+from fastduel.agent.stepper import Stepper
 from fastduel.estimators.estimates import preference_matrix
+from fastduel.estimators.scoring.posterior import WORTH
 from tests.agent.test_agent import snapshot
 from tests.helpers import naive
 
@@ -38,7 +40,8 @@ def assert_alike(agent, twin):
 
 @pytest.mark.parametrize("is_asked", [False, True])
 @pytest.mark.parametrize("policy", ["bs-ts", "bs-un", "bs-ts:half_life=30", "ucb:half_life=4"])
-def test_an_undone_vote_was_never_cast(policy, is_asked):
+def test_an_undone_vote_was_never_cast(policy, is_asked, monkeypatch):
+    monkeypatch.setattr(live_state, "_CHECKPOINT_GAP", 12)
     votes = list(naive.random_votes(np.random.default_rng(0), 4, 5, 32))
     for place in (0, 14, 30, 31):
         agent, twin = fd.Agent(policy, 4, 6), fd.Agent(policy, 4, 6)
@@ -53,6 +56,25 @@ def test_an_undone_vote_was_never_cast(policy, is_asked):
         assert agent.undo(5) == (3, 1, 0.5)
         for one in (agent, copy.deepcopy(agent)):
             assert_alike(one, twin)
+
+
+@pytest.mark.parametrize("policy", ["mbtw", "active-ranking", "bs-un:refit_every=3", "bs-ts-k"])
+def test_a_recent_vote_is_undone_from_a_checkpoint(policy, monkeypatch):
+    monkeypatch.setattr(live_state, "_CHECKPOINT_GAP", 10)
+    agent, twin = (fd.Agent(policy, 3, 2, reliability=0.9) for _ in range(2))
+    for one in (agent, twin):
+        for n in range(45):
+            if n == 20:
+                one.add_arm()
+            if n == 42 and policy == "bs-ts-k":
+                one.set_reliability(0, 0.7)
+            one.observe(0, *sorted(one.select(0, distinct=True)), n % 4 > 0)
+    agent.observe(1, 0, 1, 0)
+    heard, observe = [], Stepper.observe
+    monkeypatch.setattr(Stepper, "observe", lambda *vote: heard.append(observe(*vote)))
+    agent.undo(1)
+    assert len(heard) == (3 if policy == "bs-ts-k" else 5)
+    assert snapshot(agent) == snapshot(twin)
 
 
 def test_undo_goes_back_one_vote_at_a_time():
@@ -145,6 +167,19 @@ def test_the_leaderboard_marks_a_retired_arm_and_gives_its_chance_to_the_rest():
     changed = {"rank": None, "chance_best": 0, "retired": True}
     assert board.arms.to_pylist()[2] == before.arms.to_pylist()[0] | changed
     assert board.arms["chance_best"].to_pylist()[:2] == pytest.approx([0.5, 0.5], abs=0.1)
+
+
+def test_the_worth_of_an_evaluator_follows_the_leader_that_remains():
+    agent = fd.Agent("bs-ts:ask=thompson", 4, 9)
+    for n in range(240):
+        agent.observe(1 + n % 8, n % 3, n % 3 + 1, 1)
+    for n in range(60):  # a fan of arm 1 has little to say once that arm leads
+        agent.observe(0, 1, (0, 2, 3)[n % 3], 1)
+    agent.retire(0)
+    agent.ask()
+    asked = agent._state.remaining.estimator_for_asking().posterior
+    assert asked.merit[:4].argmax() == 1
+    assert asked.evaluators[WORTH, :9].argmin() == 0
 
 
 def test_a_users_rule_reads_the_raw_wins_of_the_remaining_arms():
