@@ -31,7 +31,7 @@ def _with_room_for(evaluator: int, sizes: Sizes) -> Sizes:
 
 
 class LiveState:
-    """Hold `lock` for `history`, `stepper`, `place_for`, `begin_round` and `observe` only."""
+    """Hold `lock` for `history`, `stepper`, `place_for`, `begin_round` or `observe`; no other."""
 
     def __init__(self, history: History, room_for_evaluators: int) -> None:
         self.history, self.lock = history, threading.RLock()

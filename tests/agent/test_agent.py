@@ -239,7 +239,7 @@ for policy in ("bs-find:ask=thompson", "dts-b:ask=best", "bs-k"):
     for n in range(1100):
         agent.observe(f"e{n % 40}", 0, 1, n % 2)
     agent.add_arm(), agent.ask(), agent.select(0, among=[0, 3]), agent.answer, agent.radius
-    agent.retire(2), agent.undo(0), agent.observe(0, 0, 1, 1), agent.select(0, fresh=True)
+    agent.retire(2), agent.undo("e0"), agent.observe(0, 0, 1, 1), agent.select(0, fresh=True)
     agent.ask()
     repr(agent.leaderboard()), agent.save(sys.argv[1])
     Dispatcher.compile = compile

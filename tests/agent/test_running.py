@@ -244,7 +244,7 @@ def test_fresh_pairs_keep_to_the_policys_preference():
 
 
 def test_when_no_pair_is_fresh_the_policy_chooses_freely():
-    agent = fd.Agent("dts", 4, distinct=True)
+    agent = fd.Agent("bs-ts", 4, distinct=True)
     agent.observe("ann", 2, 3, 1)
     assert set(agent.select("ann", among=[2, 3], fresh=True)) == {2, 3}
 
