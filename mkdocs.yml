@@ -31,6 +31,7 @@ nav:
       - figures.md
   - Real votes:
       - fitting.md
+      - planning.md
       - fitting-model.md
       - agent.md
       - vote-files.md

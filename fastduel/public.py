@@ -14,6 +14,7 @@ from fastduel.estimators.formulas import (
     estimate_reliability,
 )
 from fastduel.fitting.api import Replay, fit
+from fastduel.fitting.plan import VotePlan
 from fastduel.fitting.result import Fit
 from fastduel.paper import reproduce
 from fastduel.policies.policy import Policy
@@ -51,6 +52,7 @@ __all__ = [
     "Replay",
     "Results",
     "Submatrix",
+    "VotePlan",
     "Votes",
     "confidence_radius",
     "estimate_jointly",

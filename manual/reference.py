@@ -13,7 +13,7 @@ _GROUPS = {
     "Results": "Results format_table",
     "Problems": "BradleyTerry Intransitive Mallows Instance Instances Submatrix Generated Phases "
     "Beta Mixture Arrivals read_matrix Matrix",
-    "Votes": "read_votes Votes fit Fit Replay",
+    "Votes": "read_votes Votes fit Fit VotePlan Replay",
     "Agent": "Agent Leaderboard",
     "Paper": "reproduce Reproduction table1_instance estimate_preferences estimate_reliability "
     "estimate_jointly confidence_radius",

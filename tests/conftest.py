@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from fastduel.engine.columns import USER_METRICS
+from fastduel.fitting import planning
 from fastduel.kernels.jit import JIT_ENABLED
 from fastduel.policies import catalogue
 from fastduel.problems.generated import PROBLEMS
@@ -15,6 +16,13 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if not JIT_ENABLED and item.get_closest_marker("compiled"):
             item.add_marker(pytest.mark.skip(reason="needs the JIT"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _few_worlds_without_the_jit():
+    """Every report holds a plan, whose searches take minutes as Python."""
+    if not JIT_ENABLED:
+        planning.WORLDS, planning.MOST_VOTES = 4, 200
 
 
 @pytest.fixture

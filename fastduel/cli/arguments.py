@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from fastduel.engine.settings import JOBS, RUN_SETTINGS, SEED
 from fastduel.fitting.settings import FIT_SETTINGS
+from fastduel.policies.tolerances import DELTA, EPSILON
 from fastduel.problems.settings import SETTINGS
 from fastduel.support.option_text import read_value
 from fastduel.support.settings import Setting
@@ -213,11 +214,15 @@ def _add_fit(parser: Parser) -> None:
     about = "CSV, TSV, JSON, JSON Lines or Parquet; NAME=FILE names a file's one evaluator"
     add("votes", nargs="+", metavar="VOTES", help=about)
     _add_settings(parser, *FIT_SETTINGS.values())
+    planning = parser.add_argument_group("what to buy next")
+    about = "say whether the winner is decided, or which votes to buy"
+    planning.add_argument("--plan", action="store_true", help=about)
+    _add_settings(planning, EPSILON, DELTA)
     add("--out", metavar="DIR", help="save the tables, plots and report.html here")
     add("--overwrite", action="store_true", help="replace what --out holds")
     _add_format(parser)
-    about = "for csv, markdown and latex (default: %(default)s)"
-    add("--table", choices=("arms", "evaluators"), default="arms", help=about)
+    about = "for csv, markdown and latex (default: arms, or with --plan its pairs)"
+    add("--table", choices=("arms", "evaluators", "pairs"), help=about)
     _add_log(parser)
 
 

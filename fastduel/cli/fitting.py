@@ -14,14 +14,18 @@ from fastduel.cli.arguments import LOG_OPTIONS, given
 from fastduel.display.tables import format_table
 from fastduel.display.text import for_terminal
 from fastduel.fitting.api import fit as fit_log
+from fastduel.fitting.plan import VotePlan, check_plannable
 from fastduel.fitting.result import Fit, fit_in_words
 from fastduel.fitting.settings import FIT_SETTINGS
+from fastduel.policies.tolerances import DELTA, EPSILON
 from fastduel.readers.votes.log import Votes
 from fastduel.readers.votes.reader import read_votes
 from fastduel.support.checks import InputError
 from fastduel.support.files import AlreadyExistsError, as_path, check_writable, write_text
+from fastduel.support.settings import by_name, with_defaults
 
 _FILES = ("arms.csv", "evaluators.csv", "arms.png", "evaluators.png", "report.html")
+_PAIRS = "pairs.csv"
 
 
 def _source(word: str) -> str | dict[str, str]:
@@ -42,29 +46,35 @@ def read_log(arguments: Namespace) -> Votes:
     return read_votes(sources if len(sources) > 1 else sources[0], **options)
 
 
-def _save(found: Fit, folder: Path) -> None:
+def _save(found: Fit, plan: VotePlan | None, folder: Path) -> None:
     from fastduel.display.canvas import save_figure
 
     write_text(folder / "arms.csv", f"{format_table(found.arms, 'csv')}\n")
     write_text(folder / "evaluators.csv", f"{format_table(found.evaluators, 'csv')}\n")
     save_figure(found.plot(), folder / "arms.png")
     save_figure(found.plot_evaluators(), folder / "evaluators.png")
-    found.report(folder / "report.html")
-    print(f"Saved {', '.join(_FILES)} in {folder}", file=sys.stderr)
+    found.report(folder / "report.html", plan)
+    if plan:
+        write_text(folder / _PAIRS, f"{format_table(plan.pairs, 'csv')}\n")
+    names = (*_FILES, _PAIRS) if plan else _FILES
+    print(f"Saved {', '.join(names)} in {folder}", file=sys.stderr)
 
 
-def _print(fits: dict[Any, Fit], arguments: Namespace) -> None:
+def _print(fits: dict[Any, Fit], plans: dict[Any, VotePlan], arguments: Namespace) -> None:
     """Print the fits, keyed by the values of --by. Without --by, the one key is None."""
     if arguments.format == "text":
-        print(*fits.values(), sep="\n\n")
+        parts = [part for value in fits for part in (fits[value], plans.get(value)) if part]
+        print(*parts, sep="\n\n")
     elif arguments.format == "json":
-        records = {value: _record(found) for value, found in fits.items()}
+        records = {value: _record(found, plans.get(value)) for value, found in fits.items()}
         print(json.dumps(records.get(None, records), indent=2))
     else:
         tables = []
         for value, found in fits.items():
-            print(*map(for_terminal, fit_in_words(found)), sep="\n", file=sys.stderr)
-            table = getattr(found, arguments.table)
+            advice = plans[value].advice if value in plans else ()
+            print(*map(for_terminal, [*fit_in_words(found), *advice]), sep="\n", file=sys.stderr)
+            name = arguments.table or ("pairs" if plans else "arms")
+            table = plans[value].pairs if name == "pairs" else getattr(found, name)
             if value is not None:
                 table = table.add_column(0, "by", [[value] * len(table)])
             tables.append(table)
@@ -72,8 +82,10 @@ def _print(fits: dict[Any, Fit], arguments: Namespace) -> None:
         print(format_table(together, arguments.format))
 
 
-def _record(found: Fit) -> dict[str, Any]:
+def _record(found: Fit, plan: VotePlan | None) -> dict[str, Any]:
     tables = {name: getattr(found, name).to_pylist() for name in ("arms", "evaluators", "effects")}
+    if plan:
+        tables["plan"] = vars(plan) | {"pairs": plan.pairs.to_pylist()}
     return {"method": found.method, "converged": found.converged, "notes": found.notes, **tables}
 
 
@@ -82,19 +94,35 @@ def _subfolder(number: int, value: str) -> str:
     return f"{number}-{re.sub(r'[^A-Za-z0-9_-]+', '_', value)[:40]}"
 
 
+def _planning(arguments: Namespace) -> dict[str, float] | None:
+    """Return the checked keywords of `Fit.plan`, if any flag asks for a plan."""
+    keywords = given(arguments, "epsilon", "delta")
+    if not (arguments.plan or keywords or arguments.table == "pairs"):
+        return None
+    check_plannable(arguments.method)
+    return with_defaults(keywords, by_name(EPSILON, DELTA))
+
+
 def fit(arguments: Namespace) -> None:
+    planning = _planning(arguments)
     folder = None if arguments.out is None else as_path(arguments.out)
     if folder:
         check_writable(folder)
         inside = "" if arguments.by is None else "*-*/"
-        taken = [path for name in _FILES for path in folder.glob(inside + name)]
+        names = (*_FILES, _PAIRS) if planning else _FILES
+        taken = [path for name in names for path in folder.glob(inside + name)]
         if taken and not arguments.overwrite:
             raise AlreadyExistsError(f"{taken[0]} exists; add --overwrite, or use another folder")
     found = fit_log(read_log(arguments), **given(arguments, *FIT_SETTINGS))
     fits = {None: found} if arguments.by is None else found
+    plans = {value: one.plan(**planning) for value, one in fits.items()} if planning else {}
     try:
         if folder:
             for number, (value, one) in enumerate(fits.items(), 1):
-                _save(one, folder if value is None else folder / _subfolder(number, value))
+                _save(
+                    one,
+                    plans.get(value),
+                    folder if value is None else folder / _subfolder(number, value),
+                )
     finally:
-        _print(fits, arguments)
+        _print(fits, plans, arguments)

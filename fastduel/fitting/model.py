@@ -9,6 +9,7 @@ from fastduel.readers.votes.log import Votes, differences_in
 from fastduel.support.arrays import Floats, Ints
 
 if TYPE_CHECKING:
+    from fastduel.fitting.outlook import Outlook
     from fastduel.fitting.uncertainty import Uncertainty
 
 _SUREST = 0.999  # mean lead, for an evaluator who is sharper than the scale
@@ -37,6 +38,7 @@ class Model(NamedTuple):
     fans: Ints
     favourites: Ints
     pulls: Floats
+    outlook: "Outlook"
     depends_on: tuple[str, ...] = ()  # the unused columns across which the leader differs
 
     def difference(self, arm: int, other: int) -> tuple[float, float, float]:

@@ -14,6 +14,7 @@ from fastduel.fitting.design import Design
 from fastduel.fitting.estimate import Estimate
 from fastduel.fitting.evaluators import evaluator_table
 from fastduel.fitting.model import Model, places_among
+from fastduel.fitting.outlook import outlook_of
 from fastduel.fitting.pairwise import fit_pairwise
 from fastduel.fitting.ranking import SCALES, Ranking, arm_table, centring, rank_arms
 from fastduel.fitting.request import Request
@@ -143,6 +144,7 @@ def fit_votes(votes: Votes, request: Request, honesty: Floats) -> tuple[Fit, Flo
         favourites=cells.subject[favourites.cell],
         pulls=favourites.direction * favourites.pulls(),
         depends_on=tuple(one.column for one in dependences),
+        outlook=outlook_of(estimate, voters.trusted),
     )
     found = Fit(
         arms=arms.sort_by([("group", "ascending"), ("rank", "ascending")]),

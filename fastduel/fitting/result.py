@@ -11,7 +11,9 @@ from fastduel.display.plot_settings import PLOT
 from fastduel.display.tables import format_table
 from fastduel.display.text import for_terminal
 from fastduel.fitting.model import Model
+from fastduel.fitting.plan import VotePlan, check_plannable, html_blocks
 from fastduel.fitting.printing import Section, arm_section, evaluator_section
+from fastduel.policies.tolerances import DELTA, EPSILON
 from fastduel.readers.votes.log import Votes, counted
 from fastduel.readers.votes.reader import as_votes
 from fastduel.support.arrays import Floats
@@ -110,6 +112,31 @@ class Fit:
         """
         return self._model.predict(as_votes(votes))
 
+    def plan(self, epsilon: float = EPSILON.default, delta: float = DELTA.default) -> VotePlan:
+        """Say whether the winner is decided, or it is a draw, or which votes to buy next.
+
+        Parameters
+        ----------
+        epsilon
+            A winner is good enough if no arm beats it with a chance above ½ + epsilon.
+        delta
+            The chance of a wrong winner that is allowed.
+
+        Returns
+        -------
+        A `VotePlan`.
+
+        Examples
+        --------
+        >>> plan = fit.plan(epsilon=0.02)
+        >>> plan.leader, plan.votes == 0 or plan.low <= plan.votes <= plan.high
+        ('0', True)
+        """
+        from fastduel.fitting.planning import make_plan
+
+        check_plannable(self.method)
+        return make_plan(self._model, EPSILON(epsilon), DELTA(delta))
+
     @taking(PLOT)
     def plot(self, metric: str = "score", **keywords: Any) -> "Figure":
         """Plot the best 60 arms, with their 95% intervals.
@@ -160,20 +187,28 @@ class Fit:
         with drawing(keywords) as canvas:
             return plot_evaluators(canvas, self.evaluators, metric)
 
-    def report(self, path: PathLike) -> None:
-        """Write one HTML page with the notes, tables and plots. It needs no network.
+    def report(self, path: PathLike, plan: VotePlan | None = None) -> None:
+        """Write one HTML page with the notes, a plan, tables and plots. It needs no network.
 
         Parameters
         ----------
         path
             The file to write or replace.
+        plan
+            In place of `fit.plan()`. The pairwise method has none.
 
         Examples
         --------
         >>> fit.report("fit.html")
         """
+        if not isinstance(plan, VotePlan | None):
+            raise InputError(f"plan must come from fit.plan(), not {shown(plan)}; or leave it out")
         arms, evaluators = self._sections(_REPORTED_ROWS, _REPORTED_ROWS)
         blocks = [page.paragraph(line) for line in self._answer]
+        if plan is None and self.method != "pairwise":
+            plan = self.plan()
+        if plan is not None:
+            blocks += [page.heading("What to buy next"), *html_blocks(plan, _REPORTED_ROWS)]
         for name, (caption, table), figure in (
             ("Arms", arms, self.plot()),
             ("Evaluators", evaluators, self.plot_evaluators()),

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from fastduel.kernels.jit import inlined
-from fastduel.kernels.lanes import LANES, splat, store
+from fastduel.kernels.lanes import LANES, load, splat, store
 from fastduel.support.arrays import Flags, Floats, Ints
 
 
@@ -26,6 +26,12 @@ def fill_lanes(array: Floats, value: float) -> None:
     """Fill a padded array, a whole vector at a time."""
     for start in range(0, array.size, LANES):
         store(array, start, splat(value))
+
+
+@inlined
+def copy_lanes(target: Floats, source: Floats) -> None:
+    for start in range(0, source.size, LANES):
+        store(target, start, load(source, start))
 
 
 @inlined

@@ -10,7 +10,7 @@ from fastduel.estimators.options import ASK, STOPPING_RISK, TRUSTED
 from fastduel.kernels.calls import Calls
 from fastduel.policies.catalogue import ESTIMATORS, Recipe, built_in_options
 from fastduel.policies.rule import SKIP
-from fastduel.policies.stopping import DELTA
+from fastduel.policies.tolerances import DELTA
 from fastduel.support.arrays import Ints
 from fastduel.support.checks import MAX_EVALUATORS, InputError, one_of, shown, suggestion
 from fastduel.support.roster import Roster

@@ -27,13 +27,9 @@ from fastduel.policies.rule import (
     reset_rule,
 )
 from fastduel.support.arrays import Floats, Ints, Record, buffer, record
-from fastduel.support.settings import Setting, by_name, real_number
+from fastduel.support.settings import by_name
 from fastduel.support.sizes import Sizes
 
-EPSILON = Setting("epsilon", 0.05, real_number(0, 0.5), "how far from the best an answer may be")
-DELTA = Setting(
-    "delta", 0.05, real_number(0, 1, above=True), "the chance of failure that it allows"
-)
 GOALS = ("best", "unbeaten", "borda")
 
 

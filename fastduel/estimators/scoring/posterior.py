@@ -15,7 +15,6 @@ from fastduel.kernels.scalars import larger
 from fastduel.support.arrays import Flags, Floats, Record, buffer, record
 from fastduel.support.sizes import Sizes
 
-TAU = 0.5
 PRIOR_MEAN, PRIOR_VARIANCE = 0.5, 0.49  # of w, before it is cut to [−1, 1]
 _MOST_DRAWS, _LEAST_DRAWS, _MOST_CELLS = 4000, 100, 20_000_000
 
@@ -38,6 +37,7 @@ class Posterior(NamedTuple):
     crowd: Record  # see `new_posterior`
     merit: Floats
     cyclic: Flags  # every arm surely loses to some other
+    tau: float = 0.5  # the standard deviation of each pair's own term
 
 
 def new_posterior(sizes: Sizes) -> Posterior:
@@ -80,7 +80,7 @@ def clear_posterior(posterior: Posterior) -> None:
     for arm in range(len(posterior.root)):
         posterior.root[arm, arm] = 1.0
     fill_lanes(posterior.pairs, 0.0)
-    fill_lanes(posterior.pairs[VARIANCE], 2.0 + TAU**2)
+    fill_lanes(posterior.pairs[VARIANCE], 2.0 + posterior.tau**2)
     fill_lanes(posterior.pairs[SHRINKAGE], 1.0)
     fill_lanes(posterior.evaluators[WEIGHT_VARIANCE], PRIOR_VARIANCE)
     fill_lanes(posterior.evaluators[WORTH], 1.0)
@@ -135,7 +135,7 @@ def arm_intervals(posterior: Posterior, arms: int) -> dict[str, Floats]:
     for start in range(0, draws, step):
         count = min(step, draws - start)
         drawn = posterior.scores[:arms] + rng.normal(size=(count, arms)) @ posterior.root[:, :arms]
-        noise = np.triu(rng.normal(0, TAU, (count, arms, arms)), 1)
+        noise = np.triu(rng.normal(0, posterior.tau, (count, arms, arms)), 1)
         log_odds = shrinkage * (drawn[:, :, None] - drawn[:, None, :] + pull)
         log_odds += np.sqrt(shrinkage) * (noise - noise.transpose(0, 2, 1))
         flipped = rng.random(count) < normal_cdf(-posterior.crowd[0]["sign_evidence"])

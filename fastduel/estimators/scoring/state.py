@@ -25,6 +25,8 @@ class Scores(NamedTuple):
     trusted: Flags
     has_trusted: bool
     taste_risk: float  # the chance that the others' shared taste is stronger than is allowed for
+    prior_precision: Floats  # of the scores
+    prior_force: Floats  # that times their prior mean
     votes: Floats  # in all, as they have faded
     # Each step of a refit works in rows of these, which it names.
     by_pair: Floats
@@ -52,6 +54,8 @@ def new_scores(sizes: Sizes, options: Mapping[str, Any], is_told: bool = False) 
         trusted=trusted,
         has_trusted=bool(trusted.any()),
         taste_risk=options.get(STOPPING_RISK, 1.0) / 2,  # a rule that never stops takes the median
+        prior_precision=np.eye(sizes.arms, arms),
+        prior_force=buffer(arms),
         votes=buffer(1),
         by_pair=buffer((6, pairs)),
         by_evaluator=buffer((2, evaluators)),

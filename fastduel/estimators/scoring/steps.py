@@ -11,14 +11,13 @@ from fastduel.estimators.scoring.posterior import (
     PRIOR_VARIANCE,
     PULL,
     SHRINKAGE,
-    TAU,
     VARIANCE,
     WEIGHT_VARIANCE,
 )
 from fastduel.estimators.scoring.records import beliefs_of, counted_votes
 from fastduel.estimators.scoring.state import Scores
 from fastduel.estimators.scoring.tastes import kept_share
-from fastduel.kernels.filling import fill_lanes
+from fastduel.kernels.filling import copy_lanes, fill_lanes
 from fastduel.kernels.gaussian import add_multiple, half_tanh, invert, truncated_moments
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import (
@@ -88,16 +87,16 @@ def fit_scores(estimator: Scores) -> None:
     estimates, posterior, rows = estimator.estimates, estimator.posterior, estimator.by_pair
     pairs, margin, mass, residual = posterior.pairs, rows[_MARGIN], rows[_MASS], rows[_RESIDUAL]
     precision, force, pair = estimator.precision, estimator.by_arm[0], 0
-    fill_lanes(precision, 0.0)
-    fill_lanes(force, 0.0)
+    square = posterior.tau**2
+    copy_lanes(precision, estimator.prior_precision)
+    copy_lanes(force, estimator.prior_force)
     for high in range(estimates.arms):
-        precision[high, high] = 1.0
         for low in range(high):
             slope = 0.5 * (1.0 - margin[pair] * margin[pair])
             h = slope * slope * mass[pair]
-            b, shrinkage = h * pairs[LOG_ODDS, pair] + slope * residual[pair], 1 / (1 + TAU**2 * h)
-            pairs[SHRINKAGE, pair], pairs[PULL, pair] = shrinkage, TAU**2 * b
-            precision[low, high] = -shrinkage * h
+            b, shrinkage = h * pairs[LOG_ODDS, pair] + slope * residual[pair], 1 / (1 + square * h)
+            pairs[SHRINKAGE, pair], pairs[PULL, pair] = shrinkage, square * b
+            precision[low, high] -= shrinkage * h
             precision[low, low] += shrinkage * h
             precision[high, high] += shrinkage * h
             force[low] += shrinkage * b
@@ -125,7 +124,7 @@ def fit_pairs(estimator: Scores) -> None:
             shrinkage = pairs[SHRINKAGE, pair]
             x = shrinkage * (scores[low] - scores[high] + pairs[PULL, pair])
             apart = covariance[low, low] + covariance[high, high] - 2.0 * covariance[high, low]
-            variance = shrinkage * (shrinkage * apart + TAU**2)
+            variance = shrinkage * (shrinkage * apart + estimator.posterior.tau**2)
             pairs[LOG_ODDS, pair], pairs[VARIANCE, pair] = x, variance
             pair += 1
     half = splat(0.5)

@@ -25,7 +25,7 @@ from fastduel.policies.function_rule import Steps, function_rule
 from fastduel.policies.rules import btm
 from fastduel.policies.rules.parts.picking import count_set, next_set
 from fastduel.policies.rules.parts.survivors import credit, share_won
-from fastduel.policies.stopping import DELTA, EPSILON
+from fastduel.policies.tolerances import DELTA, EPSILON
 from fastduel.support.arrays import Flags, Floats, Ints
 from fastduel.support.checks import MAX_ARMS, InputError, whole
 from fastduel.support.settings import Setting

@@ -23,7 +23,7 @@ from fastduel.kernels.scalars import larger
 from fastduel.policies.function_rule import Steps, function_rule
 from fastduel.policies.rules.parts.picking import count_set, next_set
 from fastduel.policies.rules.parts.survivors import credit, share_won
-from fastduel.policies.stopping import DELTA, EPSILON
+from fastduel.policies.tolerances import DELTA, EPSILON
 from fastduel.support.arrays import Flags, Floats, Ints
 
 

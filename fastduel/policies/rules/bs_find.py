@@ -24,7 +24,8 @@ from fastduel.kernels.random import Stream
 from fastduel.policies.rule import Menu, Vote, choose, notice, notice_fading, rate_arms, reset_rule
 from fastduel.policies.rules import thompson
 from fastduel.policies.rules.thompson import Thompson
-from fastduel.policies.stopping import DELTA, EPSILON, has_enough, with_stopping
+from fastduel.policies.stopping import has_enough, with_stopping
+from fastduel.policies.tolerances import DELTA, EPSILON
 from fastduel.support.arrays import Floats
 from fastduel.support.sizes import Sizes
 

@@ -22,7 +22,7 @@ from fastduel.policies.accessors import evidence, preference, width
 from fastduel.policies.function_rule import Steps, function_rule
 from fastduel.policies.rules.parts.picking import choice, count_set
 from fastduel.policies.rules.parts.survivors import rate_survivors
-from fastduel.policies.stopping import DELTA, EPSILON
+from fastduel.policies.tolerances import DELTA, EPSILON
 from fastduel.support.arrays import Flags, Floats, Ints
 from fastduel.support.settings import Setting, real_number
 

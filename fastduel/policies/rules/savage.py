@@ -21,7 +21,7 @@ from fastduel.policies.accessors import preference, width
 from fastduel.policies.function_rule import Steps, function_rule
 from fastduel.policies.rules.parts.picking import next_set
 from fastduel.policies.rules.parts.survivors import idle_if_last, rate_survivors
-from fastduel.policies.stopping import DELTA
+from fastduel.policies.tolerances import DELTA
 from fastduel.support.arrays import Flags, Ints
 
 

@@ -22,7 +22,6 @@ from fastduel.estimators.scoring.posterior import (
     POWER,
     PULL,
     SHRINKAGE,
-    TAU,
     VARIANCE,
     WEIGHT_VARIANCE,
     Posterior,
@@ -133,12 +132,12 @@ def _draw_scores(posterior: Posterior, narrowing: float, drawn: Floats, stream: 
 
 @inlined
 def _draw_lead(
-    pairs: Floats, drawn: Floats, i: int, j: int, narrowing: float, stream: Stream
+    posterior: Posterior, drawn: Floats, i: int, j: int, narrowing: float, stream: Stream
 ) -> float:
     """Draw x[i,j], given the drawn scores, as λ·(s̃[i] − s̃[j] + τ²b) + κτ√λ·N(0, 1)."""
-    pair = pair_index(i, j)
+    pairs, pair = posterior.pairs, pair_index(i, j)
     shrinkage, pull = pairs[SHRINKAGE, pair], pairs[PULL, pair] * (1.0 if i < j else -1.0)
-    noise = narrowing * TAU * math.sqrt(shrinkage) * normal(stream)
+    noise = narrowing * posterior.tau * math.sqrt(shrinkage) * normal(stream)
     return shrinkage * (drawn[i] - drawn[j] + pull) + noise
 
 
@@ -167,7 +166,7 @@ def _copeland_winner(rule: Thompson, menu: Menu, narrowing: float, stream: Strea
     for place in range(menu.arms.size):
         i = menu.arms[place]
         for j in menu.arms[:place]:
-            won = _draw_lead(rule.posterior.pairs, rule.drawn, i, j, narrowing, stream) > 0.0
+            won = _draw_lead(rule.posterior, rule.drawn, i, j, narrowing, stream) > 0.0
             rule.values[i if won else j] += 1.0
     return pick_best(rule.values, menu.penalty, stream)
 
@@ -238,7 +237,7 @@ def _choose(
         elif tests_sign:
             values[arm] = lead_over(pairs, leader, arm)
         else:
-            values[arm] = _draw_lead(pairs, rule.drawn, arm, leader, narrowing, stream)
+            values[arm] = _draw_lead(posterior, rule.drawn, arm, leader, narrowing, stream)
             if posterior.cyclic[0] and _is_settled(posterior, arm, leader):
                 values[arm] -= 1e6  # a settled loss teaches nothing
     # A draw with n positive leads could have been proposed in n ways.

@@ -23,7 +23,7 @@ from fastduel.policies.function_rule import Steps, function_rule
 from fastduel.policies.rule import Rule
 from fastduel.policies.rules.parts.picking import choice, count_set
 from fastduel.policies.rules.parts.survivors import idle_if_last, rate_survivors
-from fastduel.policies.stopping import DELTA
+from fastduel.policies.tolerances import DELTA
 from fastduel.support.arrays import Flags, Floats, Ints
 from fastduel.support.checks import MAX_ARMS, InputError
 from fastduel.support.settings import Setting, real_number, whole_number
