@@ -46,12 +46,13 @@ def test_a_clear_winner_is_decided():
 
 
 @pytest.mark.compiled
-def test_equal_leaders_are_a_draw_only_at_a_wide_enough_epsilon():
+def test_equal_leaders_are_a_draw_only_at_a_wide_enough_epsilon(monkeypatch):
     fit = fit_of(exact_rows(ab=(1010, 1000), ac=(80, 20), bc=(80, 20)))
     plan = fit.plan()
     assert (plan.verdict, plan.votes) == ("draw", 0) and "between 'a' and 'b'" in repr(plan)
     assert fit.plan(epsilon=0.01).votes > 1000
-    assert fit.plan(epsilon=0).high == planning.MOST_VOTES
+    monkeypatch.setattr(planning, "MOST_VOTES", 5000)
+    assert "to over 5,000" in repr(fit.plan(epsilon=0))
 
 
 def test_it_buys_the_pair_that_is_in_doubt():
