@@ -91,7 +91,7 @@ def _record(found: Fit, plan: VotePlan | None) -> dict[str, Any]:
 
 def _subfolder(number: int, value: str) -> str:
     """Name a folder for a value of --by. Its number keeps similar values apart."""
-    return f"{number}-{re.sub(r'[^A-Za-z0-9_-]+', '_', value)[:40]}"
+    return f"{number}-{re.sub(r'[^A-Za-z0-9_-]+', '_', value)[:40] or 'blank'}"
 
 
 def _planning(arguments: Namespace) -> dict[str, float] | None:

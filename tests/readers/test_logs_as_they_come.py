@@ -127,6 +127,8 @@ def test_copies_count_once():
         ("id,a,b,winner,note|1,x,y,a,p|1,x,y,a,q", 2),
         ("id,a,b,winner,note|1,x,y,a|1,x,y,a|2,x,y,a,p", 2),
         ("at,a,b,winner|2024-01-02 10:00:01,x,y,a|2024-01-02 10:00:01,x,y,a", 1),
+        ("id,a,b,winner|1,x,y,a|1,X,y,a|1,\uff58,y,a", 1),
+        ("id,winner,loser|1,x,y|1,y,x", 2),
         ("id,a,b,wins_a,wins_b|1,x,y,3,2|1,x,y,3,2", 5),
     ],
 )
@@ -211,6 +213,7 @@ def test_each_winner_column_is_a_vote(file):
         ("home,away,home_score,away_score|A,B,3,0|A,B,2,2|A,B,9,10", {}, [1, 0.5, 0], [1, 1, 1]),
         ("home_team,away_team,away_goals,home_goals|x,y,1,0|x,y,NA,NA", {"skip": "NA"}, [0], [1]),
         ("a,b,score_a,score_b|x,y,-1,-2.5", {"winner": ["score_b", "score_a"]}, [1], [1]),
+        ("home,away,home_score,away_score|x,y,1,0|x,y,,2", {"skip": ""}, [1], [1]),
         ("a,b,score_a,score_b,winner|x,y,9,1,b", {}, [0], [1]),
         ("a,b,winner|Ash,Elm,ash|Ash,Elm,ELM", {}, [1, 0], [1, 1]),
     ],

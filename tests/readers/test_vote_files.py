@@ -202,7 +202,8 @@ def test_names_that_look_alike_are_kept_apart_and_reported(read):
     votes = read("winner,loser\nGPT 4,gpt\xa04\n")
     assert len(votes.arms) == 2
     assert "look alike" in repr(votes)
-    assert "look alike" in repr(read("winner,loser\nash,\x1b[32mash\x1b[0m\n"))
+    with pytest.warns(UserWarning, match="look alike"):
+        assert "look alike" in repr(read("winner,loser\nash,\x1b[32mash\x1b[0m\n"))
     assert "look alike" not in repr(read(CSV))
 
 

@@ -11,6 +11,7 @@ from fastduel.readers.votes import spelling
 from fastduel.readers.votes.groupings import read_groupings
 from fastduel.readers.votes.header import Named
 from fastduel.readers.votes.log import Origin, Votes, counted
+from fastduel.readers.votes.names import with_names_checked
 from fastduel.readers.votes.repeats import Repeats, Roles
 from fastduel.readers.votes.rows import NO_VOTES, POOLED_EVALUATOR, Reading
 from fastduel.readers.votes.spelling import key, listed, option, words
@@ -30,7 +31,7 @@ class Part:
     reading: Reading
 
 
-def join(parts: Sequence[Part], wanted: dict[str, list[str]], named: Named) -> Votes:
+def join(parts: Sequence[Part], wanted: dict[str, list[str]], named: Named, exact: bool) -> Votes:
     """Read the rows of each part that have the wanted cells, and return all their votes."""
     origins = [part.origin for part in parts]
     tables, sizes = [one.reading.table for one in parts], [len(one.reading.rows) for one in parts]
@@ -84,6 +85,7 @@ def join(parts: Sequence[Part], wanted: dict[str, list[str]], named: Named) -> V
         count=values("count") if any("count" in one.values for one in readings) else None,
         _origin=origin,
     )
+    votes = with_names_checked(votes, exact)
     if named.no_unique:
         return votes
     with naming(whole):

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from fastduel.display.text import for_terminal
 from fastduel.readers.votes.log import Votes
 from fastduel.readers.votes.spelling import folded
 from fastduel.support.checks import shown
@@ -14,7 +16,7 @@ from fastduel.support.checks import shown
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
-def with_arms_merged(votes: Votes) -> Votes:
+def _with_arms_merged(votes: Votes) -> Votes:
     """Give each such arm its most used spelling, unless two of its spellings meet in a vote."""
     numbers: dict[str, int] = {}
     group = np.array([numbers.setdefault(folded(arm), len(numbers)) for arm in votes.arms])
@@ -39,7 +41,7 @@ def with_arms_merged(votes: Votes) -> Votes:
     return replace(votes, arms=tuple(arms), first=first, second=second, notes=(*votes.notes, note))
 
 
-def lookalikes(kind: str, names: Sequence[str]) -> list[str]:
+def _lookalikes(kind: str, names: Sequence[str]) -> list[str]:
     """Return a note on the first two names that may be one name typed in two ways."""
     seen: dict[str, str] = {}
     for name in names:
@@ -48,3 +50,14 @@ def lookalikes(kind: str, names: Sequence[str]) -> list[str]:
         if other != name:
             return [f"The {kind} {shown(other)} and {shown(name)} look alike, but count as two."]
     return []
+
+
+def with_names_checked(votes: Votes, exact: bool) -> Votes:
+    """Merge the spellings of an arm unless names are `exact`, and point out what looks alike."""
+    if not exact:
+        votes = _with_arms_merged(votes)
+        for doubt in _lookalikes("arms", list({folded(arm): arm for arm in votes.arms}.values())):
+            cure = "Correct one, or pass exact_names=True (--exact-names)."
+            warnings.warn(for_terminal(f"{doubt} {cure}"), stacklevel=4)
+    alike = _lookalikes("arms", votes.arms) + _lookalikes("evaluators", votes.evaluators)
+    return replace(votes, notes=(*votes.notes, *alike))

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -16,7 +15,6 @@ from fastduel.readers.text_file import DataFile, naming
 from fastduel.readers.votes.header import Named, NoArmsError
 from fastduel.readers.votes.joining import Part, join
 from fastduel.readers.votes.log import Votes
-from fastduel.readers.votes.names import lookalikes, with_arms_merged
 from fastduel.readers.votes.outcomes import given_labels
 from fastduel.readers.votes.rows import NO_VOTES, POOLED_EVALUATOR, Reading
 from fastduel.readers.votes.sources import open_file, open_table
@@ -116,7 +114,7 @@ def read_votes(
                 parts.append(Part(origin, name, start(open_table(one))))
                 continue
             file = DataFile(one, MAX_TEXT_BYTES, encoding)
-            takes_matrix = one is source and not (wanted or labels or named.names())
+            takes_matrix = one is source and not (wanted or labels or named.names() or named.unique)
             if file.starts_with(np.lib.format.MAGIC_PREFIX) and takes_matrix:
                 return _from_matrix(matrix_cells(file, counts=True), file)
             try:
@@ -130,18 +128,15 @@ def read_votes(
     if named.evaluator and not any(part.reading.named.evaluator for part in parts):
         with naming(parts[0].origin):
             parts[0].reading.header.find(named.evaluator[0])
-    votes = join(parts, wanted, named)
-    if not exact:
-        votes = with_arms_merged(votes)
-    alike = lookalikes("arms", votes.arms) + lookalikes("evaluators", votes.evaluators)
-    return replace(votes, notes=(*votes.notes, *alike))
+    return join(parts, wanted, named, exact)
 
 
 def _sources(source: Any) -> list[tuple[str | None, Any]]:
     """List each source with the name that the user gave it, or None."""
     found: list[tuple[str | None, Any]] = []
     for one in source if isinstance(source, list | tuple) else [source]:
-        if not isinstance(one, Mapping):
+        # In a list, a dict of several keys is more likely a vote than sources.
+        if not isinstance(one, Mapping) or (one is not source and len(one) > 1):
             found.append((None, one))
         elif all(map(as_text, one)):
             found += [(as_text(name), own) for name, own in one.items()]

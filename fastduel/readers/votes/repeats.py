@@ -63,7 +63,8 @@ class Repeats:
         self._is_known = ~self._voter_is_in(roles.unknown_voters)
         first, second = votes.first[starts_row], votes.second[starts_row]
         self._pair = _combined(np.minimum(first, second), np.maximum(first, second))
-        self._seats = _combined(first, second) if votes.has_sides else self._pair
+        self._arms = _combined(first, second)
+        self._seats = self._arms if votes.has_sides else self._pair
         self._kept = np.ones(len(self._rows), bool)
         self._notes: list[str] = []
 
@@ -93,8 +94,9 @@ class Repeats:
     def _drop_copies(self, marks: dict[int, Codes]) -> None:
         if not marks or not _repeats(self._voter, self._seats, *marks.values()):
             return
-        others = self._codes([at for at in range(len(self._table.names)) if at not in marks])
-        rows = _combined(self._voter, *marks.values(), *others)
+        names = enumerate(self._table.names)
+        rest = [at for at, name in names if at not in marks and name not in self._roles.arm_columns]
+        rows = _combined(self._voter, self._arms, *marks.values(), *self._codes(rest))
         is_first = _is_first(rows)
         for at, mark in marks.items():
             copies = ~is_first & (mark != BLANK) & self._kept
@@ -165,6 +167,6 @@ class Repeats:
             unique += self._roles.arm_columns
         return (
             f"In {counted(again, 'row')}, an evaluator votes again under the same {shown(name)}, "
-            "and every one counts. If later rows correct earlier ones, keep the last by reading "
-            f"the log with {option(unique=unique)}."
+            "and every one counts. If later rows correct earlier ones, keep the last by giving "
+            f"read_votes {option(unique=unique)}."
         )

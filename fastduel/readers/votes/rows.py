@@ -88,7 +88,9 @@ class Reading:
             flags = [self.columns[at] for at in self.layout.wins + self.layout.ties]
             found = [one.map(lambda text: text and key(text) in skips, bool) for one in flags]
             if "" in skips:
-                found.append(np.logical_and.reduce([one.equals("") for one in flags]))
+                # A blank count is 0, but a blank score is unknown.
+                lacking = np.any if self.layout.wins_are_scores else np.all
+                found.append(lacking([one.equals("") for one in flags], axis=0))
             self._drop(np.logical_or.reduce(found), "with no vote")
 
     def _may_count(self, column: Column) -> bool:

@@ -78,6 +78,7 @@ TIES = _set(
 TRUE = _set("1 true t yes y")
 FALSE = _set("0 false f no n")
 
+_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # for full-width letters
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
@@ -119,7 +120,7 @@ def key(text: str) -> str:
 
 def folded(name: str) -> str:
     """Return a name without its case or spacing. A space between digits stays: 1 1 is not 11."""
-    spaced = " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    spaced = " ".join(unicodedata.normalize("NFC", name.translate(_NARROW)).casefold().split())
     return re.sub(r"(?<!\d) | (?!\d)", "", spaced)
 
 
