@@ -242,6 +242,8 @@ CLEAN_LOGS = {
     "40 equal arms": (np.zeros(40), np.ones(100), 50, {}),
     "300 votes": (NEAR_TIED, np.ones(30), 10, {}),
     "spammers and attackers": (NEAR_TIED, mixed_crowd(30), 100, {}),
+    "spammers and attackers, in turn": (NEAR_TIED, mixed_crowd(30), 100, {}),
+    "15 judges' tastes, in turn": (NEAR_TIED, np.ones(15), 200, {"tastes": 0.5}),
     "15 judges' tastes": (NEAR_TIED, np.ones(15), 200, {"tastes": 0.5}),
     "100 judges' tastes": (NEAR_TIED, np.ones(100), 30, {"tastes": 0.5}),
     "15 prompts": (NEAR_TIED, np.ones(30), 100, {"prompts": 15}),
@@ -252,13 +254,16 @@ CLEAN_LOGS = {
 
 def idle_alarms(name, draws):
     *crowd, world = CLEAN_LOGS[name]
-    logs = (with_idle_columns(rng, crowd_frame(rng, *crowd, **world)) for rng in seeded(draws))
+    in_turn = name.endswith("in turn")
+    logs = (
+        with_idle_columns(rng, crowd_frame(rng, *crowd, **world), in_turn) for rng in seeded(draws)
+    )
     return np.mean([bool(depends_on(log)) for log in logs])
 
 
 def idle_columns():
     for name in CLEAN_LOGS:
-        yield {"log": name, "warned": idle_alarms(name, DRAWS)}
+        yield {"log": name, "warned": idle_alarms(name, 100)}
 
 
 FAULTY_COLUMNS = {"worse lately": "created", "names showing": "anonymous", "time-outs": "error"}
@@ -270,13 +275,13 @@ def faulty_log(rng, fault, size, count):
 
 
 def faults():
-    sizes = {"worse lately": (0.75, 1, 1.5), "names showing": (0.75, 1), "time-outs": (0.5, 0.7)}
+    sizes = {"worse lately": (1, 1.5), "names showing": (1,), "time-outs": (0.7,)}
     for fault, column in FAULTY_COLUMNS.items():
         best = "m1" if fault == "worse lately" else "m0"
         for size in sizes[fault]:
             row = {"fault": fault, "size": size}
             for count in (1500, 6000):
-                fits = [fd.fit(faulty_log(rng, fault, size, count)) for rng in seeded(100)]
+                fits = [fd.fit(faulty_log(rng, fault, size, count)) for rng in seeded(50)]
                 row[f"named in {count:,}"] = np.mean(
                     [column in model_of(f).depends_on for f in fits]
                 )

@@ -68,10 +68,16 @@ def crowd_frame(rng, scores, reliability, each, *, tastes=0, prompts=0, pull=0, 
     return frame.assign(left="m" + frame.left.astype(str), right="m" + frame.right.astype(str))
 
 
-def with_idle_columns(rng, frame):
-    """Add six columns that change nothing. One follows the evaluator, and one any prompt."""
+def with_idle_columns(rng, frame, in_turn=False):
+    """Add six columns that change nothing. One follows the evaluator, and one any prompt.
+
+    With `in_turn`, the evaluators vote one after another, in a random order.
+    """
     count, prompt = len(frame), frame.get("prompt", rng.integers(100, size=len(frame)))
     elapsed = rng.integers(180 * 86400 * 1000, size=count).astype("timedelta64[ms]")
+    if in_turn:
+        turn = rng.permutation(frame.worker.max() + 1)[frame.worker]
+        elapsed = turn.astype("timedelta64[D]") + elapsed // 180
     return frame.assign(
         created=(np.datetime64("2026-01-01") + elapsed).astype(str),
         language=rng.choice(list("defgh"), count, p=[0.6, 0.2, 0.1, 0.05, 0.05]),

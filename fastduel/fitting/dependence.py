@@ -1,13 +1,14 @@
 """Whether the leader depends on a column that the fit ignored.
 
 A column splits the votes in two: one value against the rest, or the later against the earlier. The
-leader depends on it if a rival is surely ahead on one side, and if either of the two arms fares
+leader depends on it if a rival is ahead on one side, and if either of the two arms fares
 differently across the split, beyond what chance and shared errors explain.
 """
 
 import functools
 from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -21,11 +22,13 @@ from fastduel.readers.votes.groupings import BLANK, Grouping
 from fastduel.readers.votes.log import Votes, groupings_of
 from fastduel.support.arrays import Z_95, Flags, Floats, Ints
 
-_SHOWN = 0.04  # the p-value at which an arm fares differently, divided among all splits
+_SHOWN = 0.05  # the p-value at which an arm fares differently, divided among all splits
 _AHEAD = 0.025  # and at which a rival is ahead, divided among one column's splits
 _LATE_SHARES = np.array([0.85, 0.7, 0.5, 0.35, 0.25, 0.17, 0.12, 0.08, 0.05, 0.03])
 _FEWEST_VOTES = 20  # on each side of a split
 _THIN = 0.2  # of the mean precision of a part's arms; an arm with less is not named as its leader
+_DISTRUSTED = 0.6  # of what the earlier votes count for
+_FEWEST_NEWCOMERS = 2.5  # evaluators, each counted by their share of the votes
 _TELLS_THE_OUTCOME = 0.6  # so large a difference in the first seat's mean lead
 
 
@@ -39,8 +42,8 @@ class Dependence(NamedTuple):
     column: str
     is_time: bool
     parts: list[Part]  # by time, the later votes and then the earlier
-    rival: int  # the arm that is surely ahead of the leader in some part
-    is_of_others: bool = False  # whether the parts leave out the trusted evaluators' votes
+    rival: int  # the arm that is ahead of the leader in some part
+    among: Literal["as fitted", "as cast", "not trusted"] = "as fitted"  # the votes in the parts
 
 
 class _Column(NamedTuple):
@@ -188,11 +191,20 @@ class _Residuals:
             return _Standing(scores, covariance, None)
         return _Standing(scores, covariance, int(known[scores[known].argmax()]))
 
-    def lead(self, standing: _Standing, rows: Any, arm: int, other: int) -> float:
-        """Return one arm's lead over another among these rows, as a z-score."""
+    @functools.cached_property
+    def whole(self) -> _Standing:
+        return self.standing(1)
+
+    def lead(self, standing: _Standing, arm: int, other: int, rows: Flags | None = None) -> float:
+        """Return one arm's lead over another, as a z-score, in the whole or in these rows.
+
+        A part's error leaves out the offsets, since a real change would swell them.
+        """
         design, covariance = self.design, standing.covariance
-        reach = covariance[arm] - covariance[other]
-        error = self._error((design.incidence @ reach)[design.pair] * rows, self._by_arm)
+        loading = (design.incidence @ (covariance[arm] - covariance[other]))[design.pair]
+        error = (
+            self._error(loading, self._by_arm) if rows is None else self._error(loading * rows, [])
+        )
         return (standing.scores[arm] - standing.scores[other]) / error
 
     def tells_the_outcome(self, rows: Flags) -> bool:
@@ -210,19 +222,22 @@ def _rival(
     residuals: _Residuals, rows: Flags, leader: int, may_rise: Flags, bars: Floats, ahead: float
 ) -> int | None:
     """Find an arm that overtakes the leader in these rows, since it rises or the leader falls."""
-    standing = residuals.standing(rows)
+    design, standing = residuals.design, residuals.standing(rows)
     own, covariance = standing.covariance.diagonal(), standing.covariance
     errors = np.sqrt(own + own[leader] - 2 * covariance[leader] + 1e-12)
     leads = (standing.scores - standing.scores[leader]) / errors
-    leads *= may_rise & (residuals.design.group == 0)
+    leads *= may_rise & (design.group == 0)
     rival = int(leads.argmax())
-    if leads[rival] < ahead / 2:  # this error ignores ties, which can only halve it
+    if leads[rival] < 1e-6 or residuals.tells_the_outcome(rows):
         return None
-    has_moved = (
-        -residuals.shift(leader, rows) > bars[leader] or residuals.shift(rival, rows) > bars[rival]
-    )
-    is_ahead = has_moved and residuals.lead(standing, rows, rival, leader) > ahead
-    return rival if is_ahead and not residuals.tells_the_outcome(rows) else None
+    is_ahead = residuals.lead(standing, rival, leader, rows) > ahead
+    if not is_ahead and design.weight @ rows > design.weight.sum() / 2:
+        # Most votes prefer the rival, so a lead that looks sure rests on the others.
+        is_ahead = residuals.lead(residuals.whole, leader, rival) > Z_95
+    if not is_ahead:
+        return None
+    has_fallen = -residuals.shift(leader, rows) > bars[leader]
+    return rival if has_fallen or residuals.shift(rival, rows) > bars[rival] else None
 
 
 def _parts(residuals: _Residuals, column: _Column, split: Flags) -> Iterator[Part]:
@@ -255,29 +270,55 @@ def _dependence(
     return None
 
 
-def _dependences(
-    groupings: list[Grouping], estimate: Estimate, design: Design, level: float
-) -> Iterator[Dependence]:
+def _columns(groupings: list[Grouping], design: Design) -> list[_Column]:
     columns = [_column(one, design.rows, design.weight) for one in groupings]
-    columns = [one for one in columns if len(one.splits)]
+    return [one for one in columns if len(one.splits)]
+
+
+def _dependences(
+    columns: list[_Column], estimate: Estimate, design: Design, level: float
+) -> Iterator[Dependence]:
     if not columns:
         return
     residuals = _Residuals(estimate, design)
-    if (leader := residuals.standing(1).leader) is None:
+    if (leader := residuals.whole.leader) is None:
         return
     for column in columns:
         if found := _dependence(residuals, column, leader, level / len(columns)):
             yield found
 
 
+def _distrusted_lately(
+    columns: list[_Column], design: Design, estimate: Estimate
+) -> Iterator[_Column]:
+    """Keep the cuts in time after which the fit discounts several evaluators on the leader.
+
+    If the arms changed as the crowd did, the newcomers look like spammers, attackers or fans.
+    """
+    leader = np.where(design.group == 0, estimate.scores, -np.inf).argmax()
+    has_leader = ((design.low == leader) | (design.high == leader))[design.pair]
+    weights = estimate.design.weight * estimate.row_weights, design.weight
+    for column in (one for one in columns if one.is_time):
+        bins, splits = len(column.labels), column.splits
+        kept, cast = (np.bincount(column.bin, one * has_leader, bins) for one in weights)
+        late, early = (side @ kept / (side @ cast + 1e-300) for side in (splits, ~splits))
+        found = []
+        for split in splits[late < _DISTRUSTED * early]:
+            votes = design.by_evaluator(split[column.bin])
+            if votes.sum() ** 2 > _FEWEST_NEWCOMERS * (votes @ votes):
+                found.append(split)
+        if found:
+            yield column._replace(splits=np.array(found))
+
+
 def _is_settled_by_the_trusted(estimate: Estimate, found: Dependence) -> bool:
     """Say whether their votes alone put one arm surely ahead of all that lead in some part."""
     residuals = _Residuals(estimate, estimate.design)
-    standing = residuals.standing(1)
+    standing = residuals.whole
     if (leader := standing.leader) is None:
         return False
     rivals = {part.leader for part in found.parts if part.leader is not None} - {leader}
-    return all(residuals.lead(standing, 1, leader, rival) > Z_95 for rival in rivals)
+    return all(residuals.lead(standing, leader, rival) > Z_95 for rival in rivals)
 
 
 def find_dependences(
@@ -288,14 +329,19 @@ def find_dependences(
     Trusted evaluators are tested apart from the others, with whom they are free to disagree.
     """
     groupings = [one for one in groupings_of(votes) if one.name not in used]
-    has_others = trusted.any() and not trusted.all() and estimate.preferences is None
-    level = _SHOWN / (1 + has_others)
-    found = list(_dependences(groupings, estimate, estimate.design, level))
-    if has_others:
+    level, columns = _SHOWN / 2, _columns(groupings, estimate.design)  # there may be two looks
+    found = list(_dependences(columns, estimate, estimate.design, level))
+    if not trusted.any():
+        doubtful = list(_distrusted_lately(columns, design, estimate))
+        as_cast = replace(estimate, row_weights=np.ones(len(design.lead)))
+        found += [
+            one._replace(among="as cast") for one in _dependences(doubtful, as_cast, design, level)
+        ]
+    elif not trusted.all() and estimate.preferences is None:
         others = estimate.favourites.set_aside(design).scaled(~trusted[design.evaluator])
         found += [
-            one._replace(is_of_others=True)
-            for one in _dependences(groupings, estimate, others, level)
+            one._replace(among="not trusted")
+            for one in _dependences(_columns(groupings, others), estimate, others, level)
             if not _is_settled_by_the_trusted(estimate, one)
         ]
     firsts: dict[str, Dependence] = {}

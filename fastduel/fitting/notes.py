@@ -193,7 +193,11 @@ def _who_leads(votes: Votes, part: Part) -> str:
 
 def about_a_dependence(votes: Votes, found: Dependence) -> str:
     name = shown(found.column)
-    among = " among the evaluators who are not trusted" if found.is_of_others else ""
+    among = {
+        "as fitted": "",
+        "as cast": ", unless the latest evaluators are unreliable",
+        "not trusted": " among the evaluators who are not trusted",
+    }[found.among]
     opening = f"The leader depends on {name}{among}, so no rank is sure."
     if found.is_time:
         late, early = found.parts

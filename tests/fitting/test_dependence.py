@@ -170,6 +170,27 @@ def test_a_judge_that_drifts_matters_only_while_the_trusted_leave_the_leader_ope
     assert not depends_on(pd.concat([judge, steady]), trusted=["staff"])
 
 
+def test_a_change_is_found_though_only_newcomers_saw_it():
+    log = drift()
+    log["judge"] = np.where(log.index < 900, log.index % 14, 100 + log.index % 6)
+    assert depends_on(log) == ("date",)
+
+
+def test_a_fall_is_found_though_those_who_saw_it_look_like_fans():
+    rng, fallen = np.random.default_rng(0), 2 * SIX_ARMS - [3.6, 0, 0, 0, 0, 0]
+    early = crowd_frame(rng, 2 * SIX_ARMS, np.ones(16), 300).assign(week=1)
+    late = crowd_frame(rng, fallen, np.ones(3), 300).assign(week=2)
+    log = pd.concat([early, late.assign(worker=late.worker + 100)])
+    assert "on 'week', unless the latest evaluators" in repr(
+        fd.fit(fd.read_votes(log, unique=False))
+    )
+
+
+def test_one_attacker_who_votes_last_is_no_change():
+    log = crowd_frame(np.random.default_rng(0), SIX_ARMS, np.append(np.ones(19), 0), 200)
+    assert not depends_on(log.assign(day=log.worker))
+
+
 def test_a_copy_of_the_outcome_is_no_cause():
     log = crowd_frame(np.random.default_rng(0), SIX_ARMS, np.ones(30), 100, in_order=0.9)
     assert not depends_on(log.assign(clicked=log.winner.str.upper()))
