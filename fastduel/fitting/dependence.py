@@ -200,11 +200,10 @@ class _Residuals:
 
         A part's error leaves out the offsets, since a real change would swell them.
         """
-        design, covariance = self.design, standing.covariance
-        loading = (design.incidence @ (covariance[arm] - covariance[other]))[design.pair]
-        error = (
-            self._error(loading, self._by_arm) if rows is None else self._error(loading * rows, [])
-        )
+        design, reach = self.design, standing.covariance[arm] - standing.covariance[other]
+        loading = (design.incidence @ reach)[design.pair] * (1 if rows is None else rows)
+        of_votes = self._error(loading, self._by_arm if rows is None else [])
+        error = np.sqrt(of_votes**2 + reach @ self._predictor.shared_prior @ reach)
         return (standing.scores[arm] - standing.scores[other]) / error
 
     def tells_the_outcome(self, rows: Flags) -> bool:
@@ -216,6 +215,10 @@ class _Residuals:
             return False
         within, outside = (np.average(first_leads, weights=side) for side in sides)
         return bool(within * outside < 0 and abs(within - outside) > _TELLS_THE_OUTCOME)
+
+
+def _has_arm(design: Design, arm: Any) -> Flags:
+    return ((design.low == arm) | (design.high == arm))[design.pair]
 
 
 def _rival(
@@ -231,8 +234,9 @@ def _rival(
     if leads[rival] < 1e-6 or residuals.tells_the_outcome(rows):
         return None
     is_ahead = residuals.lead(standing, rival, leader, rows) > ahead
-    if not is_ahead and design.weight @ rows > design.weight.sum() / 2:
-        # Most votes prefer the rival, so a lead that looks sure rests on the others.
+    on_leader = design.weight * _has_arm(design, leader)
+    if not is_ahead and on_leader @ rows > on_leader.sum() / 2:
+        # Most of its own votes put it behind, so a lead that looks sure rests on the others.
         is_ahead = residuals.lead(residuals.whole, leader, rival) > Z_95
     if not is_ahead:
         return None
@@ -295,8 +299,7 @@ def _distrusted_lately(
 
     If the arms changed as the crowd did, the newcomers look like spammers, attackers or fans.
     """
-    leader = np.where(design.group == 0, estimate.scores, -np.inf).argmax()
-    has_leader = ((design.low == leader) | (design.high == leader))[design.pair]
+    has_leader = _has_arm(design, np.where(design.group == 0, estimate.scores, -np.inf).argmax())
     weights = estimate.design.weight * estimate.row_weights, design.weight
     for column in (one for one in columns if one.is_time):
         bins, splits = len(column.labels), column.splits

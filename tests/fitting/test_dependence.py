@@ -158,9 +158,10 @@ def test_a_change_among_the_other_arms_leaves_the_leader_sure():
 
 
 def test_a_newcomer_that_leads_is_no_change():
-    log = crowd_frame(np.random.default_rng(0), SIX_ARMS, np.ones(30), 200)
-    log["day"] = log.index % 100
-    assert not depends_on(log[(log.day > 70) | ((log.left != "m0") & (log.right != "m0"))])
+    early = crowd_frame(np.random.default_rng(1), SIX_ARMS + np.eye(6)[1] / 2, np.ones(30), 900)
+    early = early[(early.left != "m0") & (early.right != "m0")]
+    late = crowd_frame(np.random.default_rng(2), SIX_ARMS + np.eye(6)[0], np.ones(30), 200)
+    assert not depends_on(pd.concat([early.assign(batch=1), late.assign(batch=2)]))
 
 
 def test_a_judge_that_drifts_matters_only_while_the_trusted_leave_the_leader_open():
