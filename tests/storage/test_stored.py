@@ -178,6 +178,17 @@ def test_an_agent_of_the_second_release_takes_up_the_new_model(policy):
     assert_allclose(agent.reliability, fresh.reliability, atol=1e-9)
 
 
+@pytest.mark.parametrize("policy", ["knockout", "bs-ts"])
+def test_an_agent_of_the_second_release_can_undo_and_retire(policy):
+    agent = fd.Agent.load(STORED / "release-0.2.0" / "agents" / f"{policy}.npz")
+    votes = len(agent.votes)
+    agent.undo(int(agent.votes.evaluator[-1]))
+    agent.retire(0)
+    assert len(agent.votes) == votes - 1
+    assert_allclose(agent.preferences, fd.Agent.from_votes(agent.votes, policy).preferences)
+    assert agent.arms[0] not in agent.select("newcomer", fresh=True)
+
+
 def test_the_newest_formats_of_a_run_and_an_agent_open():
     assert rows(fd.load(STORED / "run-2")) == json.loads((STORED / "run-2.json").read_text())
     agent = fd.Agent.load(STORED / "agent-3.npz")
