@@ -264,6 +264,8 @@ def idle_alarms(name, draws):
 def idle_columns():
     for name in CLEAN_LOGS:
         yield {"log": name, "warned": idle_alarms(name, 100)}
+    logs = (faulty_log(rng, "coin tosses", 0, 3000) for rng in seeded(100))
+    yield {"log": "coin tosses in a part", "warned": np.mean([bool(depends_on(x)) for x in logs])}
 
 
 FAULTY_COLUMNS = {"worse lately": "created", "names showing": "anonymous", "time-outs": "error"}

@@ -93,7 +93,7 @@ def with_fault(rng, frame, fault, size, scores):
 
     In "worse lately", m0 loses `size` in log-odds in the last month of six. With "names showing",
     m1 gains as much in the 30% of votes that are not anonymous. In "time-outs", that share of m0's
-    votes are stored as ties.
+    votes are stored as ties. With "coin tosses", the votes that are not anonymous are random.
     """
     first, second = (frame[side].str[1:].astype(int).to_numpy() for side in ("left", "right"))
     if fault == "time-outs":
@@ -104,6 +104,8 @@ def with_fault(rng, frame, fault, size, scores):
     if fault == "worse lately":
         arm, size, is_hit = 0, -size, frame.created >= "2026-05-31"
     changed = scores + size * (np.arange(len(scores)) == arm)
+    if fault == "coin tosses":
+        changed = 0 * scores
     won = rng.logistic(size=len(frame)) < changed[first] - changed[second]
     return frame.assign(winner=frame.winner.mask(is_hit, np.where(won, "left", "right")))
 

@@ -23,7 +23,7 @@ from fastduel.readers.votes.log import Votes, groupings_of
 from fastduel.support.arrays import Z_95, Flags, Floats, Ints
 
 _SHOWN = 0.05  # the p-value at which an arm fares differently, divided among all splits
-_AHEAD = 0.025  # and at which a rival is ahead, divided among one column's splits
+_AHEAD = 0.025  # and at which a rival is ahead, divided among splits and the arms that are near
 _LATE_SHARES = np.array([0.85, 0.7, 0.5, 0.35, 0.25, 0.17, 0.12, 0.08, 0.05, 0.03])
 _FEWEST_VOTES = 20  # on each side of a split
 _THIN = 0.2  # of the mean precision of a part's arms; an arm with less is not named as its leader
@@ -222,18 +222,19 @@ def _has_arm(design: Design, arm: Any) -> Flags:
 
 
 def _rival(
-    residuals: _Residuals, rows: Flags, leader: int, may_rise: Flags, bars: Floats, ahead: float
+    residuals: _Residuals, rows: Flags, leader: int, may_rise: Flags, bars: Floats, level: float
 ) -> int | None:
     """Find an arm that overtakes the leader in these rows, since it rises or the leader falls."""
     design, standing = residuals.design, residuals.standing(rows)
     own, covariance = standing.covariance.diagonal(), standing.covariance
     errors = np.sqrt(own + own[leader] - 2 * covariance[leader] + 1e-12)
     leads = (standing.scores - standing.scores[leader]) / errors
+    near = np.count_nonzero((leads > -1) & (design.group == 0)) - 1
     leads *= may_rise & (design.group == 0)
     rival = int(leads.argmax())
     if leads[rival] < 1e-6 or residuals.tells_the_outcome(rows):
         return None
-    is_ahead = residuals.lead(standing, rival, leader, rows) > ahead
+    is_ahead = residuals.lead(standing, rival, leader, rows) > -ndtri(level / near)
     on_leader = design.weight * _has_arm(design, leader)
     if not is_ahead and on_leader @ rows > on_leader.sum() / 2:
         # Most of its own votes put it behind, so a lead that looks sure rests on the others.
@@ -260,14 +261,14 @@ def _dependence(
     """Try a column's splits, the sharpest first. Half of the `level` is the leader's."""
     arms, splits = residuals.design.arms, len(column.splits)
     bars = -ndtri(level / splits / 4 / np.where(np.arange(arms) == leader, 1, arms - 1))
-    shifts, ahead = residuals.shifts(column), -ndtri(_AHEAD / splits)
+    shifts = residuals.shifts(column)
     for at in np.argsort(-abs(shifts).max(axis=1)):
         for sign, bins in ((1, column.splits[at]), (-1, ~column.splits[at])):
             moved = sign * shifts[at]
             may_rise = (moved > bars) | (-moved[leader] > bars[leader])
             if not may_rise.any():
                 continue
-            rival = _rival(residuals, bins[column.bin], leader, may_rise, bars, ahead)
+            rival = _rival(residuals, bins[column.bin], leader, may_rise, bars, _AHEAD / splits)
             if rival is not None:
                 parts = list(_parts(residuals, column, column.splits[at]))
                 return Dependence(column.name, column.is_time, parts, rival)
