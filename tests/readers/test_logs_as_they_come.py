@@ -10,6 +10,8 @@ import pytest
 import fastduel as fd
 from fastduel.cli.main import main
 from fastduel.readers.votes.log import counts_of, groupings_of, split_by
+from fastduel.readers.votes.strings import column_of
+from fastduel.readers.votes.table import coded
 from fastduel.support.checks import InputError
 from tests.helpers.paths import CASES
 
@@ -150,6 +152,17 @@ def test_new_votes_that_agree_by_chance_all_count(column, values, judges):
     if judges:
         cells["judge"] = rng.integers(judges, size=900)
     assert len(fd.read_votes(pa.table(cells))) == 900
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_quick_numbering_of_ids_agrees_with_the_plain_one(seed):
+    rng = np.random.default_rng(seed)
+    for ids in ([rng.bytes(16).hex() for _ in range(20)], list(map(str, range(20)))):
+        if seed % 2:
+            ids.insert(seed, ids[seed])
+        cells = pa.chunked_array([ids[:5], ids[5:]], pa.large_string())[seed // 4 :]
+        quick, plain = column_of("", cells), coded("", cells.to_pylist(), np.arange(len(cells)))
+        assert (quick.texts, quick.codes.tolist()) == (plain.texts, plain.codes.tolist())
 
 
 def test_a_log_that_was_appended_to_itself_is_found_by_its_questions(file):
