@@ -20,7 +20,7 @@ from fastduel.fitting.settings import FIT_SETTINGS
 from fastduel.policies.tolerances import DELTA, EPSILON
 from fastduel.readers.votes.log import Votes
 from fastduel.readers.votes.reader import read_votes
-from fastduel.support.checks import InputError
+from fastduel.support.checks import InputError, shown
 from fastduel.support.files import AlreadyExistsError, as_path, check_writable, write_text
 from fastduel.support.settings import by_name, with_defaults
 
@@ -60,11 +60,19 @@ def _save(found: Fit, plan: VotePlan | None, folder: Path) -> None:
     print(f"Saved {', '.join(names)} in {folder}", file=sys.stderr)
 
 
+def _heading(column: str | None, value: str | None) -> str:
+    if column is None:
+        return ""
+    return for_terminal(f"== Where {shown(column)} is {shown(value) if value else 'blank'} ==")
+
+
 def _print(fits: dict[Any, Fit], plans: dict[Any, VotePlan], arguments: Namespace) -> None:
     """Print the fits, keyed by the values of --by. Without --by, the one key is None."""
     if arguments.format == "text":
-        parts = [part for value in fits for part in (fits[value], plans.get(value)) if part]
-        print(*parts, sep="\n\n")
+        parts: list[object] = []
+        for value, found in fits.items():
+            parts += [_heading(arguments.by, value), found, plans.get(value)]
+        print(*filter(None, parts), sep="\n\n")
     elif arguments.format == "json":
         records = {value: _record(found, plans.get(value)) for value, found in fits.items()}
         print(json.dumps(records.get(None, records), indent=2))

@@ -89,20 +89,29 @@ def _obstacle(model: Model, field: _Field, can_stop: bool) -> str | None:
     return None
 
 
-def _settled(model: Model, field: _Field, epsilon: float, delta: float) -> VotePlan:
-    leader, upsets = model.arms[field.arms[0]], field.upsets(0)
-    decided = f"The winner is decided: {shown(leader)}. Buy no more votes."
-    if upsets.sum() < delta:
-        return VotePlan(DECIDED, leader, (decided,))
-    unbeaten = f"very unlikely that any arm beats it in more than {50 + 100 * epsilon:g}% of votes"
-    close = [model.arms[arm] for arm in field.arms[field.scores > field.scores[0] - 4 * epsilon]]
-    if len(close) < 2:
-        return VotePlan(DECIDED, leader, (decided, f"It may have an equal, but it is {unbeaten}."))
-    advice = (
-        f"It is a draw between {_listed(close)}. Buy no more votes.",
-        f"{shown(leader)} is a safe choice: it is {unbeaten}. A smaller epsilon asks for more.",
+def _promise(arm: str, epsilon: float, delta: float) -> str:
+    return (
+        f"{100 - 100 * delta:g}% sure that no arm beats {arm} in more than "
+        f"{50 + 100 * epsilon:g}% of votes"
     )
-    return VotePlan(DRAW, leader, advice)
+
+
+def _settled(model: Model, field: _Field, epsilon: float, delta: float) -> VotePlan:
+    first, rivals = field.arms[0], field.arms[1:]
+    leader, is_best = model.arms[first], field.upsets(0).sum() < delta
+    promise = f"it is at least {_promise(shown(leader), epsilon, delta)}"
+    close = [model.arms[arm] for arm in field.arms[field.scores > field.scores[0] - 4 * epsilon]]
+    if len(close) > 1 and not is_best:
+        advice = (
+            f"It is a draw between {_listed(close)}. Buy no more votes.",
+            f"{shown(leader)} is a safe choice: {promise}. A smaller epsilon asks for more.",
+        )
+        return VotePlan(DRAW, leader, advice)
+    decided = f"The winner is decided: {shown(leader)}. Buy no more votes."
+    # The fit calls a lead sure by its 95% interval, which asks for more than δ = 0.05 does.
+    if is_best and all(model.difference(first, rival)[1] > 0 for rival in rivals):
+        return VotePlan(DECIDED, leader, (decided,))
+    return VotePlan(DECIDED, leader, (decided, f"It may have an equal, but {promise}."))
 
 
 def _batch(model: Model, field: _Field, shares: Floats, size: int) -> pa.Table:
@@ -172,8 +181,7 @@ def make_plan(model: Model, epsilon: float, delta: float) -> VotePlan:
     amount = f"About {_about(votes)}" if votes < MOST_VOTES else _about(votes).capitalize()
     advice = (
         f"{amount} more votes are needed (90% range: {_about(low)} to {_about(high)}).",
-        f"It is then {100 - 100 * delta:g}% sure that no arm beats the winner in more than "
-        f"{50 + 100 * epsilon:g}% of votes.",
+        f"It will then be {_promise('the winner', epsilon, delta)}.",
         *_conditions(model, trusted),
         f"Buy these {size:,} first, with the sides shuffled, and then plan again.",
     )

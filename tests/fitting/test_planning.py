@@ -55,6 +55,21 @@ def test_equal_leaders_are_a_draw_only_at_a_wide_enough_epsilon(monkeypatch):
     assert "to over 5,000" in repr(fit.plan(epsilon=0))
 
 
+def test_a_lead_that_the_fit_does_not_call_sure_is_decided_with_that_said():
+    fit = fit_of(exact_rows(xy=(119, 91)))
+    plan = fit.plan(delta=0.04)
+    assert "not surely" in repr(fit) and plan.verdict == "decided"
+    assert "may have an equal, but it is at least 96% sure that no arm beats 'x'" in repr(plan)
+
+
+def test_each_part_is_named_above_its_fit_and_plan(cli, tmp_path):
+    path = tmp_path / "votes.csv"
+    path.write_text("winner,loser,n,lang\na,b,90,\nb,a,10,\na,b,10,de\nb,a,90,de\n")
+    blank, german = cli("fit", path, "--by", "lang", "--plan")[1].split("== Where 'lang' is ")[1:]
+    assert blank.startswith("blank") and "decided: 'a'" in blank
+    assert german.startswith("'de'") and "decided: 'b'" in german
+
+
 def test_it_buys_the_pair_that_is_in_doubt():
     plan = fit_of(CLOSE).plan()
     first, *rest = plan.pairs.to_pylist()
