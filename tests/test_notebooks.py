@@ -19,7 +19,8 @@ def test_the_notebooks_are_found():
 def test_a_notebook_runs_at_a_small_size_and_shows_plots(path, tmp_path):
     notebook = nbformat.read(path, as_version=4)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    assert "REPLICATES = " in cells[0].source
+    if any("replicates=" in cell.source for cell in cells):
+        assert "REPLICATES = " in cells[0].source
     cells[0].source += "\nREPLICATES = 3"
     nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     assert any("image/png" in output.get("data", {}) for cell in cells for output in cell.outputs)
