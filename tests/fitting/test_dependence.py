@@ -119,7 +119,7 @@ def test_the_cures_work_on_the_command_line(cli):
         cure = shlex.split(warning[warning.index(flag) :].partition(")")[0])
         status, output, _ = cli("fit", path, *cure)
         assert status == 0
-        assert output.startswith("'ash' leads. ")
+        assert output.removeprefix("== Where 'error' is blank ==\n\n").startswith("'ash' leads. ")
         assert "depends on" not in output
 
 
