@@ -43,6 +43,7 @@ class Agent(Readings):
         For policies that are told it: one number, a list, or a mapping from names.
     trusted
         Evaluators known to be better than chance, for policies that learn the reliabilities.
+        Under bs-ts and bs-find, what they prefer is the target.
     distinct
         Never return an arm against itself.
     cost

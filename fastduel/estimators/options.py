@@ -42,7 +42,7 @@ TRUSTED = Setting(
     "trusted",
     (),
     _evaluators,
-    "evaluators known to beat chance, as in trusted=0+3; one can overrule a hostile crowd",
+    "evaluators known to beat chance, as in trusted=0+3; bs-ts aims at what they prefer",
     list_is_value=True,
 )
 LEAST_SQUARES = (ALPHA, ALPHA_RULE, RADIUS, WEIGHTING)

@@ -20,7 +20,7 @@ def kept_share(variance, own, by_arm):
 
 
 class Posterior:
-    def __init__(self, arms, evaluators, trusted=(), taste_risk=0.5):
+    def __init__(self, arms, evaluators, trusted=(), taste_risk=0.05):
         self.n, self.y = np.zeros((2, evaluators, arms, arms))
         self.x, self.q, self.square = np.zeros((arms, arms)), np.zeros((arms, arms)), 1.0
         self.s, self.trusted = np.zeros(arms), np.isin(range(evaluators), trusted)

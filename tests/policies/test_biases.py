@@ -149,6 +149,14 @@ def test_bs_ts_finds_the_best_arm_among_fans():
 
 
 @pytest.mark.compiled
+def test_bs_ts_does_not_settle_on_a_partial_judges_word():
+    crowd = {"reliability": [0.9, 0.9], "cost": [20, 1], "taste_variance": [0, 1]}
+    problem = fd.BradleyTerry(arrivals="chosen", **crowd)
+    results = fd.simulate(problem, "bs-ts:trusted=0,ask=thompson", replicates=200)
+    assert results.summary()["recommended_is_best"][0].as_py() > 0.8
+
+
+@pytest.mark.compiled
 def test_a_cheap_judge_saves_money_if_fair_and_does_no_harm_if_not():
     def wrong_and_cost(**crowd):
         problem = fd.BradleyTerry(arrivals="chosen", **crowd)

@@ -15,6 +15,8 @@ from fastduel.kernels.lanes import padded
 from fastduel.support.arrays import Flags, Floats, buffer
 from fastduel.support.sizes import Sizes
 
+_USUAL_RISK = 0.1  # for a rule that has no δ, since it never stops
+
 
 class Scores(NamedTuple):
     estimates: Estimates
@@ -53,7 +55,7 @@ def new_scores(sizes: Sizes, options: Mapping[str, Any], is_told: bool = False) 
         grid=new_fan_grid(sizes),
         trusted=trusted,
         has_trusted=bool(trusted.any()),
-        taste_risk=options.get(STOPPING_RISK, 1.0) / 2,  # a rule that never stops takes the median
+        taste_risk=options.get(STOPPING_RISK, _USUAL_RISK) / 2,
         prior_precision=np.eye(sizes.arms, arms),
         prior_force=buffer(arms),
         votes=buffer(1),
