@@ -12,6 +12,7 @@ import importlib.util
 import sys
 import tempfile
 import time
+import timeit
 import warnings
 from pathlib import Path
 from unittest import mock
@@ -362,9 +363,12 @@ def cost_of_columns():
         ):
             fd.fit(path)
 
+    def processor_seconds(job):
+        return timeit.timeit(lambda: job(path), timer=time.process_time, number=1)
+
     with tempfile.TemporaryDirectory() as folder:
         log.to_csv(path := Path(folder, "votes.csv"), index=False)
-        turns = [[timed(job, path)[0] for job in (fd.fit, unchecked)] for _ in range(3)]
+        turns = [[processor_seconds(job) for job in (fd.fit, unchecked)] for _ in range(2)]
     checked, plain = np.min(turns, axis=0)
     yield {"seconds": checked, "without the check": plain, "added": checked / plain - 1}
 
