@@ -154,6 +154,12 @@ def test_new_votes_that_agree_by_chance_all_count(column, values, judges):
     assert len(fd.read_votes(pa.table(cells))) == 900
 
 
+def test_a_date_shows_copies_only_where_they_are_too_many_for_chance(file):
+    header, *lines = (CASES / "drift.csv").read_text().splitlines()
+    assert len(fd.read_votes(CASES / "drift.csv")) == 1300
+    assert len(fd.read_votes(file("|".join([header, *lines, *lines])))) == len(set(lines))
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_the_quick_numbering_of_ids_agrees_with_the_plain_one(seed):
     rng = np.random.default_rng(seed)

@@ -83,7 +83,7 @@ class Repeats:
         ids = [at for at in ids if np.bincount(marks[at] - BLANK).max() > 1]
         if len(ids) == len(marks):  # since one id that never repeats rules out copies
             times = [at for at in times if at not in marks]
-            self._drop_copies(marks | dict(zip(times, self._codes(times), strict=True)))
+            self._drop_copies(marks | dict(zip(times, self._codes(times), strict=True)), times)
         if unique:
             self._keep_last(unique)
         elif revotes := next(filter(None, (self._revotes(at, marks[at]) for at in ids)), None):
@@ -91,7 +91,7 @@ class Repeats:
             self._notes.append(revotes)
         return subset(self._votes, np.flatnonzero(self._kept[self._row_of_vote]), *self._notes)
 
-    def _drop_copies(self, marks: dict[int, Codes]) -> None:
+    def _drop_copies(self, marks: dict[int, Codes], times: list[int]) -> None:
         if not marks or not _repeats(self._voter, self._seats, *marks.values()):
             return
         names = enumerate(self._table.names)
@@ -100,6 +100,8 @@ class Repeats:
         is_first = _is_first(rows)
         for at, mark in marks.items():
             copies = ~is_first & (mark != BLANK) & self._kept
+            if at in times and np.count_nonzero(copies) <= 5 * self._by_chance(mark, is_first):
+                continue
             if copies.any() and self._tells_votes_apart(mark, is_first, rows[copies]):
                 self._kept &= ~copies
                 self._notes.append(
@@ -107,6 +109,13 @@ class Repeats:
                     f"every column, {shown(self._table.names[at])} too. To count such duplicates, "
                     "pass unique=False (--no-unique)."
                 )
+
+    def _by_chance(self, time: Codes, is_first: Flags) -> float:
+        """Estimate how many new votes share their evaluator, pair and time with another."""
+        rows = is_first & (time != BLANK)
+        voter, own, seats = self._voter[rows], time[rows], self._seats[rows]
+        at_random = _repeats(voter, own) / max(len(np.unique(seats)), 1)
+        return max(_repeats(voter, own, seats), at_random)
 
     def _tells_votes_apart(self, mark: Codes, is_first: Flags, copies: Ints) -> bool:
         """Judge whether equal rows are copies. Under a day or a prompt's id, new votes agree too.
