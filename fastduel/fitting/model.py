@@ -40,6 +40,8 @@ class Model(NamedTuple):
     pulls: Floats
     outlook: "Outlook"
     depends_on: tuple[str, ...] = ()  # the unused columns across which the leader differs
+    has_misfit: bool = False  # one score for each arm does not fit
+    has_revotes: bool = False  # some rows may correct others, and yet all count
 
     def difference(self, arm: int, other: int) -> tuple[float, float, float]:
         gap = self.scores[arm] - self.scores[other]

@@ -13,10 +13,10 @@ class Outlook(NamedTuple):
     trusted: Flags  # by evaluator; if any are, only their votes are meant
     may_be_reversed: bool
     has_tastes: bool
-    has_clusters: bool
+    cluster: str | None  # the column whose groups share their errors
 
 
-def outlook_of(estimate: Estimate, trusted: Flags) -> Outlook:
+def outlook_of(estimate: Estimate, trusted: Flags, cluster: str | None) -> Outlook:
     """Find a vote's worth: the target's mean w², over the share of variance that ties leave."""
     design, w, evidence = estimate.design, estimate.row_weights, estimate.evidence
     dispersion = design.scaled(w**2).dispersion(w * estimate.margins)
@@ -25,5 +25,5 @@ def outlook_of(estimate: Estimate, trusted: Flags) -> Outlook:
         trusted=trusted if evidence else np.zeros_like(trusted),
         may_be_reversed=bool(evidence and evidence.signs.in_doubt.any()),
         has_tastes=estimate.tastes.variance > 0,
-        has_clusters=design.cluster is not None,
+        cluster=cluster,
     )

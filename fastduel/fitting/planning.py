@@ -73,6 +73,11 @@ def _listed(names: list[str]) -> str:
 def _obstacle(model: Model, field: _Field, can_stop: bool) -> str | None:
     """Say why buying votes on the leaders is not the next step, if it is not."""
     outlook = model.outlook
+    if model.has_revotes:
+        return (
+            "some votes may have been corrected. Read the log with unique= (--unique) to keep the "
+            "last ones, or with unique=False (--no-unique) if all count."
+        )
     if model.depends_on:
         columns = _listed(list(model.depends_on))
         return f"the leader depends on {columns}. Choose the rows that matter, and plan for those."
@@ -80,6 +85,11 @@ def _obstacle(model: Model, field: _Field, can_stop: bool) -> str | None:
         return (
             "the ranking may be upside down. Have a trusted evaluator judge a few pairs of a high "
             "arm and a low one, and plan again."
+        )
+    if model.has_misfit:
+        return (
+            "one score for each arm does not fit, and more votes will not mend that. Keep only the "
+            "votes between the two leaders, with where= (--where), and plan for those."
         )
     if not can_stop and len(field.arms) > MOST_CONTENDERS:
         return (
@@ -157,8 +167,8 @@ def _conditions(model: Model, trusted: list[str]) -> Iterator[str]:
         yield f"They must come from {_listed(trusted)}, since the trusted votes define the target."
     elif model.outlook.has_tastes:
         yield "Evaluators differ in taste, so spread the votes over new ones."
-    if model.outlook.has_clusters:
-        yield "Votes on one prompt or other cluster share their errors, so use new ones."
+    if (cluster := model.outlook.cluster) is not None:
+        yield f"Votes with the same {shown(cluster)} share errors, so spread them over new ones."
 
 
 def is_settled(model: Model, epsilon: float, delta: float) -> bool:

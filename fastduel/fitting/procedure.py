@@ -144,7 +144,9 @@ def fit_votes(votes: Votes, request: Request, honesty: Floats) -> tuple[Fit, Flo
         favourites=cells.subject[favourites.cell],
         pulls=favourites.direction * favourites.pulls(),
         depends_on=tuple(one.column for one in dependences),
-        outlook=outlook_of(estimate, voters.trusted),
+        has_misfit=ranking.misfit is not None and ranking.misfit.is_serious(),
+        has_revotes=bool(votes._revotes),
+        outlook=outlook_of(estimate, voters.trusted, clusters.name if clusters else None),
     )
     found = Fit(
         arms=arms.sort_by([("group", "ascending"), ("rank", "ascending")]),
@@ -164,7 +166,7 @@ def fit_votes(votes: Votes, request: Request, honesty: Floats) -> tuple[Fit, Flo
         ),
         effects=corrections.table(effects, ranking.uncertainty, unit),
         _model=model,
-        _answer=(*notes.answer(votes, design, ranking, model), *cautions),
+        _answer=(*notes.answer(votes, design, ranking, model), *votes._revotes, *cautions),
     )
     evidence = estimate.evidence
     return found, np.zeros(design.evaluators) if evidence is None else evidence.signs.honesty

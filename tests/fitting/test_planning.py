@@ -144,6 +144,31 @@ def test_more_votes_are_not_the_cure_for_a_split_crowd_or_a_column():
     assert "depends on 'date'" in repr(planning.make_plan(model, 0.05, 0.05))
 
 
+def test_there_is_no_plan_where_an_arm_beats_the_leader_and_all_others():
+    rows = exact_rows(ab=(70, 130), ac=(190, 10), ad=(190, 10), bc=(115, 85), bd=(115, 85))
+    with pytest.warns(UserWarning, match="does not fit"):
+        plan = fit_of(rows).plan()
+    assert plan.verdict == "unclear" and "two leaders" in repr(plan)
+    leaders = {"first": ["a", "b"], "second": ["a", "b"]}
+    votes = fd.read_votes(pa.Table.from_pylist(rows), where=leaders, first_wins="name")
+    assert "decided: 'b'" in repr(fd.fit(votes).plan())
+
+
+def test_there_is_no_plan_until_the_user_says_whether_second_votes_are_corrections():
+    rows = [row | {"battle_id": n} for n, row in enumerate(exact_rows(xy=(160, 40)))]
+    table = pa.Table.from_pylist(rows + [row | {"winner": "y"} for row in rows[:30]])
+    with pytest.warns(UserWarning, match="votes again"):
+        fit = fd.fit(table)
+    assert fit.plan().verdict == "unclear" and "votes again" in repr(fit).split("\n\n")[0]
+    for unique in (False, ["judge", "battle_id"]):
+        assert fd.fit(fd.read_votes(table, unique=unique)).plan().verdict == "decided"
+
+
+def test_it_names_the_column_whose_values_should_be_new():
+    rows = [row | {"question": n % 12} for n, row in enumerate(CLOSE)]
+    assert "same 'question'" in repr(fit_of(rows, cluster="question").plan())
+
+
 def test_too_many_contenders_are_refused_at_once(monkeypatch):
     monkeypatch.setattr(planning, "MOST_CONTENDERS", 1)
     assert "2 arms may be the best" in repr(fit_of(CLOSE).plan())

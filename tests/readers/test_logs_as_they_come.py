@@ -51,6 +51,8 @@ def test_a_crowd_and_a_judge_make_one_log(file):
     }
     assert fd.read_votes([crowd, judge], skip="").evaluators == ("judge", "v", "w")
     assert fd.read_votes([crowd, judge], skip="", evaluator=False).evaluators == ("everyone",)
+    by_file = fd.read_votes({"human": crowd, "gpt": judge}, skip="", evaluator=False)
+    assert by_file.evaluators == ("gpt", "human")
     with pytest.raises(InputError, match=r"judge\.csv: line 3: the 'verdict' cell is blank"):
         fd.read_votes([crowd, judge])
     with pytest.raises(InputError, match=r"line 2 of judge\.csv.*'lang' cell is blank"):

@@ -94,18 +94,19 @@ def join(parts: Sequence[Part], wanted: dict[str, list[str]], named: Named, exac
 
 def _roles(readings: Sequence[Reading]) -> Roles:
     lead, voters = readings[0], [(one.columns["evaluator"], one.has_voters) for one in readings]
+    files = {column.texts[0] for column, is_own in voters if not is_own}
     return Roles(
         [column.name for column, is_own in voters if is_own],
         [lead.table.names[at] for pair in lead.layout.pairs for at in (pair.first, pair.second)],
-        {column.texts[0] for column, is_own in voters if not is_own},
-        {POOLED_EVALUATOR, as_text(lead.anonymous)},
+        files,
+        files if lead.named.no_evaluator else {POOLED_EVALUATOR, as_text(lead.anonymous)},
     )
 
 
 def _voter_of(part: Part, parts: Sequence[Part]) -> str | None:
     """Name the evaluator of a part that has no such column, unless all votes are pooled."""
     if part.reading.named.no_evaluator:
-        return None
+        return part.name
     if part.name is None and any(one.name or one.reading.has_voters for one in parts):
         return None if part.reading.has_voters else PurePath(part.origin).stem
     return part.name

@@ -64,6 +64,7 @@ class Votes:
     notes: tuple[str, ...] = ()
     count: Floats | None = None
     _origin: Origin | None = None
+    _revotes: tuple[str, ...] = ()  # the warning, if some rows may correct others
 
     def __len__(self) -> int:
         return len(self.outcome)

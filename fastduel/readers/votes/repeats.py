@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,6 +90,7 @@ class Repeats:
         elif revotes := next(filter(None, (self._revotes(at, marks[at]) for at in ids)), None):
             warnings.warn(for_terminal(revotes), stacklevel=4)
             self._notes.append(revotes)
+            self._votes = replace(self._votes, _revotes=(revotes,))
         return subset(self._votes, np.flatnonzero(self._kept[self._row_of_vote]), *self._notes)
 
     def _drop_copies(self, marks: dict[int, Codes], times: list[int]) -> None:
