@@ -4,6 +4,7 @@ python -m benchmarks.check_vote_plans [LOGS]
 """
 
 import dataclasses
+import itertools
 import sys
 import time
 import warnings
@@ -68,9 +69,9 @@ def uniformly(log, rng, *world):
     return len(log) - start
 
 
-def outcomes(kind, logs):
-    arms, spread, crowd, count = KINDS[kind]
-    for rng in map(np.random.default_rng, range(logs)):
+def outcomes(logs):
+    for seed, (arms, spread, crowd, count) in zip(range(logs), itertools.cycle(KINDS.values())):
+        rng = np.random.default_rng(seed)
         world = rng.normal(0, spread, arms), crowd(rng)
         log = simulated_log(rng, *world, count)
         first, last, bought, batches = by_the_plan(log, rng, *world)
@@ -80,8 +81,8 @@ def outcomes(kind, logs):
         yield is_within, is_wrong, bought, uniformly(log, rng, *world), batches or np.nan
 
 
-def row(kind, logs):
-    within, wrong, bought, uniform, batches = np.array(list(outcomes(kind, logs)), float).T
+def row(kind, found):
+    within, wrong, bought, uniform, batches = found.T
     return {
         "logs": kind,
         "needed votes": int(np.sum(~np.isnan(within))),
@@ -105,4 +106,6 @@ def seconds():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     show("Time", list(seconds()))
-    show("Plans", [row(kind, int(sys.argv[1]) if sys.argv[1:] else 200) for kind in KINDS])
+    found = np.array(list(outcomes(int(sys.argv[1]) if sys.argv[1:] else 200)), float)
+    rows = [row(kind, found[place :: len(KINDS)]) for place, kind in enumerate(KINDS)]
+    show("Plans", [*rows, row("All", found)])

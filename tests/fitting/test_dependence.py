@@ -198,6 +198,7 @@ def test_a_copy_of_the_outcome_is_no_cause():
 
 
 @pytest.mark.slow
+@pytest.mark.compiled
 @pytest.mark.parametrize("name", CLEAN_LOGS)
 def test_idle_columns_seldom_raise_an_alarm(name):
     assert idle_alarms(name, 60) <= 0.05
