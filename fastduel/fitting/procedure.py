@@ -21,7 +21,7 @@ from fastduel.fitting.request import Request
 from fastduel.fitting.result import Fit
 from fastduel.fitting.screening import Screening, Voters, screen
 from fastduel.problems.gaps import logistic
-from fastduel.readers.votes.log import Votes
+from fastduel.readers.votes.log import Votes, revote_warnings
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError
 from fastduel.support.memory import check_memory
@@ -145,7 +145,7 @@ def fit_votes(votes: Votes, request: Request, honesty: Floats) -> tuple[Fit, Flo
         pulls=favourites.direction * favourites.pulls(),
         depends_on=tuple(one.column for one in dependences),
         has_misfit=ranking.misfit is not None and ranking.misfit.is_serious(),
-        has_revotes=bool(votes._revotes),
+        has_revotes=bool(revote_warnings(votes)),
         outlook=outlook_of(estimate, voters.trusted, clusters.name if clusters else None),
     )
     found = Fit(
@@ -166,7 +166,7 @@ def fit_votes(votes: Votes, request: Request, honesty: Floats) -> tuple[Fit, Flo
         ),
         effects=corrections.table(effects, ranking.uncertainty, unit),
         _model=model,
-        _answer=(*notes.answer(votes, design, ranking, model), *votes._revotes, *cautions),
+        _answer=(*notes.answer(votes, design, ranking, model), *revote_warnings(votes), *cautions),
     )
     evidence = estimate.evidence
     return found, np.zeros(design.evaluators) if evidence is None else evidence.signs.honesty

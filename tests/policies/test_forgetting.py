@@ -201,6 +201,7 @@ def test_a_long_half_life_still_skips():
     assert max(results.curves["recommended_is_best"].to_pylist()) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.compiled
 @pytest.mark.parametrize("name", [name for name in FORGETFUL if name != "bs-find"])
 def test_it_finds_the_new_winner_after_a_change(name):

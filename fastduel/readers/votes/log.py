@@ -125,6 +125,10 @@ def unused_columns(votes: Votes) -> list[Column]:
     return votes._origin.unused if votes._origin else []
 
 
+def revote_warnings(votes: Votes) -> tuple[str, ...]:
+    return votes._revotes
+
+
 def groupings_of(votes: Votes) -> list[Grouping]:
     """Return each vote's group by each unused column, if the votes still match their source."""
     origin = votes._origin
