@@ -12,8 +12,23 @@ from fastduel.problems.generated import PROBLEMS
 from fastduel.problems.voters import VOTERS
 
 
+# Each policy takes seconds to compile, so the quick tests play one or two of each family.
+QUICK_POLICIES = {
+    *("uniform", "ucb", "bs-k", "bs-k-pooled", "bs-un", "bs-un-pooled", "bs-ts", "bs-find"),
+    *("rucb", "rcs", "rmed1", "dts", "dts-b", "mbtw", "knockout", "active-ranking"),
+}
+
+
+def plays_a_further_policy(item):
+    values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    names = {value.partition(":")[0] for value in values if isinstance(value, str)}
+    return bool(names & (catalogue.BUILT_IN.keys() - QUICK_POLICIES))
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
+        if plays_a_further_policy(item):
+            item.add_marker(pytest.mark.slow)
         if not JIT_ENABLED and item.get_closest_marker("compiled"):
             item.add_marker(pytest.mark.skip(reason="needs the JIT"))
 
