@@ -11,7 +11,6 @@ from fastduel.policies import catalogue
 from fastduel.problems.generated import PROBLEMS
 from fastduel.problems.voters import VOTERS
 
-
 # Each policy takes seconds to compile, so the quick tests play one or two of each family.
 QUICK_POLICIES = {
     *("uniform", "ucb", "bs-k", "bs-k-pooled", "bs-un", "bs-un-pooled", "bs-ts", "bs-find"),
