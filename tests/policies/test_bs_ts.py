@@ -75,7 +75,7 @@ def test_choices_on_a_frozen_state_have_the_slow_distribution(problem, votes, cy
         slow.observe(*vote)
     state, rng, arrivals = agent._state, np.random.default_rng(0), np.array([5e8, 3e8, 2e8])
     state.rule.arrivals[:3] = arrivals
-    fast = [state.select(new_menu(problem.arms), 1, votes) for _ in range(10_000)]
+    fast = [state.choose(new_menu(problem.arms), 1, votes).as_shown() for _ in range(10_000)]
     assert_same_distribution(
         [slow.choose(1, arrivals, rng) for _ in range(1000)], fast, problem.arms
     )

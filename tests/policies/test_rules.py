@@ -168,7 +168,7 @@ def test_choices_on_a_frozen_state_have_the_slow_distribution(policy, arms):
     for _ in range(15_000):
         for name, array in memory.items():
             live[name][...] = array
-        fast.append(sorted(state.select(new_menu(arms), 0, agent.round)))
+        fast.append(sorted(state.choose(new_menu(arms), 0, agent.round).as_shown()))
     assert_same_distribution(slow, fast, arms)
 
 
