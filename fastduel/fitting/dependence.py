@@ -201,8 +201,11 @@ class _Residuals:
         A part's error leaves out the offsets, since a real change would swell them.
         """
         design, reach = self.design, standing.covariance[arm] - standing.covariance[other]
-        loading = (design.incidence @ reach)[design.pair] * (1 if rows is None else rows)
-        of_votes = self._error(loading, self._by_arm if rows is None else [])
+        loading = (design.incidence @ reach)[design.pair]
+        if rows is None:
+            of_votes = self._error(loading, self._by_arm)
+        else:
+            of_votes = self._error(loading * rows, [])
         error = np.sqrt(of_votes**2 + reach @ self._predictor.shared_prior @ reach)
         return (standing.scores[arm] - standing.scores[other]) / error
 

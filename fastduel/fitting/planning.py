@@ -42,6 +42,9 @@ class _Field(NamedTuple):
         spread = np.sqrt(np.maximum(own[1:] + own[0] - 2 * self.covariance[0, 1:], 1e-300))
         return np.append(0, ndtr((self.scores[1:] - self.scores[0] - margin) / spread))
 
+    def is_settled(self, epsilon: float, delta: float) -> bool:
+        return bool(self.upsets(4 * _SPENT * epsilon).sum() < delta)
+
     def only(self, kept: Ints) -> "_Field":
         return _Field(self.arms[kept], self.scores[kept], self.covariance[np.ix_(kept, kept)])
 
@@ -172,12 +175,12 @@ def _conditions(model: Model, trusted: list[str]) -> Iterator[str]:
 
 
 def is_settled(model: Model, epsilon: float, delta: float) -> bool:
-    return bool(_contenders(model, delta).upsets(4 * _SPENT * epsilon).sum() < delta)
+    return _contenders(model, delta).is_settled(epsilon, delta)
 
 
 def make_plan(model: Model, epsilon: float, delta: float) -> VotePlan:
     field = _contenders(model, delta)
-    leader, can_stop = model.arms[field.arms[0]], is_settled(model, epsilon, delta)
+    leader, can_stop = model.arms[field.arms[0]], field.is_settled(epsilon, delta)
     if obstacle := _obstacle(model, field, can_stop):
         return VotePlan(UNCLEAR, leader, (f"There is no plan yet: {obstacle}",), None, None, None)
     if can_stop:
