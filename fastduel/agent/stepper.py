@@ -1,7 +1,7 @@
 """One policy's compiled state, stepped a round at a time."""
 
 import operator
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,18 +72,22 @@ class Stepper:
         steps.start(*states, self._seen, reliability, sizes.seed, *streams, what=policy.name)
         self._votes_heard = 0  # an agent's vote has its place in the log as its round
         self.fading = fading_for(policy.half_life)
-        self._count = steps.count.compile(*states, votes, 0)
+        self._count = steps.count.bound(*states, then=(np.zeros((0, 4)), 0))
         if policy.half_life:
-            self._fade_votes = steps.fade_counts.compile(self.estimator, 1.0)
-            self._fade = steps.fade_and_refit.compile(self.estimator, 1.0)
+            self._fade_votes = steps.fade_counts.bound(self.estimator, self.fading.factor)
+            self._fade = steps.fade_and_refit.bound(self.estimator, self.fading.factor)
         self.count(votes, fadings)
-        view, menu = (self.rule, self._seen), self.menu(False)
-        self._select = steps.select.compile(*view, menu, 0, 1, self.choices, self.sides)
+        view, duel = (self.rule, self._seen), (0, 0, 1, 1.0)
+        self._whole_selects = [self._select_from(menu) for menu in self._whole_menus]
         if len(self.estimates.raw_wins):
-            self._count_wins = steps.count_wins.compile(*view, 0, 0, 1, 1.0)
-        self._observe = steps.observe.compile(self.estimator, 0, 0, 1, 1.0, 1)
-        self._tell_vote = steps.tell_vote.compile(*view, 0, 0, 1, 1.0, 1, ALL_PAIRS)
-        self._tell_fading = steps.tell_fading.compile(*view, 1.0)
+            self._count_wins = steps.count_wins.bound(self.rule, self.estimates, then=duel)
+        self._observe = steps.observe.bound(self.estimator, then=(*duel, 1))
+        self._tell_vote = steps.tell_vote.bound(*view, then=(*duel, 1, ALL_PAIRS))
+        self._tell_fading = steps.tell_fading.bound(*view, then=(1.0,))
+
+    def _select_from(self, menu: Menu) -> Callable[[int, int], tuple[int, int, bool]]:
+        streams = self.choices, self.sides
+        return steps.select.bound(self.rule, self._seen, menu, *streams, then=(0, 1))
 
     def menu(self, distinct: bool, among: Collection[int] | None = None) -> Menu:
         """Return a menu of these arms, or of all, less those that are retired."""
@@ -105,18 +109,18 @@ class Stepper:
         earlier = self._votes_heard
         for heard in fadings:
             self._count_rows(votes[self._votes_heard - earlier : heard - earlier])
-            self._fade_votes(self.estimator, self.fading.factor)
+            self._fade_votes()
         self._count_rows(votes[self._votes_heard - earlier :])
         self._update_remaining()
 
     def _count_rows(self, votes: Floats) -> None:
-        self._count(self.estimator, self.rule, votes, self._votes_heard)
+        self._count(votes, self._votes_heard)
         self._votes_heard += len(votes)
 
     def fade(self) -> None:
-        self._fade(self.estimator, self.fading.factor)
+        self._fade()
         self._update_remaining()
-        self._tell_fading(self.rule, self._seen, self.fading.factor)
+        self._tell_fading(self.fading.factor)
 
     def compile_the_rest(self) -> None:
         """Compile what the other methods need, so that no later call waits for it."""
@@ -203,9 +207,9 @@ class Stepper:
         return order if top > 1 else order[0]
 
     def choose(self, menu: Menu, evaluator: int, t: int) -> Choice:
-        first, second, is_swapped = self._select(
-            self.rule, self._seen, menu, evaluator, t, self.choices, self.sides
-        )
+        is_whole = menu is self._whole_menus[menu.distinct]
+        select = self._whole_selects[menu.distinct] if is_whole else self._select_from(menu)
+        first, second, is_swapped = select(evaluator, t)
         return Choice(self.arms[first], self.arms[second], is_swapped)
 
     def _prepared_ask(self, offered: Any, t: int) -> tuple[Calls, Ints]:
@@ -229,14 +233,14 @@ class Stepper:
         self._votes_heard += 1
         t = self._votes_heard
         if len(self.estimates.raw_wins):
-            self._count_wins(self.rule, self.estimates, evaluator, first, second, outcome)
-        changed = self._observe(self.estimator, evaluator, first, second, outcome, t)
+            self._count_wins(evaluator, first, second, outcome)
+        changed = self._observe(evaluator, first, second, outcome, t)
         remaining = self.remaining
         places = remaining.follow_vote(first, second, changed) if remaining else (first, second)
         if places:
-            self._tell_vote(self.rule, self._seen, evaluator, *places, outcome, t, changed)
+            self._tell_vote(evaluator, *places, outcome, t, changed)
         elif changed == ALL_PAIRS:  # the rule cannot hear this vote, but its caches are stale
-            self._tell_fading(self.rule, self._seen, 1.0)
+            self._tell_fading(1.0)
 
     def merit(self) -> Floats:
         """Return the rule's rating of each arm, which is −∞ for a retired one."""

@@ -51,10 +51,10 @@ def select(
     rule: Any,
     estimates: Estimates,
     menu: Menu,
-    evaluator: int,
-    t: int,
     choices: Stream,
     sides: Stream,
+    evaluator: int,
+    t: int,
 ) -> tuple[int, int, bool]:
     first, second = choose(rule, estimates, menu, evaluator, t, choices)
     return first, second, uniform(sides) >= 0.5

@@ -1,5 +1,6 @@
 """The `fastduel` command. Nothing slow is imported until a command runs."""
 
+import atexit
 import functools
 import gc
 import os
@@ -63,6 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Text is for the terminal. The other formats are for programs, whatever the locale.
         encoding = None if getattr(arguments, "format", "text") == "text" else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    atexit.register(gc.freeze)  # collecting what the compiler left would delay the exit
     try:
         return _run(arguments)
     except KeyboardInterrupt:

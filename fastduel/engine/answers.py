@@ -34,10 +34,9 @@ def _is_wrong(world: World, order: Ints, goal: Goal, borda: Floats) -> bool:
 
 
 @inlined
-def judge_answer(world: World, verdict: Verdict, goal: Goal, borda: Floats) -> float:
+def judge_answer(world: World, verdict: Verdict, goal: Goal, borda: Floats) -> None:
     settle(world)
     verdict.is_wrong[0] = _is_wrong(world, verdict.order, goal, borda)
-    return 0.0
 
 
 @inlined

@@ -1,5 +1,6 @@
 """Some replicates of one job, played by one call of the compiled loop."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,17 +9,20 @@ import numpy as np
 from fastduel.engine.answers import STOPPING_COLUMNS, prepare_stopping
 from fastduel.engine.columns import prepare_columns
 from fastduel.engine.experiment import Job
-from fastduel.engine.loop import Rounds, play
+from fastduel.engine.loop import play
 from fastduel.engine.metrics import new_recording
+from fastduel.engine.rounds import Rounds, pay_for_duel, record_checkpoint, start_replicate
 from fastduel.engine.schedule import batch_size
 from fastduel.estimators.asking import Asking
+from fastduel.estimators.estimates import reset_estimator
 from fastduel.estimators.fading import fading_for
 from fastduel.kernels.calls import Calls, new_handles
 from fastduel.kernels.random import ASKS, new_stream, python_generator
+from fastduel.kernels.states import link_handles
 from fastduel.kernels.vote import VOTE
 from fastduel.policies.forgetting import fade_policy
 from fastduel.policies.policy import Policy
-from fastduel.policies.rule import new_menu
+from fastduel.policies.rule import new_menu, rate_arms, reset_rule
 from fastduel.policies.stopping import goal_of
 from fastduel.problems.generated import UnevenError
 from fastduel.problems.problem import Problem, draw, member_for, members, parts_of
@@ -39,7 +43,8 @@ class Batch:
         self.phases = draw(member_for(experiment.problem, replicates[0]), experiment.seed, indices)
         problem, checkpoints = self.phases[0].problem, experiment.checkpoints
         sizes = experiment.sizes(problem)._replace(replicate=replicates[0])
-        self.job, self.calls, self.trace = job, Calls(), trace or Trace(buffer(0, VOTE), False)
+        self.job, self.trace = job, trace or Trace(buffer(0, VOTE), False)
+        self.calls = Calls(as_python=policy.rule.in_python)
         self.estimator, self.rule = policy.build_states(
             sizes, watched=any(experiment.metrics.values())
         )
@@ -61,21 +66,38 @@ class Batch:
             choices=new_stream(),
             merit=self.recording.merit,
             asks=asks,
-            ask=new_handles(2),
             ask_streams=buffer((2, 4), np.uint64),
-            judge=new_handles(),
-            fade=new_handles(),
             fading_period=fading.period,
             # A user's own `ask` may keep count of the rounds.
             skips=policy.may_skip and not (asks and policy.way_to_ask == "own"),
             visits_idle=bool(self.trace.rows.size) and not self.trace.duels_only,
+            start=new_handles(),
+            reset_estimator=new_handles(),
+            reset_rule=new_handles(),
+            record=new_handles(),
+            rate=new_handles(),
+            pay=new_handles(),
+            ask=new_handles(2),
+            judge=new_handles(),
+            fade=new_handles(),
         )
+        self._prepare_rare_steps(fading.factor)
         self._prepare_columns()
         if asks:
             self._prepare_asking()
-        if policy.half_life:
-            arguments = self.estimator, self.rule, fading.factor
-            self.calls.prepare(self.rounds.fade, fade_policy, *arguments, owner=policy.owner)
+
+    def _prepare_rare_steps(self, fading_factor: float) -> None:
+        world, rounds, prepare = self.world, self.rounds, self.calls.prepare
+        estimator, rule, estimates = self.estimator, self.rule, self.estimator.estimates
+        prepare(rounds.start, start_replicate, world, rounds, then=(0,))
+        prepare(rounds.reset_estimator, reset_estimator, estimator, world.reliability)
+        prepare(rounds.reset_rule, reset_rule, rule, estimates, rounds.choices)
+        prepare(rounds.record, record_checkpoint, world, self.recording, rounds, then=(0, 0))
+        prepare(rounds.rate, rate_arms, rule, estimates, rounds.merit)
+        if world.budget < math.inf:
+            prepare(rounds.pay, pay_for_duel, world, rounds, then=(0, 0, 1))
+        if self.job.policy.half_life:
+            prepare(rounds.fade, fade_policy, estimator, rule, fading_factor)
 
     def _prepare_columns(self) -> None:
         job, estimates, handles = self.job, self.estimator.estimates, self.recording.calls
@@ -83,7 +105,7 @@ class Batch:
         prepare_columns(job.experiment.metrics, self.world, estimates, self.recording, self.calls)
         for name, recorder in rule.records.items():
             handle = handles[job.columns.index(name)]
-            self.calls.prepare(handle, recorder, self.rule, estimates, owner=job.policy.owner)
+            self.calls.prepare(handle, recorder, self.rule.state, estimates, owner=job.policy.owner)
         if rule.goal:
             goal = goal_of(rule, job.policy.options, estimates.arms)
             own, judge = handles[-len(STOPPING_COLUMNS) :], self.rounds.judge
@@ -105,10 +127,15 @@ class Batch:
         return self.job.seconds * float(now["slot"] + now["t"] / self.job.experiment.horizon)
 
     def _states(self) -> tuple[Any, ...]:
-        return self.world, self.estimator, self.rule, self.recording, self.rounds
+        return self.world, self.estimator, self.rule, self.rounds
 
     def compile_loop(self) -> None:
-        play(*self._states(), 0, what=self.job.policy.name)
+        play.compile(*self._states(), 0, what=self.job.policy.name)
+
+    def compile_calls(self) -> None:
+        """Compile all that the loop calls by address."""
+        self.calls.link()
+        link_handles(self._states())
 
     def run(self, stages: int | None = None) -> None:
         """Play to the end, or through the next `stages` checkpoints."""

@@ -22,7 +22,7 @@ from fastduel.engine.workers import spread
 from fastduel.kernels.jit import COMPILE_LOG, COMPILING
 from fastduel.policies.policy import Policy
 from fastduel.problems.instance import Instance
-from fastduel.problems.problem import members
+from fastduel.problems.problem import Problem, members
 from fastduel.problems.random_arms import BradleyTerry
 from fastduel.support.arrays import buffer
 from fastduel.support.memory import memory_limit
@@ -31,27 +31,41 @@ from fastduel.support.sizes import Sizes
 _PROCESS_BYTES = 500e6
 # The search path is passed on, so that the child imports this copy of fastduel.
 _CHILD = f"""
-import json, os, sys
+import gc, json, os, sys
+gc.disable()
 sys.path[:], orders = json.load(sys.stdin)
-from {__name__} import batch_for
+from {__name__} import compile_part
 for order in orders:
-    batch_for(*order).compile_loop()
+    compile_part(*order)
     print(flush=True)
 os._exit(0)
 """
 
 
-class _Loop(NamedTuple):
-    order: tuple[str, int, int, int]  # for `batch_for`
-    rule: type
+class _Part(NamedTuple):
+    """A policy's loop, or else all that the loop calls by address."""
+
+    order: tuple[bool, str, int, int, int]  # for `compile_part`
     ready: threading.Event
 
 
-def batch_for(text: str, arms: int, evaluators: int, horizon: int) -> Batch:
-    """Build a batch to compile. The sizes matter only for the layout of an estimator's cells."""
-    problem = Instance(np.full((arms, arms), 0.5), 1.0, evaluators=evaluators)
+def compile_part(is_loop: bool, text: str, arms: int, evaluators: int, horizon: int) -> None:
+    """Fill the cache. The sizes matter only for the layout of an estimator's cells."""
+    problem: Problem = BradleyTerry(arms, evaluators)
+    if is_loop:  # this one needs no kernel to draw it
+        problem = Instance(np.full((arms, arms), 0.5), 1.0, evaluators=evaluators)
     job = Job(checked_experiment(problem, horizon, 0, GAP.default, 1), Policy(text))
-    return Batch(job, range(1), buffer(1, bool))
+    batch = Batch(job, range(1), buffer(1, bool))
+    if is_loop:
+        batch.compile_loop()
+    else:
+        batch.compile_calls()
+
+
+class _Loop(NamedTuple):
+    rule: type
+    itself: _Part
+    calls: _Part
 
 
 class Compiler:
@@ -75,14 +89,21 @@ class Compiler:
             loop: turn for group in groups.values() for turn, loop in enumerate(group, 1)
         }
         largest_first = sorted(groups.values(), key=len, reverse=True)
-        self.chores = [partial(self._compile, group) for group in largest_first]
+        queues = [[loop.itself for loop in group] for group in largest_first]
+        if missing:  # every run needs these, so the first child starts on them
+            queues.insert(1, [loop.calls for loop in missing])
+        self.chores = [partial(self._compile, queue) for queue in queues]
         self._here, self._children, self._closed = threading.Lock(), list[Any](), False
         self._room = threading.Semaphore(max(1, int(memory_limit() / 2 / _PROCESS_BYTES)))
 
     def _loop_for(self, text: str, arms: int, evaluators: int, horizon: int) -> _Loop | None:
         states = Policy(text).build_states(Sizes(arms, evaluators, horizon))
         if (name := play.name_for(states)) not in self._by_name:
-            loop = _Loop((text, arms, evaluators, horizon), type(states[1]), threading.Event())
+            itself, calls = (
+                _Part((is_loop, text, arms, evaluators, horizon), threading.Event())
+                for is_loop in (True, False)
+            )
+            loop = _Loop(type(states[1]), itself, calls)
             self._by_name[name] = loop if play.is_missing_from_cache(states) else None
         return self._by_name[name]
 
@@ -93,26 +114,25 @@ class Compiler:
 
     def wait_for(self, job: Job) -> None:
         if loop := self._loops.get(job):
-            loop.ready.wait()
+            loop.itself.ready.wait()
+            loop.calls.ready.wait()
 
-    def _compile(self, loops: list[_Loop]) -> None:
+    def _compile(self, parts: list[_Part]) -> None:
         """Compile in this process unless another thread is, as a child takes a second to start."""
         with contextlib.ExitStack() as stack:
-            for loop in loops:
-                stack.callback(loop.ready.set)
+            for part in parts:
+                stack.callback(part.ready.set)
             if not self._here.acquire(blocking=False):
-                self._compile_in_child(loops)
+                self._compile_in_child(parts)
                 return
             stack.callback(self._here.release)
-            for loop in loops:
+            for part in parts:
                 if self._closed:
                     return
-                batch = batch_for(*loop.order)
-                batch.calls.link()
-                batch.compile_loop()
-                loop.ready.set()
+                compile_part(*part.order)
+                part.ready.set()
 
-    def _compile_in_child(self, loops: list[_Loop]) -> None:
+    def _compile_in_child(self, parts: list[_Part]) -> None:
         """Compile in another process. If that fails, the first run compiles, and shows why."""
         command, pipe = [sys.executable, "-P", "-c", _CHILD], subprocess.PIPE
         with self._room, contextlib.suppress(OSError):
@@ -124,19 +144,21 @@ class Compiler:
             self._children.append(child)
             with child:
                 with child.stdin:
-                    orders = [loop.order for loop in loops]
+                    orders = [part.order for part in parts]
                     child.stdin.write(json.dumps([list(map(str, sys.path)), orders]).encode())
-                for loop in loops:
-                    COMPILE_LOG.info(COMPILING, loop.order[0].partition(":")[0])
+                for (is_loop, text, *_), ready in parts:
+                    if is_loop:
+                        COMPILE_LOG.info(COMPILING, text.partition(":")[0])
                     child.stdout.readline()
-                    loop.ready.set()
+                    ready.set()
 
     def close(self) -> None:
         self._closed = True
         for child in self._children:
             child.kill()
         for loop in self._turns:
-            loop.ready.set()
+            loop.itself.ready.set()
+            loop.calls.ready.set()
 
 
 def compile_loops(jobs: Sequence[Job], workers: int) -> None:

@@ -1,58 +1,16 @@
 """The one loop that owns the rounds."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-from fastduel.engine.metrics import Recording
-from fastduel.estimators.estimates import Estimates, count_vote, refit, reset_estimator
+from fastduel.engine.rounds import Rounds, last_quiet_round
+from fastduel.estimators.estimates import Estimates, count_vote, refit
 from fastduel.kernels.calls import call
 from fastduel.kernels.jit import Kernel, inlined
 from fastduel.kernels.lanes import is_raised, known_index, rarely
-from fastduel.kernels.random import ASKS, POLICY, Stream, seed_stream
 from fastduel.kernels.vote import Vote, read_vote
-from fastduel.policies.rule import (
-    IdleStretch,
-    Menu,
-    can_idle,
-    choose,
-    count_raw,
-    idle_rounds,
-    notice,
-    rate_arms,
-    reset_rule,
-)
+from fastduel.policies.rule import IdleStretch, can_idle, choose, count_raw, idle_rounds, notice
 from fastduel.policies.stopping import awaits_judgement
-from fastduel.support.arrays import Flags, Floats, Ints, Record
-from fastduel.world.budget import can_pay, recommended_arm
-from fastduel.world.state import (
-    World,
-    add_plays,
-    begin_round,
-    cast_vote,
-    has_budget,
-    reset_world,
-    settle,
-)
-
-
-class Rounds(NamedTuple):
-    """The rounds that a batch of replicates must play, and how far it has come."""
-
-    seed: int
-    replicates: Ints
-    checkpoints: Ints
-    done: Record  # a stage is the stretch up to one checkpoint of one replicate
-    stop: Flags
-    menu: Menu
-    choices: Stream
-    merit: Floats  # room to rate the arms, once a budget is spent
-    asks: bool  # the policy names the evaluator
-    ask: Ints  # prepared calls: for a round that it plays, and for an idle one in a trace
-    ask_streams: Stream
-    judge: Ints  # a prepared call, for the moment at which a policy stops
-    fade: Ints  # a prepared call, made whenever a multiple of `fading_period` rounds has ended
-    fading_period: int
-    skips: bool  # the rule is asked how long it will idle
-    visits_idle: bool  # a trace wants every round
+from fastduel.world.state import World, add_plays, begin_round, cast_vote, has_budget
 
 
 @inlined
@@ -74,12 +32,6 @@ def _skip_idle_rounds(world: World, rounds: Rounds, t: int, stop: int) -> int:
 
 
 @inlined
-def _last_quiet_round(world: World, rounds: Rounds) -> int:
-    """Return the last round before a delayed vote or a fading may change the rule's mind."""
-    return min(world.now[0]["next_due"] - 1, rounds.done[0]["next_fading"])
-
-
-@inlined
 def _plan_idle_rounds(
     world: World, estimates: Estimates, rule: Any, rounds: Rounds, duel: Vote, heard: int
 ) -> None:
@@ -89,22 +41,12 @@ def _plan_idle_rounds(
         done["idle_arm"] = duel.first
     if done["idle_arm"] < 0:
         return
-    most = _last_quiet_round(world, rounds) - t
+    most = last_quiet_round(world, rounds) - t
     stretch = IdleStretch(known_index(done["idle_arm"]), t, most, is_self_duel and heard == 0)
     idle = idle_rounds(rule, estimates, rounds.menu, stretch, rounds.choices)
     done["idle_until"] = t + idle
     if idle < 0:
         done["idle_arm"] = -1
-
-
-@inlined
-def _idle_on_recommendation(world: World, estimates: Estimates, rule: Any, rounds: Rounds) -> int:
-    """Return the recommended arm, and plan to play it against itself until that may change."""
-    done = rounds.done[0]
-    rate_arms(rule, estimates, rounds.merit)
-    done["idle_arm"] = arm = recommended_arm(world, rounds.merit)
-    done["idle_until"] = _last_quiet_round(world, rounds)
-    return arm
 
 
 @inlined
@@ -147,8 +89,8 @@ def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: 
             continue
 
         evaluator, first, second = _choose_duel(estimates, rule, rounds, evaluator, t, is_idle)
-        if has_budget(world) and not is_idle and not can_pay(world, evaluator, first, second):
-            first = second = _idle_on_recommendation(world, estimates, rule, rounds)
+        if has_budget(world) and not is_idle and not call(rounds.pay, evaluator, first, second):
+            first = second = known_index(rounds.done[0]["idle_arm"])
         heard, vote = cast_vote(world, evaluator, first, second, t)
         _update(world, estimator, rule, vote, heard)
         add_plays(world, first, second, 1)
@@ -171,27 +113,16 @@ def _play_and_fade(world: World, estimator: Any, rule: Any, rounds: Rounds, stop
 
 
 @Kernel
-def play(
-    world: World, estimator: Any, rule: Any, recording: Recording, rounds: Rounds, stages: int
-) -> None:
+def play(world: World, estimator: Any, rule: Any, rounds: Rounds, stages: int) -> None:
     """Play on through `stages` checkpoints, replicate after replicate, unless told to stop."""
-    done, estimates, checkpoints = rounds.done[0], estimator.estimates, rounds.checkpoints
+    done, checkpoints = rounds.done[0], rounds.checkpoints
     for stage in range(done["stages"], done["stages"] + stages):
         slot = stage // checkpoints.size
         checkpoint = stage - slot * checkpoints.size
         if checkpoint == 0:
-            seed_stream(rounds.choices, rounds.seed, rounds.replicates[slot], POLICY)
-            seed_stream(rounds.ask_streams[0], rounds.seed, rounds.replicates[slot], ASKS)
-            reset_world(world, slot)
-            reset_estimator(estimator, world.reliability)
-            reset_rule(rule, estimates, rounds.choices)
-            done["idle_until"], done["idle_arm"] = 0, -1
-            done["next_fading"] = rounds.fading_period
+            call(rounds.start, slot)
         _play_and_fade(world, estimator, rule, rounds, checkpoints[checkpoint])
         if is_raised(rounds.stop):
             return
-        settle(world)
-        rate_arms(rule, estimates, recording.merit)
-        for column in range(len(recording.calls)):
-            recording.values[column, slot, checkpoint] = call(recording.calls[column])
+        call(rounds.record, slot, checkpoint)
         done["stages"] = stage + 1

@@ -57,7 +57,7 @@ def _slowness(job: Job, replicates: range) -> float:
     """Return the measured time over the modelled time, in a trial that lasts a moment."""
     stop = buffer(1, bool)
     first = Batch(job, replicates[:1], stop)
-    first.calls.link()
+    first.compile_calls()
     first.compile_loop()
     timer, measured, modelled = threading.Timer(_TRIAL_SECONDS, stop.fill, [True]), 0.0, 0.0
     timer.start()

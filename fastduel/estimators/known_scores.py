@@ -7,11 +7,10 @@ from fastduel.estimators import scores
 from fastduel.estimators.asking import ask_best_known
 from fastduel.estimators.fading import HALF_LIFE
 from fastduel.estimators.options import ALPHA
-from fastduel.estimators.scoring.state import new_scores
 
 ESTIMATOR = dataclasses.replace(
     scores.ESTIMATOR,
-    build=partial(new_scores, is_told=True),
+    build=partial(scores.new_scores, is_told=True),
     options=(ALPHA, HALF_LIFE),
     is_told=True,
     learns=False,

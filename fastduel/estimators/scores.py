@@ -49,10 +49,11 @@ from fastduel.estimators.scoring.records import (
     fade_records,
     link_cell,
 )
-from fastduel.estimators.scoring.state import Scores, bytes_of_biases, new_scores
+from fastduel.estimators.scoring.state import Scores, allocate_scores, bytes_of_biases
 from fastduel.estimators.scoring.steps import fit_evaluators, fit_pairs, fit_scores
 from fastduel.estimators.scoring.tastes import learn_tastes
 from fastduel.estimators.scoring.worth import ask_by_draw
+from fastduel.kernels.calls import call, prepared
 from fastduel.kernels.filling import negate
 from fastduel.kernels.gaussian import truncated_moments
 from fastduel.kernels.jit import Kernel, implements, inlined
@@ -77,12 +78,14 @@ def _hold_to_told(estimator: Scores) -> None:
 
 
 @inlined
-def _refit_all(estimator: Scores) -> None:
+def _fit_biases(estimator: Scores) -> None:
+    learn_tastes(estimator)
+    find_favourites(estimator)
+
+
+@inlined
+def _fit_the_rest(estimator: Scores) -> None:
     posterior, votes = estimator.posterior, estimator.votes[0]
-    # Biases come first, since a rule that is then sure of its leader brings no further refit.
-    if estimator.told.size == 0:
-        learn_tastes(estimator)
-        find_favourites(estimator)
     fit_scores(estimator)
     fit_pairs(estimator)
     if estimator.told.size == 0 and fit_evaluators(estimator):
@@ -94,6 +97,22 @@ def _refit_all(estimator: Scores) -> None:
     least = estimator.estimates.arms // ARMS_PER_VOTE
     posterior.crowd[0]["next_refit"] = larger(votes * GROWTH, votes + least)
     posterior.crowd[0]["has_worth"] = 0.0
+
+
+def new_scores(sizes: Sizes, options: Mapping[str, Any], is_told: bool = False) -> Scores:
+    """Build the state. Its refit is rare and long, so it is compiled once for all rules."""
+    state = allocate_scores(sizes, options, is_told)
+    if not is_told:
+        state = state._replace(fit_biases=prepared(_fit_biases, then=(state,)))
+    return state._replace(fit_the_rest=prepared(_fit_the_rest, then=(state,)))
+
+
+@inlined
+def _refit_all(estimator: Scores) -> None:
+    # Biases come first, since a rule that is then sure of its leader brings no further refit.
+    if estimator.told.size == 0:
+        call(estimator.fit_biases, estimator)
+    call(estimator.fit_the_rest, estimator)
 
 
 @Kernel

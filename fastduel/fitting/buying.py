@@ -12,7 +12,8 @@ import numpy as np
 from fastduel.engine.loop import take_vote
 from fastduel.estimators.estimates import count_vote, refit, reset_estimator
 from fastduel.estimators.options import ALPHA
-from fastduel.estimators.scoring.state import Scores, new_scores
+from fastduel.estimators.scores import new_scores
+from fastduel.estimators.scoring.state import Scores
 from fastduel.kernels.jit import Kernel
 from fastduel.kernels.random import POLICY, Stream, new_stream, seed_stream, uniform
 from fastduel.kernels.vote import Vote

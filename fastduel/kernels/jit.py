@@ -10,7 +10,6 @@ import functools
 import gc
 import logging
 import os
-import struct
 import sys
 import threading
 import types
@@ -24,6 +23,7 @@ from numba.core import event
 from numba.extending import overload
 
 from fastduel.kernels import cache
+from fastduel.kernels.states import Flat, Key, is_state, key_of, link_handles, numba_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -148,24 +148,40 @@ class _Announcer(event.Listener):
 class Kernel:
     """A compiled entry point that releases the GIL.
 
-    Each mix of state classes has a dispatcher and cache files of its own, because processes that
+    Each mix of argument types has a dispatcher and cache files of its own, because processes that
     add signatures to one Numba cache index at the same time can overwrite each other's code.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
-        self._dispatchers: dict[Any, Any] = {}
+        self._compiled: dict[Key, Any] = {}
         self._lock = threading.Lock()
 
     def __call__(self, *args: Any, what: str | None = None) -> Any:
         """Run the kernel. If that needs compiling first, the log names `what`."""
-        return self._dispatcher(args, what)(*args)
+        return self.bound(*args, what=what)()
 
-    def compile(self, *args: Any) -> Callable[..., Any]:
-        """Return the machine code for these arguments. It checks no types, so pass it no others."""
-        dispatcher = self._dispatcher(args, None)
-        compiled = list(getattr(dispatcher, "overloads", {}).values())
-        return compiled[0].entry_point if compiled else dispatcher
+    def bound(
+        self, *args: Any, then: tuple[Any, ...] = (), what: str | None = None
+    ) -> Callable[..., Any]:
+        """Return the compiled kernel with its first arguments fixed.
+
+        It takes numbers and arrays like those in `then`. It checks no types, so pass it no others.
+        """
+        if not JIT_ENABLED or PythonObject in _state_classes(args):
+            return functools.partial(interpreted(self.function), *args)
+        flats = [Flat(arg) for arg in args]
+        code = self._machine_code(args, (*(flat.key for flat in flats), *map(key_of, then)), what)
+        link_handles(args)
+        given = [flat.address if is_state(type(flat.value)) else flat.value for flat in flats]
+        function = functools.partial(code, *given)
+        vars(function)["flats"] = flats  # it reads their words
+        return function
+
+    def compile(self, *args: Any, what: str | None = None) -> None:
+        """Compile it for such arguments, but not the functions that it calls by address."""
+        if JIT_ENABLED and PythonObject not in _state_classes(args):
+            self._machine_code(args, tuple(map(key_of, args)), what)
 
     def name_for(self, args: tuple[Any, ...]) -> str:
         """Name it by its states' classes, so that its cache is found without other arguments."""
@@ -180,38 +196,17 @@ class Kernel:
         is_cached = any(folder.glob(pattern)) or cache.read_only_files(self.function, pattern)
         return not is_cached and cache.sources_are_unchanged()
 
-    def _dispatcher(self, args: tuple[Any, ...], what: str | None) -> Any:
-        classes = tuple(_state_classes(args)[1:])
-        if not JIT_ENABLED or PythonObject in classes:
-            return interpreted(self.function)
-        # A user's state may hold an int in one run and a float in the next.
-        is_users = any(hasattr(state, "holds_user_code") for state in classes)
-        key = flatten(args, []) if is_users else classes
+    def _machine_code(self, args: tuple[Any, ...], keys: tuple[Key, ...], what: str | None) -> Any:
         with self._lock:
-            if key not in self._dispatchers:
-                signature = tuple(numba.typeof(arg) for arg in args)
-                name = self.name_for(args)
-                self._dispatchers[key] = build(self.function, name, signature, not is_users, what)
-            return self._dispatchers[key]
+            if keys not in self._compiled:
+                signature = tuple(map(numba_type, keys))
+                dispatcher = build(self.function, self.name_for(args), signature, True, what)
+                self._compiled[keys] = dispatcher, dispatcher.overloads[signature].entry_point
+            return self._compiled[keys][1]
 
 
 def _name_start(name: str) -> str:
     return cache.short_hash((name, _TARGET), 6)
-
-
-def flatten(value: Any, words: list[int]) -> Any:
-    """Append a value's numbers, and its arrays' addresses and shapes. Return its type's key."""
-    if isinstance(value, tuple):
-        return type(value), *[flatten(item, words) for item in value]
-    if isinstance(value, np.ndarray):
-        assert value.flags.c_contiguous
-        words += value.ctypes.data, *value.shape
-        return value.dtype, value.ndim
-    if isinstance(value, float | np.floating):
-        words += struct.unpack("q", struct.pack("d", value))
-    else:
-        words += struct.unpack("q", struct.pack("Q", int(value) % 2**64))
-    return type(value)
 
 
 def build(

@@ -4,8 +4,10 @@ Numba optimises and emits machine code for every function, with all its callees,
 tree is compiled many times over. A piece that is only ever inlined needs none of that.
 """
 
+import functools
 from typing import Any
 
+from llvmlite import binding
 from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -20,15 +22,24 @@ _IDLE_PASSES = (
 )
 
 
-class _CompactLibrary(JITCodeLibrary):
-    """Our loops are short or use explicit vectors, so unrolling them would only add code."""
+@functools.cache
+def _target_machine(triple: str, cpu: str, features: str) -> Any:
+    return binding.Target.from_triple(triple).create_target_machine(cpu, features)
+
+
+class _KernelLibrary(JITCodeLibrary):
+    """It links each piece once, at the end, and not again at each level of the call tree."""
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        # These are sets that keep their order, so that the code does not vary.
+        self.pieces: dict[_PieceLibrary, None] = {}
+        self.others: dict[Any, None] = {}
 
     def add_ir_module(self, module: Any) -> None:
+        """Ask for compact code. Our loops are short or use explicit vectors."""
         for function in module.functions:
-            if function.name.startswith("_ZN7cpython"):  # it only unpacks arguments, at length
-                function.attributes.add("optnone")
-                function.attributes.add("noinline")
-            elif not function.is_declaration:
+            if not function.is_declaration:
                 function.attributes.add("optsize")
         super().add_ir_module(module)
 
@@ -36,20 +47,69 @@ class _CompactLibrary(JITCodeLibrary):
         """Link without optimising each function, since the passes over the module repeat that."""
         self._final_module.link_in(module)
 
+    def add_linking_library(self, library: Any) -> None:
+        if isinstance(library, _PieceLibrary):
+            self.pieces |= {library: None, **library.pieces}
+            self.others |= library.others
+        else:
+            self.others[library] = None
 
-class _UnfinishedLibrary(_CompactLibrary):
+    def finalize(self) -> None:
+        module = self._final_module
+        own = {function.name for function in module.functions if not function.is_declaration}
+        for piece in self.pieces:
+            module.link_in(piece._final_module, preserve=True)
+        for function in module.functions:
+            if not function.is_declaration and function.name not in own:
+                function.linkage = Linkage.internal
+        for library in self.others:
+            super().add_linking_library(library)
+        super().finalize()
+
+    def _optimize_final_module(self) -> None:
+        """Optimise once. Numba makes a first pass for the sake of reference counts."""
+        options = binding.create_pipeline_tuning_options(speed_level=3)
+        options.loop_vectorization = True
+        builder = binding.create_pass_builder(_target_machine(*self.codegen.magic_tuple()), options)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()  # a user's function counts references
+        passes.run(self._final_module, builder)
+
+
+class _PieceLibrary(_KernelLibrary):
+    """Only a caller that Numba's own pipeline compiles, such as a user's, will finalize it."""
+
     def _optimize_final_module(self) -> None:
         pass
 
     def _finalize_final_module(self) -> None:
-        # Numba would do this to a copy, to keep the original fit to run.
-        for function in self._final_module.functions:
-            if not function.is_declaration and function.linkage == Linkage.external:
-                function.linkage = Linkage.linkonce_odr
         self._finalized = True
 
 
+class _RememberingTyper:
+    """It types each kind of call once, where Numba tries every overload of `+` at every sum."""
+
+    def __init__(self, context: Any) -> None:
+        self._context, self._signatures = context, dict[Any, Any]()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_function_type(self, function: Any, args: Any, keywords: Any) -> Any:
+        key = function, *args, *dict(keywords).items()
+        if key not in self._signatures:
+            self._signatures[key] = self._context.resolve_function_type(function, args, keywords)
+        return self._signatures[key]
+
+
+_typer_for = functools.cache(_RememberingTyper)
+
+
 class _LeanCompiler(Compiler):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.state.typingctx = _typer_for(self.state.typingctx)
+
     def define_pipelines(self) -> list[Any]:
         (pipeline,) = super().define_pipelines()
         pipeline.passes = [step for step in pipeline.passes if step[0].name() not in _IDLE_PASSES]
@@ -60,7 +120,7 @@ class _LeanCompiler(Compiler):
 class KernelCompiler(_LeanCompiler):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.state.library = _CompactLibrary(self.state.targetctx.codegen(), "kernel")
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), "kernel")
         self.state.library.enable_object_caching()
 
 
@@ -71,10 +131,9 @@ class PieceCompiler(_LeanCompiler):
         super().__init__(*args, **kwargs)
         context = self.state.targetctx = self.state.targetctx.subtarget()
         context.get_executable = _no_executable
-        self.state.library = _UnfinishedLibrary(context.codegen(), "piece")
+        self.state.library = _PieceLibrary(context.codegen(), "piece")
 
 
 def _no_executable(library: Any, description: Any, environment: Any) -> Any:
-    library.finalize()
     # Numba wants a distinct built-in function as a key. Nothing calls it.
     return [].clear

@@ -19,12 +19,11 @@ def fade_votes(estimator: Any, factor: float) -> None:
 
 
 @inlined
-def fade_policy(estimator: Any, rule: Any, factor: float) -> float:
+def fade_policy(estimator: Any, rule: Any, factor: float) -> None:
     """Fade the counts, update the estimates and tell the rule. It can be a prepared call."""
     fade_votes(estimator, factor)
     refit(estimator)
     notice_fading(rule, estimator.estimates, factor)
-    return 0.0
 
 
 @implements(notice_fading, Stopping)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from fastduel.estimators.estimates import Estimates
 from fastduel.kernels.filling import fill
-from fastduel.kernels.jit import implements, inlined
+from fastduel.kernels.jit import implements, inlined, method
 from fastduel.kernels.random import Stream
 from fastduel.kernels.scalars import smaller
 from fastduel.policies.rule import (
@@ -34,7 +34,7 @@ from fastduel.support.settings import Setting, by_name
 from fastduel.support.sizes import PLANNED_HORIZON, Sizes, horizon_for
 from fastduel.user_code.state import packed, parameters_of, restore
 
-FUNCTION_RULE_FIELDS = ("state", "backup", "ledger")
+_FIELDS = ("state", "backup", "ledger")
 
 
 class Steps(NamedTuple):
@@ -48,6 +48,12 @@ class Steps(NamedTuple):
     as_asked: bool = False
 
 
+@method
+def state_of(rule: Any) -> Any:
+    """Return what the rule's steps take as their state."""
+    return rule.state
+
+
 @inlined
 def reset_function_rule(rule: Any, estimates: Estimates, stream: Stream) -> None:
     restore(rule.backup)
@@ -56,11 +62,14 @@ def reset_function_rule(rule: Any, estimates: Estimates, stream: Stream) -> None
 
 def vote_fields_of(function: Callable[..., Any]) -> int:
     """Return how many of a vote's fields a function takes, after `estimates` and `state`."""
-    return len(parameters_of(function)) - 2
+    parameters = parameters_of(function)
+    if parameters[-1].kind is parameters[-1].VAR_POSITIONAL:
+        return len(Vote._fields)
+    return len(parameters) - 2
 
 
 def implement_steps(rule_class: type, steps: Steps) -> None:
-    """Make a NamedTuple of `FUNCTION_RULE_FIELDS` a rule of the loop."""
+    """Make a NamedTuple with a `backup`, a `ledger` and a state a rule of the loop."""
     select, observe, recommend, idle, stop, keeps_ledger = steps
     fields = vote_fields_of(observe) if observe else 0
 
@@ -68,32 +77,33 @@ def implement_steps(rule_class: type, steps: Steps) -> None:
     def choose_arms(
         rule: Any, estimates: Estimates, menu: Menu, evaluator: int, t: int, stream: Stream
     ) -> tuple[int, int]:
-        first, second = select(estimates, rule.state, evaluator, t, stream)
-        if keeps_ledger:
+        first, second = select(estimates, state_of(rule), evaluator, t, stream)
+        if keeps_ledger and rule.ledger.size:
             note_duel(rule.ledger, first, second)
         return nearest_on_menu(menu, first, second, stream)
 
     def hear(rule: Any, estimates: Estimates, vote: Vote, changed: int) -> None:
         first, second, outcome = vote.first, vote.second, vote.outcome
-        if keeps_ledger:
+        if keeps_ledger and rule.ledger.size:
             first, second, outcome = as_asked(rule.ledger, first, second, outcome)
         if first >= 0:
-            observe(estimates, rule.state, vote.evaluator, first, second, outcome, *vote[4:fields])
+            state = state_of(rule)
+            observe(estimates, state, vote.evaluator, first, second, outcome, *vote[4:fields])
 
     def rate(rule: Any, estimates: Estimates, merit: Floats) -> None:
         fill(merit, 0.0)
-        recommend(estimates, rule.state, merit)
+        recommend(estimates, state_of(rule), merit)
 
     def wait(
         rule: Any, estimates: Estimates, menu: Menu, stretch: IdleStretch, stream: Stream
     ) -> int:
         if not stretch.repeats:
             return -1
-        rounds = 1.0 * idle(estimates, rule.state, stretch.arm, stretch.t, stream)
+        rounds = 1.0 * idle(estimates, state_of(rule), stretch.arm, stretch.t, stream)
         return int(smaller(rounds, 1.0 * stretch.most)) if rounds >= 0.0 else -1
 
     def decide(rule: Any, estimates: Estimates, t: int, changed: int) -> bool:
-        return bool(stop(estimates, rule.state, t))
+        return bool(stop(estimates, state_of(rule), t))
 
     implements(reset_rule, rule_class)(reset_function_rule)
     for given, operation, code in (
@@ -106,11 +116,11 @@ def implement_steps(rule_class: type, steps: Steps) -> None:
             implements(operation, rule_class)(code)
 
 
-def with_steps(rule: Rule, steps: Steps) -> Rule:
+def with_steps(rule: Rule, idles: bool, keeps_ledger: bool) -> Rule:
     """Add the option and the saved array that these steps bring."""
-    if steps.idle and SKIP.name not in by_name(*rule.options):
+    if idles and SKIP.name not in by_name(*rule.options):
         rule = dataclasses.replace(rule, options=(*rule.options, SKIP))
-    if steps.as_asked:
+    if keeps_ledger:
         rule = dataclasses.replace(rule, saved=(*rule.saved, "ledger"))
     return rule
 
@@ -132,7 +142,7 @@ def function_rule(
     # Numba's cache finds a class by its module and name.
     module = steps.select.__module__
     name = module.rpartition(".")[2].title().replace("_", "") + "Rule"
-    rule_class = collections.namedtuple(name, FUNCTION_RULE_FIELDS, module=module)  # type: ignore[misc]
+    rule_class = collections.namedtuple(name, _FIELDS, module=module)  # type: ignore[misc]
     setattr(sys.modules[module], name, rule_class)
     implement_steps(rule_class, steps)
     wanted = [parameter.name for parameter in parameters_of(start)[1:]]
@@ -151,5 +161,5 @@ def function_rule(
     saved = tuple(f"state.{key}" for key in arrays if key not in scratch)
     if "horizon" in wanted:
         options += (PLANNED_HORIZON,)
-    rule = with_steps(Rule(build, options, saved, **declared), steps)
+    rule = with_steps(Rule(build, options, saved, **declared), bool(steps.idle), steps.as_asked)
     return with_stopping(rule, goal) if goal else rule

@@ -193,7 +193,7 @@ class Pairing:
         """Prepare the call that gives the evaluator whom the policy names."""
         way, code = self.way_to_ask, self.estimator_code
         if way == "own" and (ask := self.rule.ask):
-            calls.prepare(handle, ask, rule, estimator.estimates, asking, owner=self.owner)
+            calls.prepare(handle, ask, rule.state, estimator.estimates, asking, owner=self.owner)
         else:
             owner = self.owner if code.source else None
             calls.prepare(handle, code.asks.get(way, ask_anyone), estimator, asking, owner=owner)

@@ -61,9 +61,9 @@ class Rule:
     in_python: bool = False
     source: SourceHash | None = None  # of a user's code
     starts_at_random: bool = False  # so that each replicate needs a state of its own
-    # `inlined` functions of (state, estimates), which become columns of the results.
+    # `inlined` functions of (a user's state, estimates), which become columns of the results.
     records: Mapping[str, Callable[..., float]] = field(default_factory=dict)
-    ask: Callable[..., float] | None = None  # its own, of (state, estimates, asking)
+    ask: Callable[..., float] | None = None  # its own, of (a user's state, estimates, asking)
 
     @property
     def keeps_counts(self) -> bool:
@@ -157,7 +157,7 @@ def rate_arms(rule: Any, estimates: Estimates, merit: Floats) -> None:
 
     By default that is the arm that beats most others under p̂, then has the best Borda score.
     """
-    rate_by_estimates(estimates, 2.0 * estimates.arms, merit)
+    rate_by_copeland(estimates, merit)
 
 
 @inlined
@@ -194,6 +194,11 @@ def rate_by_estimates(estimates: Estimates, win_bonus: float, merit: Floats) -> 
             store(estimates.shares[side], start, add(lead, if_greater(lead, level, bonus, zero)))
             lead = multiply(lead, splat(-1.0))
     sum_by_arm(estimates, merit)
+
+
+@inlined
+def rate_by_copeland(estimates: Estimates, merit: Floats) -> None:
+    rate_by_estimates(estimates, 2.0 * estimates.arms, merit)
 
 
 def rate_by_borda(rule: Any, estimates: Estimates, merit: Floats) -> None:

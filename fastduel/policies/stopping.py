@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,6 +54,11 @@ class Stopping(NamedTuple):
     inner: Any
     verdict: Verdict
 
+    @property
+    def state(self) -> Any:
+        """The user's state, if the inner rule is a user's."""
+        return self.inner.state
+
 
 @method
 def has_enough(rule: Any, estimates: Estimates, t: int, changed: int) -> bool:
@@ -85,17 +90,12 @@ def with_stopping(rule: Rule, goal: str) -> Rule:
         verdict = Verdict(counts, buffer(1), order, merit, buffer(1, np.uint64))
         return Stopping(rule.build(sizes, options, estimator), verdict)
 
-    def of_inner(function: Callable[..., float]) -> Callable[..., float]:
-        return inlined(lambda outer, *arguments: function(outer.inner, *arguments))
-
     return dataclasses.replace(
         rule,
         build=build,
         options=tuple(by_name(SKIP, *rule.options).values()),
         saved=("verdict.counts", "verdict.order", *(f"inner.{name}" for name in rule.saved)),
         goal=goal,
-        records={name: of_inner(recorder) for name, recorder in rule.records.items()},
-        ask=of_inner(rule.ask) if rule.ask else None,
     )
 
 

@@ -12,6 +12,7 @@ import numba
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from fastduel.kernels.jit import JIT_ENABLED, user_jit
+from fastduel.kernels.states import key_of, numba_type
 from fastduel.support.checks import InputError, shown
 
 
@@ -40,7 +41,7 @@ class UserFunction:
         if not JIT_ENABLED:
             return None
         dispatcher: Any = self.compiled
-        signature = tuple(numba.typeof(example) for example in examples)
+        signature = tuple(numba_type(key_of(example)) for example in examples)
         try:
             dispatcher.compile(signature)
         except (NumbaError, UnsupportedBytecodeError) as error:
@@ -74,7 +75,7 @@ class UserFunction:
                 step for step in dis.get_instructions(self.function) if step.argval == missing[1]
             )
             line = next((step.positions and step.positions.lineno for step in uses), line)
-        return re.sub(r"Estimates\(int64.*?, bool\)", "estimates", first)[:200], line
+        return re.sub(r"Estimates_[0-9a-f]{8}", "estimates", first)[:200], line
 
     def compile_to_number(self, *examples: Any, whole: bool = False) -> None:
         wanted, noun = numba.types.Integer | numba.types.Float | numba.types.Boolean, "number"

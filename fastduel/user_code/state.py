@@ -86,9 +86,7 @@ def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
 
 def state_class(*fields: str) -> Any:
     """Make a NamedTuple with a fresh name, since Numba tells such classes apart by name."""
-    state = collections.namedtuple(f"UserState{next(_serial)}", fields)  # type: ignore[misc]
-    state.holds_user_code = True  # type: ignore[attr-defined]
-    return state
+    return collections.namedtuple(f"UserState{next(_serial)}", fields)
 
 
 class Starter:

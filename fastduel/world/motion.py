@@ -127,16 +127,15 @@ def _charge_round(world: World, scoring: Scoring) -> None:
 
 
 @inlined
-def move(world: World, scoring: Scoring, motion: Any) -> float:
+def move(world: World, scoring: Scoring, motion: Any) -> None:
     """Begin a round. The next one is due as a change too, so no skip passes over it."""
     _charge_round(world, scoring)
     move_scores(motion, world)
     world.now[0]["next_change"] = world.now[0]["t"] + 1
-    return 0.0
 
 
 @inlined
-def update_tables(world: World, scoring: Scoring) -> float:
+def update_tables(world: World, scoring: Scoring) -> None:
     """Bring regret, `margins` and `gaps` up to date, in O(K²). It changes no later number."""
     _charge_round(world, scoring)
     best = _best_arm(world)
@@ -145,4 +144,3 @@ def update_tables(world: World, scoring: Scoring) -> float:
         world.gaps[high] = _gap_of(world, scoring, best, high)
         for low in range(high):
             world.margins[pair_index(low, high)] = 2.0 * _chance(world, scoring, low, high) - 1.0
-    return 0.0

@@ -58,7 +58,7 @@ class Stage(NamedTuple):
 
 
 @inlined
-def enter(world: World, stage: Stage, post: DelayedVotes) -> float:
+def enter(world: World, stage: Stage, post: DelayedVotes) -> None:
     """Begin a phase. The first one also starts the replicate afresh."""
     now = world.now[0]
     slot, now["next_phase"], now["moves"] = now["slot"], stage.end, stage.moves
@@ -81,7 +81,6 @@ def enter(world: World, stage: Stage, post: DelayedVotes) -> float:
     if stage.changes_arrivals:
         copy_arrivals(stage.arrivals, world.arrivals)
     restore(stage.voter)
-    return 0.0
 
 
 def build_world(

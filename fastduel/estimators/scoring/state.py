@@ -11,8 +11,9 @@ from fastduel.estimators.options import STOPPING_RISK
 from fastduel.estimators.scoring.fan_grid import FanGrid, new_fan_grid
 from fastduel.estimators.scoring.posterior import Posterior, new_posterior
 from fastduel.estimators.scoring.records import PULLS, Records, new_records
+from fastduel.kernels.calls import new_handles
 from fastduel.kernels.lanes import padded
-from fastduel.support.arrays import Flags, Floats, buffer
+from fastduel.support.arrays import Flags, Floats, Ints, buffer
 from fastduel.support.sizes import Sizes
 
 _USUAL_RISK = 0.1  # for a rule that has no δ, since it never stops
@@ -40,9 +41,11 @@ class Scores(NamedTuple):
     covariance: Floats
     alpha: float
     told: Floats  # each evaluator's w; empty where it must be learnt
+    fit_biases: Ints  # these two are prepared calls, which make up a refit
+    fit_the_rest: Ints
 
 
-def new_scores(sizes: Sizes, options: Mapping[str, Any], is_told: bool = False) -> Scores:
+def allocate_scores(sizes: Sizes, options: Mapping[str, Any], is_told: bool) -> Scores:
     arms, pairs, evaluators = padded(sizes.arms), padded(sizes.pairs), padded(sizes.evaluators)
     cells = sparse_cells(sizes)
     records = new_records(sizes, cells)
@@ -68,6 +71,8 @@ def new_scores(sizes: Sizes, options: Mapping[str, Any], is_told: bool = False) 
         covariance=buffer((sizes.arms, arms)),
         alpha=options["alpha"],
         told=buffer(sizes.evaluators if is_told else 0),
+        fit_biases=new_handles(),
+        fit_the_rest=new_handles(),
     )
 
 

@@ -1,4 +1,4 @@
-"""Users' functions as rules and estimators of the compiled loop."""
+"""Users' functions, checked and compiled as the steps of a rule or an estimator."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -14,33 +14,23 @@ from fastduel.estimators.estimates import (
     PUBLISHED,
     Estimates,
     Estimator,
-    clear_estimates,
-    count_vote,
     new_estimates,
-    refit,
-    reset_estimator,
 )
-from fastduel.kernels.jit import implements, inlined, user_jit
-from fastduel.kernels.pairs import pair_index
+from fastduel.kernels.calls import new_handles, prepared
+from fastduel.kernels.jit import inlined, user_jit
 from fastduel.kernels.random import ESTIMATOR_START, RULE_START, Stream, new_stream
-from fastduel.policies.function_rule import (
-    FUNCTION_RULE_FIELDS,
-    Steps,
-    implement_steps,
-    reset_function_rule,
-    vote_fields_of,
-    with_steps,
-)
-from fastduel.policies.rule import Rule, Vote, count_raw, reset_rule
+from fastduel.policies.function_rule import vote_fields_of, with_steps
+from fastduel.policies.rule import Rule, Vote
 from fastduel.policies.rules.parts.ledger import new_ledger
 from fastduel.policies.stopping import with_stopping
+from fastduel.policies.user.by_address import UserEstimator, UserRule, as_number
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError, shown
 from fastduel.support.settings import Setting
 from fastduel.support.sizes import PLANNED_HORIZON, Sizes
 from fastduel.user_code.function import UserFunction
 from fastduel.user_code.source import SourceHash
-from fastduel.user_code.state import Starter, restore, state_class
+from fastduel.user_code.state import Starter
 
 _EXAMPLE_VOTE = Vote(0, 0, 1, 1.0)
 
@@ -88,16 +78,16 @@ def _hearing(function: Any, owner: str) -> UserFunction:
     return UserFunction(function, owner, required, optional=Vote._fields[4:])
 
 
-def _recorder(function: UserFunction) -> Callable[..., float]:
+def _measurer(function: UserFunction) -> Callable[..., float]:
     measure = function.compiled
-    return inlined(lambda rule, estimates: 1.0 * measure(estimates, rule.state))
+    return inlined(lambda state, estimates, *more: 1.0 * measure(estimates, state, *more))
 
 
 def _asker(function: UserFunction) -> Callable[..., float]:
     whom = function.compiled
 
-    def ask(rule: Any, estimates: Estimates, asking: Asking) -> float:
-        evaluator = whom(estimates, rule.state, asking.now[0]["t"], asking.stream)
+    def ask(state: Any, estimates: Estimates, asking: Asking) -> float:
+        evaluator = whom(estimates, state, asking.now[0]["t"], asking.stream)
         if not 0 <= evaluator < estimates.evaluators:
             raise IndexError("its ask named an evaluator who does not exist")
         if asking.offered.size == estimates.evaluators:
@@ -110,28 +100,40 @@ def _asker(function: UserFunction) -> Callable[..., float]:
     return inlined(ask)
 
 
-def _checked_select(function: UserFunction) -> Callable[..., tuple[int, int]]:
+def _checked_select(function: UserFunction) -> Callable[..., float]:
     call_select, owner = function.compiled, function.owner
 
-    @user_jit
-    def refuse(first: int, second: int, arms: int) -> None:
-        raise ArmError(owner, first, second, arms)
-
-    def select(
-        estimates: Estimates, state: Any, evaluator: int, t: int, stream: Stream
-    ) -> tuple[int, int]:
+    def select(state: Any, estimates: Estimates, evaluator: int, t: int, stream: Stream) -> float:
         pair = call_select(estimates, state, evaluator, t, stream)
-        first, second = int(np.int64(pair[0])), int(np.int64(pair[1]))
+        first, second = np.int64(pair[0]), np.int64(pair[1])
         if not (0 <= first < estimates.arms and 0 <= second < estimates.arms):
-            refuse(first, second, estimates.arms)
-        return first, second
+            _refuse_arms(owner, first, second, estimates.arms)
+        return as_number(first, second)
 
     return inlined(select)
 
 
-def _without_padding(function: UserFunction) -> Callable[..., None]:
-    rate = function.compiled
-    return inlined(lambda estimates, state, merit: rate(estimates, state, merit[: estimates.arms]))
+@user_jit
+def _refuse_arms(owner: str, first: Any, second: Any, arms: int) -> None:
+    raise ArmError(owner, first, second, arms)
+
+
+def _listener(function: UserFunction) -> Callable[..., None]:
+    hear, fields = function.compiled, vote_fields_of(function.function)
+
+    def listen(state: Any, estimates: Estimates, *vote: Any) -> None:
+        hear(estimates, state, *vote[:fields])
+
+    return inlined(listen)
+
+
+def _rater(function: UserFunction) -> Callable[..., None]:
+    recommend = function.compiled
+
+    def rate(state: Any, estimates: Estimates, merit: Floats) -> None:
+        recommend(estimates, state, merit[: estimates.arms])
+
+    return inlined(rate)
 
 
 def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
@@ -146,18 +148,14 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
     }
     idler = code.idle and UserFunction(code.idle, owner, ("estimates", "state", "arm", "t", "rng"))
     stopper = code.stop and UserFunction(code.stop, owner, ("estimates", "state", "t"))
-    rule_class = state_class(*FUNCTION_RULE_FIELDS)
-    steps = Steps(
-        select=_checked_select(selector),
-        observe=observer and observer.compiled,
-        recommend=rater and _without_padding(rater),
-        idle=idler and idler.compiled,
-        stop=stopper and stopper.compiled,
-        as_asked=code.as_asked,
-    )
-    implement_steps(rule_class, steps)
-    implements(reset_rule, rule_class)(_reset_with_counts)
-    implements(count_raw, rule_class)(_count_raw)
+    # Each step's code, and examples of what the loop passes it after the estimates.
+    steps: dict[str, Any] = {
+        "select": (_checked_select(selector), (0, 1, new_stream())),
+        "observe": observer and (_listener(observer), _EXAMPLE_VOTE),
+        "recommend": rater and (_rater(rater), (np.zeros(2),)),
+        "idle": idler and (_measurer(idler), (0, 1, new_stream())),
+        "stop": stopper and (_measurer(stopper), (1,)),
+    }
 
     def build(sizes: Sizes, settings: Mapping[str, Any], estimator: Any) -> Any:
         (state, backup), estimates = begin(sizes, settings), estimator.estimates
@@ -176,7 +174,12 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
         kind = selector.compile(estimates, state, 0, 1, new_stream())
         if kind is not None and not _is_two_integers(kind):
             raise selector.refusal(f"It must return two integers, not {kind}.")
-        return rule_class(state, backup, new_ledger(sizes.arms if code.as_asked else 0))
+        handles = dict.fromkeys(steps, new_handles())
+        for key, step in steps.items():
+            if step:
+                handles[key] = prepared(step[0], state, then=(estimates, *step[1]), owner=owner)
+        ledger = new_ledger(sizes.arms if code.as_asked else 0)
+        return UserRule(backup, ledger, bool(observer), bool(rater), **handles)
 
     rule = Rule(
         build,
@@ -186,31 +189,11 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
         forgets=True,
         source=source,
         starts_at_random="rng" in begin.wants,
-        records={key: _recorder(recorder) for key, recorder in recorders.items()},
+        records={key: _measurer(recorder) for key, recorder in recorders.items()},
         ask=_asker(asker) if asker else None,
     )
-    rule = with_steps(rule, steps)
+    rule = with_steps(rule, bool(idler), code.as_asked)
     return with_stopping(rule, code.goal) if stopper else rule
-
-
-def _reset_with_counts(rule: Any, estimates: Estimates, stream: Stream) -> None:
-    reset_function_rule(rule, estimates, stream)
-    for place in np.ndindex(estimates.raw_wins.shape):
-        estimates.raw_wins[place] = 0.0
-
-
-@inlined
-def _add_wins(wins: Floats, vote: Vote) -> None:
-    wins[vote.first, vote.second] += vote.outcome
-    wins[vote.second, vote.first] += 1.0 - vote.outcome
-
-
-def _count_raw(rule: Any, estimates: Estimates, vote: Vote) -> None:
-    planes = len(estimates.raw_wins)
-    if planes > 0:
-        _add_wins(estimates.raw_wins[planes - 1], vote)
-    if planes > 1:
-        _add_wins(estimates.raw_wins[vote.evaluator], vote)
 
 
 def user_estimator(
@@ -220,25 +203,13 @@ def user_estimator(
     begin = Starter(owner, start, ESTIMATOR_START)
     updater = _hearing(update, owner)
     fields = vote_fields_of(updater.function)
-    estimator_class = state_class("estimates", "state", "backup")
-    call_update, changed = updater.compiled, ONE_PAIR if one_pair else ALL_PAIRS
+    listen, changed = _listener(updater), ONE_PAIR if one_pair else ALL_PAIRS
 
-    @implements(reset_estimator, estimator_class)
-    def reset(estimator: Any, reliability: Floats) -> None:
-        clear_estimates(estimator.estimates)
-        restore(estimator.backup)
-
-    @implements(count_vote, estimator_class)
-    def count(estimator: Any, vote: Vote) -> None:
-        estimator.estimates.votes[pair_index(vote.first, vote.second)] += 1.0
-        call_update(estimator.estimates, estimator.state, *vote[:fields])
-
-    implements(refit, estimator_class)(lambda estimator: changed)
-
-    def build(sizes: Sizes, settings: Mapping[str, Any]) -> Any:
-        estimator = estimator_class(new_estimates(sizes), *begin(sizes, settings))
-        updater.compile(estimator.estimates, estimator.state, *_EXAMPLE_VOTE[:fields])
-        return estimator
+    def build(sizes: Sizes, settings: Mapping[str, Any]) -> UserEstimator:
+        estimates, (state, backup) = new_estimates(sizes), begin(sizes, settings)
+        updater.compile(estimates, state, *_EXAMPLE_VOTE[:fields])
+        handle = prepared(listen, state, then=(estimates, *_EXAMPLE_VOTE), owner=owner)
+        return UserEstimator(estimates, backup, handle, changed)
 
     return Estimator(
         build,

@@ -18,7 +18,7 @@ from fastduel.policies.rule import (
     nearest_on_menu,
     notice,
     rate_arms,
-    rate_by_estimates,
+    rate_by_copeland,
     reset_rule,
 )
 from fastduel.policies.user.compiled import ArmError
@@ -88,4 +88,4 @@ def _rate(rule: PythonRule, estimates: Estimates, merit: Floats) -> None:
         arm = whole("the recommended arm", rule.player.value.recommend(), 0, estimates.arms - 1)
         merit[:] = np.arange(merit.size) == arm
     else:
-        rate_by_estimates(estimates, 2.0 * estimates.arms, merit)
+        rate_by_copeland(estimates, merit)
