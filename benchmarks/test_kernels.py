@@ -23,13 +23,13 @@ def repeat(estimator, rule, menu, stream, step, times):
         if step == 0:
             count_vote(estimator, Vote(0, 0, 1, 1.0))
         elif step == 1:
-            sweep(estimator.cells, fit, estimates.weight, estimates.margin, sums)
+            sweep(fit, estimator.terms, sums)
         elif step == 2:
             ridge_step(estimator, sums, 1.0)
         elif step == 3:
             descend(estimator)
         elif step == 4:
-            fit_widths(fit, estimator.cells, estimates, False)
+            fit_widths(fit, estimator.terms, estimates, False)
         elif step == 5:
             notice(rule, estimates, Vote(0, 0, 1, 1.0), ALL_PAIRS)
             found += choose(rule, estimates, menu, 0, 10_000, stream)[0]

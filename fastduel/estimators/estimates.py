@@ -9,7 +9,17 @@ import numpy as np
 
 from fastduel.kernels.filling import fill_lanes
 from fastduel.kernels.jit import Kernel, inlined, method
-from fastduel.kernels.lanes import LANES, add, if_greater, load, padded, splat, store, total
+from fastduel.kernels.lanes import (
+    LANE_NUMBERS,
+    LANES,
+    add,
+    if_greater,
+    load,
+    padded,
+    splat,
+    store,
+    total,
+)
 from fastduel.kernels.pairs import as_matrix, pair_index
 from fastduel.kernels.vote import Vote
 from fastduel.support.arrays import Floats, Ints, buffer
@@ -24,7 +34,6 @@ FOR_LOW, FOR_HIGH = range(2)
 # What a saved agent keeps of an estimator that cannot recount its estimates from the votes.
 PUBLISHED = tuple(f"estimates.{name}" for name in ("margin", "width", "evidence", "weight"))
 _SCALES = np.sqrt(np.log(np.arange(1 << 16).clip(1))) + 1e-300
-_LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
 
 
 class Estimates(NamedTuple):
@@ -82,8 +91,8 @@ class Estimator:
 
     def state_bytes(self, sizes: Sizes) -> int:
         """Return an upper bound on the bytes of its state, together with a rule's."""
-        # A dense cell takes 40 bytes. Sparse cells take up to 128 for each vote.
-        cells = min(40 * sizes.evaluators * (sizes.pairs + 16), 128 * sizes.votes)
+        # A cell takes up to 88 bytes, and either layout up to 128 for each vote.
+        cells = min(88 * sizes.evaluators * (sizes.pairs + 16), 128 * sizes.votes)
         raw = 8 * sizes.raw_planes * sizes.arms**2
         if not self.has_cells:
             cells = 0
@@ -179,7 +188,7 @@ def reliability_of(estimates: Estimates, evaluator: int) -> float:
 def sum_by_arm(estimates: Estimates, out: Floats) -> None:
     """Add up each arm's `shares` of its pairs. `out` must be padded."""
     for_low, for_high = estimates.shares[FOR_LOW], estimates.shares[FOR_HIGH]
-    zero, lanes = splat(0.0), load(_LANE_NUMBERS, 0)
+    zero, lanes = splat(0.0), load(LANE_NUMBERS, 0)
     fill_lanes(out, 0.0)
     for start in range(0, estimates.arms - 1, LANES):
         sums = zero

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastduel.estimators.cells import AGREEMENT, INFORMATION, add_votes, locate, sum_by_group
+from fastduel.estimators.cells import add_votes
 from fastduel.estimators.estimates import preference_matrix, radius_matrix, reliability_vector
-from fastduel.estimators.least_squares import fit_widths, sweep
+from fastduel.estimators.least_squares import Double, fit_margins, fit_widths, set_all_weights
 from fastduel.estimators.options import ALPHA, ALPHA_RULE, RADIUS, WEIGHTING
+from fastduel.estimators.terms import derive_terms, find_cell, sum_by_group
 from fastduel.estimators.unknown import (
     ESTIMATOR,
     GAMMA,
@@ -23,6 +24,7 @@ from fastduel.estimators.unknown import (
     alternate,
     descend,
     new_unknown,
+    pool_votes,
     ridge_step,
 )
 from fastduel.kernels.jit import Kernel
@@ -107,7 +109,7 @@ def estimate_reliability(
         )
     estimator = _loaded(counts, _each("prior", prior, counts), gamma=gamma, weighting=weighting)
     margins = 2 * by_pair(matrix) - 1
-    estimator.estimates.margin[: len(margins)] = margins
+    estimator.fit.margins[: len(margins)] = np.transpose([margins, margins**2])
     _fit_weights(estimator)
     return reliability_vector(estimator.estimates, len(counts))
 
@@ -249,11 +251,11 @@ def estimator_of_cells(
 
     No vote will come to move the ridge's centre, so that is the latest w from any step.
     """
-    estimator = new_unknown(sizes, with_defaults(options, by_name(*ESTIMATOR.options)), clip)
+    options = with_defaults(options, by_name(*ESTIMATOR.options))
+    estimator = new_unknown(sizes, options, Double(), clip)
     weight = estimator.estimates.weight
     estimator = estimator._replace(centre=weight)
     weight[: len(weights)] = weights
-    estimator.fit.powers[:] = weight**2, np.abs(weight)
     _load_cells(estimator, *map(np.array, cells))
     return estimator
 
@@ -277,12 +279,11 @@ def converge(estimator: Unknown, iterations: int, learn: bool) -> bool:
 def _load_cells(estimator: Unknown, group: Ints, pair: Ints, votes: Floats, lead: Floats) -> None:
     """Put whole cells into a new estimator."""
     for index in range(group.size):
-        at = pair[index]
-        cell = locate(estimator.cells, group[index], at)
-        add_votes(estimator.cells.planes, cell, votes[index], lead[index])
-        estimator.estimates.votes[at] += votes[index]
-        estimator.lead[at] += lead[index]
-        estimator.pooled[at] = estimator.lead[at] / estimator.estimates.votes[at]
+        cell = find_cell(estimator.terms, group[index], pair[index])
+        add_votes(estimator.terms.planes, cell, votes[index], lead[index])
+        derive_terms(estimator.terms, cell, False)
+        pool_votes(estimator, pair[index], votes[index], lead[index])
+    set_all_weights(estimator.fit, estimator.estimates.weight)
 
 
 @Kernel
@@ -297,19 +298,16 @@ def _sweep_once(estimator: Unknown) -> None:
 
 @Kernel
 def _fit_margins(estimator: Unknown) -> None:
-    estimates = estimator.estimates
-    sweep(estimator.cells, estimator.fit, estimates.weight, estimates.margin, estimator.ridge_sums)
+    fit_margins(estimator.fit, estimator.terms, estimator.estimates.margin)
 
 
 @Kernel
 def _fit_weights(estimator: Unknown) -> None:
-    fit, sums, estimates = estimator.fit, estimator.ridge_sums, estimator.estimates
-    sum_by_group(
-        estimator.cells, fit.signal, fit.mass, estimates.margin, sums[AGREEMENT], sums[INFORMATION]
-    )
+    terms, sums = estimator.terms, estimator.ridge_sums
+    sum_by_group(terms, terms.sheets[estimator.fit.sheet], estimator.fit.margins, sums)
     ridge_step(estimator, sums, 1.0)
 
 
 @Kernel
 def _fit_widths(estimator: Unknown) -> None:
-    fit_widths(estimator.fit, estimator.cells, estimator.estimates, False)
+    fit_widths(estimator.fit, estimator.terms, estimator.estimates, False)

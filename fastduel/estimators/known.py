@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.estimators.asking import ask_best_known
-from fastduel.estimators.cells import SparseCells, clear_cells, fade_cells, locate, sparse_cells
 from fastduel.estimators.estimates import (
     ONE_PAIR,
     Estimates,
@@ -19,17 +18,19 @@ from fastduel.estimators.estimates import (
 )
 from fastduel.estimators.fading import HALF_LIFE, fade, fade_counts
 from fastduel.estimators.least_squares import (
+    Double,
     LeastSquares,
+    count_in_cell,
     fit_margins,
     fit_widths,
     new_least_squares,
-    set_weights,
+    set_all_weights,
     update_one_pair,
 )
 from fastduel.estimators.options import LEAST_SQUARES
+from fastduel.estimators.terms import SparseTerms, clear_terms, fade_terms, find_cell, sparse_terms
 from fastduel.kernels.filling import fill, fill_lanes
 from fastduel.kernels.jit import implements
-from fastduel.kernels.lanes import LANES, load
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import scramble
 from fastduel.kernels.vote import Vote, lead_of
@@ -39,7 +40,7 @@ from fastduel.support.sizes import Sizes
 
 class Known(NamedTuple):
     estimates: Estimates
-    cells: SparseCells
+    terms: SparseTerms
     fit: LeastSquares
     group: Ints  # by evaluator: the first evaluator with the same η
     first_with_value: Ints  # a hash table, for finding those
@@ -48,8 +49,8 @@ class Known(NamedTuple):
 def _build(sizes: Sizes, options: Mapping[str, Any]) -> Known:
     return Known(
         new_estimates(sizes),
-        sparse_cells(sizes),
-        new_least_squares(sizes, options),
+        sparse_terms(sizes, np.float64),
+        new_least_squares(sizes, options, Double(), keeps_sums=True),
         buffer(sizes.evaluators, np.int64),
         buffer(1 << (2 * sizes.evaluators - 1).bit_length(), np.int64),
     )
@@ -58,7 +59,7 @@ def _build(sizes: Sizes, options: Mapping[str, Any]) -> Known:
 @implements(reset_estimator, Known)
 def _reset(estimator: Known, reliability: Floats) -> None:
     clear_estimates(estimator.estimates)
-    clear_cells(estimator.cells)
+    clear_terms(estimator.terms)
     fill_lanes(estimator.fit.sums, 0.0)
     table = estimator.first_with_value
     last = table.size - 1
@@ -76,26 +77,22 @@ def _reset(estimator: Known, reliability: Floats) -> None:
 
 @implements(count_vote, Known)
 def _count(estimator: Known, vote: Vote) -> None:
-    estimates, cells, pair = (
-        estimator.estimates,
-        estimator.cells,
-        pair_index(vote.first, vote.second),
-    )
-    cell = locate(cells, estimator.group[vote.evaluator], pair)
+    estimates, terms, fit = estimator.estimates, estimator.terms, estimator.fit
+    pair = pair_index(vote.first, vote.second)
+    cell = find_cell(terms, estimator.group[vote.evaluator], pair)
     estimates.votes[pair] += 1.0
-    weight, lead = estimates.weight[vote.evaluator], lead_of(vote)
-    update_one_pair(estimator.fit, estimates, cells.planes, cell, pair, weight, lead)
+    changes = count_in_cell(fit, terms, cell, lead_of(vote))
+    update_one_pair(fit, estimates, pair, estimates.weight[vote.evaluator], changes)
 
 
 @implements(fade, Known)
 def _fade(estimator: Known, factor: float) -> None:
-    estimates, cells, fit = estimator.estimates, estimator.cells, estimator.fit
-    fade_cells(cells, factor)
+    estimates, terms, fit = estimator.estimates, estimator.terms, estimator.fit
+    fade_terms(terms, factor)
     fade_counts(estimates.votes, factor)
-    for start in range(0, estimates.weight.size, LANES):
-        set_weights(fit, estimates.weight, start, load(estimates.weight, start))
-    fit_margins(fit, cells, estimates.weight, estimates.margin)
-    fit_widths(fit, cells, estimates, True)
+    set_all_weights(fit, estimates.weight)
+    fit_margins(fit, terms, estimates.margin)
+    fit_widths(fit, terms, estimates, True)
 
 
 @implements(refit, Known)

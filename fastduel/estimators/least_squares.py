@@ -14,66 +14,89 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from fastduel.estimators.cells import (
-    AGREEMENT,
-    INFORMATION,
-    LEAD,
-    MARGIN,
-    SEEN,
-    VOTES,
-    WIDTH,
-    DenseCells,
-    SparseCells,
-    add_votes,
-    collect_groups,
-    spread_block,
-    sum_block,
-    sum_by_group,
-    sum_by_pair,
-)
+import numpy as np
+
+from fastduel.estimators.cells import add_votes
 from fastduel.estimators.estimates import Estimates
-from fastduel.kernels.jit import implements, inlined, method
+from fastduel.estimators.terms import (
+    COUNTS,
+    SHARES,
+    SPREADS,
+    add_group_sums,
+    begin_pair_sums,
+    derive_terms,
+    pair_sums,
+)
+from fastduel.kernels.filling import fill_lanes
+from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import (
     LANES,
+    absolute,
     divide,
     if_greater,
+    like,
     load,
     maximum,
     minimum,
     multiply,
     padded,
     splat,
+    splat_like,
     square_root,
     store,
 )
 from fastduel.kernels.scalars import larger, smaller
+from fastduel.kernels.twins import firsts, store_twins
 from fastduel.support.arrays import Floats, buffer
 from fastduel.support.sizes import Sizes
 
-# A sum of squared weights below this is the rounding error of an exact zero.
-NEGLIGIBLE = 1e-24
 _TOP, _BOTTOM, _RADIUS_TOP, _RADIUS_BOTTOM = range(4)
-SQUARE, SIZE = range(2)  # rows of `powers`
+
+
+class Single(NamedTuple):
+    """A precision for terms and their sums. Each has a class, since kernels are found by class."""
+
+    noise: float = 1e-6  # a w or a q below this is the rounding error of an exact zero
+
+
+class Double(NamedTuple):
+    noise: float = 1e-12
+
+
+DTYPES = {Single: np.float32, Double: np.float64}
 
 
 class LeastSquares(NamedTuple):
-    sums: Floats  # by pair: the top and bottom of q and of r
-    powers: Floats  # by group: w² and |w|
-    signal: int  # the plane that w multiplies in q
-    mass: int  # the plane that w² multiplies in q
+    precision: Single | Double
+    sums: Floats  # by pair: the top and bottom of q and of r, for `update_one_pair`
+    keeps_sums: bool
+    # Twins in the precision of the terms, which multiply a sheet's.
+    weights: Floats  # by group: w and w²
+    sizes: Floats  # by group: |w|, and what the bottom of r sums
+    margins: Floats  # by pair: q and q²
+    sheet: int  # the one whose twins w and w² multiply in q
     root_alpha: float
     adaptive: bool
     pooled_radius: bool
     limit: float  # q is clipped to ±limit
 
 
-def new_least_squares(sizes: Sizes, options: Mapping[str, Any], clip: bool = True) -> LeastSquares:
-    by_counts = options["weighting"] == "counts"
+def new_least_squares(
+    sizes: Sizes,
+    options: Mapping[str, Any],
+    precision: Single | Double,
+    keeps_sums: bool,
+    clip: bool = True,
+) -> LeastSquares:
+    dtype = DTYPES[type(precision)]
     return LeastSquares(
+        precision=precision,
         sums=buffer((4, padded(sizes.pairs))),
-        powers=buffer((2, padded(sizes.evaluators))),
-        signal=LEAD if by_counts else MARGIN,
-        mass=VOTES if by_counts else SEEN,
+        keeps_sums=keeps_sums,
+        weights=buffer((padded(sizes.evaluators), 2), dtype),
+        sizes=buffer((padded(sizes.evaluators), 2), dtype),
+        margins=buffer((padded(sizes.pairs), 2), dtype),
+        sheet=COUNTS if options["weighting"] == "counts" else SHARES,
         root_alpha=math.sqrt(options["alpha"]),
         adaptive=options["alpha_rule"] == "adaptive",
         pooled_radius=options["radius"] == "pooled",
@@ -83,34 +106,43 @@ def new_least_squares(sizes: Sizes, options: Mapping[str, Any], clip: bool = Tru
 
 @inlined
 def clipped(lanes: Floats, limit: float) -> Floats:
-    return maximum(minimum(lanes, splat(limit)), splat(-limit))
+    return maximum(minimum(lanes, splat_like(lanes, limit)), splat_like(lanes, -limit))
+
+
+@inlined
+def count_in_cell(
+    fit: LeastSquares, terms: Any, cell: int, lead: float
+) -> tuple[float, float, float, float]:
+    """Add a vote to a cell, and return the changes in the twins that q and r sum."""
+    add_votes(terms.planes, cell, 1.0, lead)
+    share, presence, spread = derive_terms(terms, cell, False)
+    if fit.sheet == COUNTS:
+        return lead, 1.0, spread, presence
+    return share, presence, spread, presence
 
 
 @inlined
 def update_one_pair(
     fit: LeastSquares,
     estimates: Estimates,
-    planes: Floats,
-    cell: int,
     pair: int,
     weight: float,
-    lead: float,
+    changes: tuple[float, float, float, float],
 ) -> None:
-    """Add a vote to its cell, and move its pair's sums and estimates by the difference."""
-    is_new, by_counts = 1.0 - planes[SEEN, cell], fit.mass == VOTES
-    margin_change, width_change = add_votes(planes, cell, 1.0, lead)
-    square, size, sums = weight * weight, abs(weight), fit.sums
-    top = sums[_TOP, pair] + weight * (lead if by_counts else margin_change)
-    bottom = sums[_BOTTOM, pair] + square * (1.0 if by_counts else is_new)
-    radius_top = sums[_RADIUS_TOP, pair] + size * width_change
-    radius_bottom = sums[_RADIUS_BOTTOM, pair] + (size if fit.adaptive else square) * is_new
+    """Move a pair's sums and estimates by the `changes` that `count_in_cell` returned."""
+    signal, mass, spread, presence = changes
+    square, size, sums, noise = weight * weight, abs(weight), fit.sums, fit.precision.noise
+    top = sums[_TOP, pair] + weight * signal
+    bottom = sums[_BOTTOM, pair] + square * mass
+    radius_top = sums[_RADIUS_TOP, pair] + size * spread
+    radius_bottom = sums[_RADIUS_BOTTOM, pair] + (size if fit.adaptive else square) * presence
     sums[_TOP, pair], sums[_BOTTOM, pair] = top, bottom
     sums[_RADIUS_TOP, pair], sums[_RADIUS_BOTTOM, pair] = radius_top, radius_bottom
     estimates.evidence[pair] += square
-    if bottom > NEGLIGIBLE:
+    if bottom > noise * noise:
         margin = larger(smaller(top * (1.0 / bottom), fit.limit), -fit.limit)
         # Rules ask who is ahead, so a tie must not drift off zero.
-        estimates.margin[pair] = margin if abs(margin) > 1e-13 else 0.0
+        estimates.margin[pair] = margin if abs(margin) > noise else 0.0
         if fit.pooled_radius:
             estimates.width[pair] = fit.root_alpha / math.sqrt(estimates.votes[pair])
         else:
@@ -119,76 +151,93 @@ def update_one_pair(
 
 @inlined
 def set_weights(fit: LeastSquares, weight: Floats, start: int, w: Floats) -> None:
-    """Store some lanes of w. The sums below rely on the powers that this keeps."""
+    """Store some lanes of w. The sums below rely on the twins that this keeps."""
     store(weight, start, w)
-    store(fit.powers[SQUARE], start, multiply(w, w))
-    store(fit.powers[SIZE], start, maximum(w, multiply(w, splat(-1.0))))
+    square, size = multiply(w, w), absolute(w)
+    store_twins(fit.weights, start, w, square)
+    store_twins(fit.sizes, start, size, size if fit.adaptive else square)
 
 
 @inlined
-def sum_margins(fit: LeastSquares, cells: Any, weight: Floats) -> None:
-    top, bottom = fit.sums[_TOP], fit.sums[_BOTTOM]
-    sum_by_pair(cells, fit.signal, weight, top, fit.mass, fit.powers[SQUARE], bottom)
+def set_all_weights(fit: LeastSquares, weight: Floats) -> None:
+    for start in range(0, weight.size, LANES):
+        set_weights(fit, weight, start, like(fit.weights, load(weight, start)))
 
 
 @inlined
-def _margins(top: Floats, bottom: Floats, limit: float) -> Floats:
-    return if_greater(bottom, splat(NEGLIGIBLE), clipped(divide(top, bottom), limit), splat(0.0))
+def sum_margins(fit: LeastSquares, terms: Any) -> None:
+    """Set the top and bottom of every q, from which `update_one_pair` goes on."""
+    sheet = terms.sheets[fit.sheet]
+    begin_pair_sums(terms, sheet, fit.weights)
+    for start in range(0, len(fit.margins), LANES):
+        top, bottom = pair_sums(terms, sheet, fit.weights, start)
+        store(fit.sums[_TOP], start, top)
+        store(fit.sums[_BOTTOM], start, bottom)
 
 
 @inlined
-def fit_margins(fit: LeastSquares, cells: Any, weight: Floats, margin: Floats) -> None:
-    sum_margins(fit, cells, weight)
+def _set_margins(fit: LeastSquares, start: int, top: Floats, bottom: Floats) -> None:
+    """Store some lanes of q = top/bottom."""
+    zero, noise = splat_like(top, 0.0), splat_like(top, fit.precision.noise)
+    q = if_greater(bottom, multiply(noise, noise), clipped(divide(top, bottom), fit.limit), zero)
+    store_twins(fit.margins, start, q, multiply(q, q))
+
+
+@inlined
+def publish_margins(fit: LeastSquares, margin: Floats, sign: float) -> None:
+    """Copy `sign` times q to where rules read it. They ask who is ahead, so a tie stays a tie."""
+    zero, noise = splat_like(fit.margins, 0.0), splat_like(fit.margins, fit.precision.noise)
     for start in range(0, margin.size, LANES):
-        top, bottom = load(fit.sums[_TOP], start), load(fit.sums[_BOTTOM], start)
-        store(margin, start, _margins(top, bottom, fit.limit))
-
-
-@method
-def sweep(cells: Any, fit: LeastSquares, weight: Floats, margin: Floats, sums: Floats) -> None:
-    """Fit every pair's q, then put each group's Σ q·d and Σ q² in the rows of `sums`."""
-
-
-@implements(sweep, SparseCells)
-def _sweep_in_turn(
-    cells: Any, fit: LeastSquares, weight: Floats, margin: Floats, sums: Floats
-) -> None:
-    fit_margins(fit, cells, weight, margin)
-    sum_by_group(cells, fit.signal, fit.mass, margin, sums[AGREEMENT], sums[INFORMATION])
-
-
-@implements(sweep, DenseCells)
-def _sweep_fused(
-    cells: DenseCells, fit: LeastSquares, weight: Floats, margin: Floats, sums: Floats
-) -> None:
-    """Use each block while it is in the cache, as the next block's division is still under way."""
-    a, b, squares = cells.planes[fit.signal], cells.planes[fit.mass], fit.powers[SQUARE]
-    for start in range(0, cells.pairs + LANES, LANES):
-        if start < cells.pairs:
-            top, bottom = sum_block(a, weight, b, squares, start, cells.groups)
-            store(margin, start, _margins(top, bottom, fit.limit))
-        if start > 0:
-            done = start - LANES
-            spread_block(a, b, load(margin, done), done, cells.groups, cells.partial)
-    collect_groups(cells.partial, cells.groups, sums[AGREEMENT], sums[INFORMATION])
+        q = firsts(load(fit.margins, 2 * start), load(fit.margins, 2 * start + LANES))
+        store(margin, start, if_greater(absolute(q), noise, multiply(q, splat_like(q, sign)), zero))
 
 
 @inlined
-def fit_widths(fit: LeastSquares, cells: Any, estimates: Estimates, with_evidence: bool) -> None:
+def fit_margins(fit: LeastSquares, terms: Any, margin: Floats) -> None:
+    """Fit every pair's q, and keep its sums. The terms must be doubles, as those are."""
+    sum_margins(fit, terms)
+    for start in range(0, margin.size, LANES):
+        _set_margins(fit, start, load(fit.sums[_TOP], start), load(fit.sums[_BOTTOM], start))
+    publish_margins(fit, margin, 1.0)
+
+
+@inlined
+def sweep(fit: LeastSquares, terms: Any, sums: Floats) -> None:
+    """Fit every pair's q, and put each group's Σ q·d and Σ q² in `sums`, a tile at a time."""
+    sheet, pairs, stop = terms.sheets[fit.sheet], len(fit.margins), 0
+    fill_lanes(sums, 0.0)
+    begin_pair_sums(terms, sheet, fit.weights)
+    while stop < pairs:
+        first, stop = stop, min(stop + terms.tile, pairs)
+        for start in range(first, stop, LANES):
+            top, bottom = pair_sums(terms, sheet, fit.weights, start)
+            _set_margins(fit, start, top, bottom)
+        add_group_sums(terms, sheet, fit.margins, first, stop, sums)
+
+
+@inlined
+def fit_widths(fit: LeastSquares, terms: Any, estimates: Estimates, with_evidence: bool) -> None:
     """Set every pair's radius over sqrt(ln t), and Σ n·w² if it is wanted."""
-    squares, sizes = fit.powers[SQUARE], fit.powers[SIZE]
-    top, bottom = fit.sums[_RADIUS_TOP], fit.sums[_RADIUS_BOTTOM]
+    noise = fit.precision.noise
     if with_evidence or fit.pooled_radius:
-        sum_by_pair(cells, VOTES, squares, estimates.evidence, SEEN, squares, bottom)
+        sheet, floor = terms.sheets[COUNTS], splat_like(fit.weights, noise * noise)
+        begin_pair_sums(terms, sheet, fit.weights)
+        for start in range(0, len(fit.margins), LANES):
+            evidence = pair_sums(terms, sheet, fit.weights, start)[1]
+            store(estimates.evidence, start, evidence)
+            if fit.pooled_radius:
+                width = divide(splat(fit.root_alpha), square_root(load(estimates.votes, start)))
+                store(estimates.width, start, if_greater(evidence, floor, width, splat(math.inf)))
     if fit.pooled_radius:
-        for start in range(0, top.size, LANES):
-            pooled = divide(splat(fit.root_alpha), square_root(load(estimates.votes, start)))
-            informed = if_greater(load(bottom, start), splat(NEGLIGIBLE), pooled, splat(math.inf))
-            store(estimates.width, start, informed)
         return
-    sum_by_pair(cells, WIDTH, sizes, top, SEEN, sizes if fit.adaptive else squares, bottom)
-    floor = splat(math.sqrt(NEGLIGIBLE) if fit.adaptive else NEGLIGIBLE)
-    for start in range(0, top.size, LANES):
-        below = load(bottom, start)
-        ratio = divide(multiply(load(top, start), splat(fit.root_alpha)), below)
-        store(estimates.width, start, if_greater(below, floor, ratio, splat(math.inf)))
+    sheet = terms.sheets[SPREADS]
+    floor = splat_like(sheet, noise if fit.adaptive else noise * noise)
+    begin_pair_sums(terms, sheet, fit.sizes)
+    for start in range(0, len(fit.margins), LANES):
+        top, bottom = pair_sums(terms, sheet, fit.sizes, start)
+        # Dividing first keeps pairs tied whose cells have one vote each, whatever their weights.
+        width = multiply(divide(top, bottom), splat_like(top, fit.root_alpha))
+        store(estimates.width, start, if_greater(bottom, floor, width, splat_like(top, math.inf)))
+        if fit.keeps_sums:
+            store(fit.sums[_RADIUS_TOP], start, top)
+            store(fit.sums[_RADIUS_BOTTOM], start, bottom)

@@ -10,6 +10,9 @@ every sign flips, and the pooled shares and a moving centre do from then on.
 
 The centre w̄ is a fixed `prior`, or else starts at 1 and moves when that evaluator votes: to ⅓ of
 the latest descent's first w, plus ⅔ of its last.
+
+A simulation descends in single precision, from counts that are doubles. An agent, whose time goes
+to Python, has doubles throughout.
 """
 
 import math
@@ -19,18 +22,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastduel.estimators.asking import ask_best_estimated
-from fastduel.estimators.cells import (
-    AGREEMENT,
-    INFORMATION,
-    add_pair_terms,
-    add_votes,
-    clear_cells,
-    fade_cells,
-    fastest_cells,
-    is_sparse,
-    locate,
-    sum_by_group,
-)
+from fastduel.estimators.cells import AGREEMENT, INFORMATION
 from fastduel.estimators.estimates import (
     ALL_PAIRS,
     ONE_PAIR,
@@ -45,32 +37,48 @@ from fastduel.estimators.estimates import (
 )
 from fastduel.estimators.fading import HALF_LIFE, fade, fade_counts
 from fastduel.estimators.least_squares import (
-    NEGLIGIBLE,
+    DTYPES,
+    Double,
     LeastSquares,
+    Single,
     clipped,
+    count_in_cell,
     fit_widths,
     new_least_squares,
+    publish_margins,
     set_weights,
     sum_margins,
     sweep,
     update_one_pair,
 )
 from fastduel.estimators.options import LEAST_SQUARES, TRUSTED
-from fastduel.kernels.filling import fill_lanes, negate
+from fastduel.estimators.terms import (
+    add_one_pair,
+    clear_terms,
+    fade_terms,
+    fastest_terms,
+    find_cell,
+    is_sparse,
+    sum_by_group,
+)
+from fastduel.kernels.filling import fill_lanes
 from fastduel.kernels.jit import Kernel, implements, inlined
 from fastduel.kernels.lanes import (
     LANES,
     add,
     divide,
     if_greater,
+    like,
     load,
     multiply,
     multiply_add,
     padded,
     splat,
+    splat_like,
     store,
 )
 from fastduel.kernels.pairs import pair_index
+from fastduel.kernels.twins import firsts, seconds
 from fastduel.kernels.vote import Vote, lead_of, logged_vote
 from fastduel.support.arrays import Flags, Floats, Ints, Record, buffer, record
 from fastduel.support.settings import Setting, real_number, whole_number
@@ -104,7 +112,7 @@ REFIT_GROWTH = Setting(
     "the share by which the votes grow between descents; above 0 is an approximation",
 )
 # The sums of the first step move by differences, and are redone this often to shed rounding.
-_RESUM_EVERY = 1024
+_RESUM_EVERY = 256
 # Of a default descent's three steps, only the first knows which sign the crowd as a whole has.
 # A centre without its share in it would keep a wrong sign that it took by chance.
 _POOLED_SHARE = 1 / 3
@@ -114,11 +122,12 @@ _RELEARNING_GROWTH = 0.002
 
 class Unknown(NamedTuple):
     estimates: Estimates
-    cells: Any
+    terms: Any
     fit: LeastSquares
     lead: Floats  # by pair: wins − losses over all evaluators
-    pooled: Floats  # by pair: the q of the pooled share
-    pooled_sums: Floats  # by evaluator: Σ q·d and Σ q² for that q
+    pooled: Floats  # twins by pair: the q of the pooled share, and q²
+    pooled_step: Floats  # what the latest vote added to its twin
+    pooled_sums: Floats  # twins by evaluator: Σ q·d and Σ q² for that q
     ridge_sums: Floats  # the same for the fitted q
     status: Record
     trusted: Ints
@@ -131,19 +140,24 @@ class Unknown(NamedTuple):
     refit_every: int
     refit_growth: float
     is_lazy: bool  # some votes get no descent
+    by_differences: bool  # a vote moves `pooled_sums`, which are otherwise summed afresh
     with_evidence: bool
 
 
-def new_unknown(sizes: Sizes, options: Mapping[str, Any], clip: bool = True) -> Unknown:
-    estimates, prior = new_estimates(sizes), options["prior"]
+def new_unknown(
+    sizes: Sizes, options: Mapping[str, Any], precision: Single | Double, clip: bool = True
+) -> Unknown:
+    estimates, prior, dtype = new_estimates(sizes), options["prior"], DTYPES[type(precision)]
+    is_lazy = options["refit_every"] > 1 or options["refit_growth"] > 0
     return Unknown(
         estimates=estimates,
-        cells=fastest_cells(sizes),
-        fit=new_least_squares(sizes, options, clip),
+        terms=fastest_terms(sizes, dtype),
+        fit=new_least_squares(sizes, options, precision, keeps_sums=is_lazy, clip=clip),
         lead=buffer(padded(sizes.pairs)),
-        pooled=buffer(padded(sizes.pairs)),
-        pooled_sums=buffer((2, padded(sizes.evaluators))),
-        ridge_sums=buffer((2, padded(sizes.evaluators))),
+        pooled=buffer((padded(sizes.pairs), 2), dtype),
+        pooled_step=buffer((1, 2), dtype),
+        pooled_sums=buffer((padded(sizes.evaluators), 2), dtype),
+        ridge_sums=buffer((padded(sizes.evaluators), 2), dtype),
         status=record(votes=int, fitted_at=int, pooled_sums_hold=bool),
         trusted=np.array(options["trusted"], np.int64),
         mirrored=buffer(1, bool),
@@ -154,9 +168,16 @@ def new_unknown(sizes: Sizes, options: Mapping[str, Any], clip: bool = True) -> 
         sweeps=options["sweeps"],
         refit_every=options["refit_every"],
         refit_growth=options["refit_growth"],
-        is_lazy=options["refit_every"] > 1 or options["refit_growth"] > 0,
+        is_lazy=is_lazy,
+        # Only a ridge keeps the rounding error of a difference from being divided by zero. An
+        # agent counts its votes again whenever it grows, which must be quick and change nothing.
+        by_differences=options["gamma"] >= 1 and not is_lazy and not sizes.growing,
         with_evidence=sizes.with_evidence,
     )
+
+
+def _build(sizes: Sizes, options: Mapping[str, Any]) -> Unknown:
+    return new_unknown(sizes, options, Double() if sizes.growing else Single())
 
 
 @inlined
@@ -166,15 +187,18 @@ def _mirror(estimator: Unknown) -> float:
 
 @inlined
 def ridge_step(estimator: Unknown, sums: Floats, sign: float) -> None:
-    """Set each w from Σ q·d and Σ q². A trace of γ keeps a w for which there is no evidence."""
+    """Set each w from Σ q·d and Σ q². One for which there is no evidence stays at its centre."""
     fit, weight = estimator.fit, estimator.estimates.weight
-    half, zero, floor = splat(0.5 * estimator.gamma + 1e-60), splat(0.0), splat(NEGLIGIBLE)
-    pull = multiply(half, splat(_mirror(estimator) if estimator.centre_moves else 1.0))
+    half = splat_like(sums, 0.5 * estimator.gamma)
+    floor = splat_like(sums, fit.precision.noise * fit.precision.noise)
+    centre_sign = splat(_mirror(estimator) if estimator.centre_moves else 1.0)
     for start in range(0, weight.size, LANES):
-        top = multiply(splat(sign), load(sums[AGREEMENT], start))
-        bottom = load(sums[INFORMATION], start)
-        top, bottom = if_greater(bottom, floor, top, zero), if_greater(bottom, floor, bottom, zero)
-        ratio = divide(multiply_add(pull, load(estimator.centre, start), top), add(bottom, half))
+        low, high = load(sums, 2 * start), load(sums, 2 * start + LANES)
+        top, bottom = multiply(splat_like(sums, sign), firsts(low, high)), seconds(low, high)
+        centre = like(sums, multiply(centre_sign, load(estimator.centre, start)))
+        # As a step from the centre, it holds for a γ too large for a single.
+        excess = multiply_add(multiply(centre, splat_like(sums, -1.0)), bottom, top)
+        ratio = if_greater(bottom, floor, add(centre, divide(excess, add(bottom, half))), centre)
         set_weights(fit, weight, start, clipped(ratio, fit.limit))
 
 
@@ -190,8 +214,11 @@ def _blend_into_next_centre(estimator: Unknown, kept: float) -> None:
 
 @inlined
 def descend(estimator: Unknown) -> None:
-    if not estimator.status[0]["pooled_sums_hold"]:
-        _sum_pooled(estimator)
+    terms, status = estimator.terms, estimator.status[0]
+    if not status["pooled_sums_hold"]:
+        sheet = terms.sheets[estimator.fit.sheet]
+        sum_by_group(terms, sheet, estimator.pooled, estimator.pooled_sums)
+        status["pooled_sums_hold"] = True
     ridge_step(estimator, estimator.pooled_sums, _mirror(estimator))
     _blend_into_next_centre(estimator, 0.0)
     alternate(estimator, estimator.sweeps)
@@ -204,35 +231,37 @@ def alternate(estimator: Unknown, sweeps: int) -> None:
     fit, sums = estimator.fit, estimator.ridge_sums
     margin, weight = estimator.estimates.margin, estimator.estimates.weight
     for _ in range(sweeps):
-        sweep(estimator.cells, fit, weight, margin, sums)
+        sweep(fit, estimator.terms, sums)
         ridge_step(estimator, sums, 1.0)
     agreement = 0.0
     for evaluator in estimator.trusted:
-        agreement += sums[AGREEMENT, evaluator]
-    if agreement < -1e-12:
+        agreement += sums[evaluator, AGREEMENT]
+    is_flipped = agreement < -fit.precision.noise
+    publish_margins(fit, margin, -1.0 if is_flipped else 1.0)
+    if is_flipped:
         estimator.mirrored[0] = not estimator.mirrored[0]
-        negate(margin)
         for evaluator in range(weight.size):
-            if estimator.centre_moves or sums[INFORMATION, evaluator] > 0.0:  # else it is the prior
-                weight[evaluator] = -weight[evaluator]
+            if estimator.centre_moves or sums[evaluator, INFORMATION] > 0.0:  # else it is the prior
+                fit.weights[evaluator, 0] = weight[evaluator] = -weight[evaluator]
 
 
 @inlined
-def _sum_pooled(estimator: Unknown) -> None:
-    fit, sums = estimator.fit, estimator.pooled_sums
-    sum_by_group(
-        estimator.cells, fit.signal, fit.mass, estimator.pooled, sums[AGREEMENT], sums[INFORMATION]
-    )
+def pool_votes(estimator: Unknown, pair: int, votes: float, lead: float) -> None:
+    """Add votes to a pair's counts over all evaluators."""
+    estimator.estimates.votes[pair] += votes
+    estimator.lead[pair] += lead
+    q = estimator.lead[pair] * (1.0 / estimator.estimates.votes[pair])
+    estimator.pooled[pair, 0], estimator.pooled[pair, 1] = q, q * q
 
 
 @implements(reset_estimator, Unknown)
 def _reset(estimator: Unknown, reliability: Floats) -> None:
     clear_estimates(estimator.estimates)
-    clear_cells(estimator.cells)
+    clear_terms(estimator.terms)
     fill_lanes(estimator.fit.sums, 0.0)
     fill_lanes(estimator.lead, 0.0)
     fill_lanes(estimator.pooled, 0.0)
-    fill_lanes(estimator.pooled_sums, 0.0)
+    estimator.status[0]["pooled_sums_hold"] = False
     estimator.status[0]["votes"] = estimator.status[0]["fitted_at"] = 0
     estimator.mirrored[0] = False
     if estimator.centre_moves:
@@ -242,49 +271,42 @@ def _reset(estimator: Unknown, reliability: Floats) -> None:
 
 @implements(count_vote, Unknown)
 def _count(estimator: Unknown, vote: Vote) -> None:
-    estimates, cells, fit = estimator.estimates, estimator.cells, estimator.fit
+    estimates, terms, fit = estimator.estimates, estimator.terms, estimator.fit
     status, sums = estimator.status[0], estimator.pooled_sums
     pair, lead = pair_index(vote.first, vote.second), lead_of(vote)
-    cell = locate(cells, vote.evaluator, pair)
+    cell = find_cell(terms, vote.evaluator, pair)
     status["votes"] += 1
     # If it moved in every descent, an evaluator's few votes would be counted over and over.
     if estimator.centre_moves:
         estimator.centre[vote.evaluator] = estimator.next_centre[vote.evaluator]
-    estimates.votes[pair] += 1.0
-    estimator.lead[pair] += lead
-    before, after = estimator.pooled[pair], estimator.lead[pair] / estimates.votes[pair]
-    estimator.pooled[pair] = after
-    status["pooled_sums_hold"] = False
+    pooled, step = estimator.pooled[pair], estimator.pooled_step
+    before = pooled[0], pooled[1]
+    pool_votes(estimator, pair, 1.0, lead)
+    step[0, 0], step[0, 1] = pooled[0] - before[0], pooled[1] - before[1]
+    if estimator.by_differences and status["votes"] % _RESUM_EVERY != 0:
+        add_one_pair(terms, terms.sheets[fit.sheet], pair, step, sums)
+    else:
+        status["pooled_sums_hold"] = False
+    changes = count_in_cell(fit, terms, cell, lead)
+    sums[vote.evaluator, AGREEMENT] += pooled[0] * changes[0]
+    sums[vote.evaluator, INFORMATION] += pooled[1] * changes[1]
     if estimator.is_lazy:
         new = status["votes"] - status["fitted_at"]
         if new >= estimator.refit_every and new >= estimator.refit_growth * status["fitted_at"]:
             status["fitted_at"] = status["votes"]
-        update_one_pair(
-            fit, estimates, cells.planes, cell, pair, estimates.weight[vote.evaluator], lead
-        )
-        return
-    # Only a ridge keeps the rounding error of a difference from being divided by zero.
-    moved = estimator.gamma >= 1.0 and add_pair_terms(
-        cells, fit.signal, fit.mass, pair, before, -1.0, sums
-    )
-    add_votes(cells.planes, cell, 1.0, lead)
-    if moved:
-        add_pair_terms(cells, fit.signal, fit.mass, pair, after, 1.0, sums)
-        if status["votes"] % _RESUM_EVERY == 0:
-            _sum_pooled(estimator)
-        status["pooled_sums_hold"] = True
+        update_one_pair(fit, estimates, pair, estimates.weight[vote.evaluator], changes)
 
 
 @implements(fade, Unknown)
 def _fade(estimator: Unknown, factor: float) -> None:
     votes, status = estimator.estimates.votes, estimator.status[0]
-    fade_cells(estimator.cells, factor)
+    fade_terms(estimator.terms, factor)
     fade_counts(votes, factor)
     for pair in range(votes.size):
         if votes[pair] > 0.0:
             estimator.lead[pair] *= factor
         else:
-            estimator.lead[pair] = estimator.pooled[pair] = 0.0
+            estimator.lead[pair] = estimator.pooled[pair, 0] = estimator.pooled[pair, 1] = 0.0
     if estimator.centre_moves:  # its distance from the start is a memory of old votes too
         for evaluator in range(estimator.centre.size):
             estimator.centre[evaluator] += (1.0 - factor) * (1.0 - estimator.centre[evaluator])
@@ -297,9 +319,9 @@ def _refit(estimator: Unknown) -> int:
     if lazy and status["fitted_at"] != status["votes"]:
         return ONE_PAIR
     descend(estimator)
-    fit_widths(estimator.fit, estimator.cells, estimator.estimates, estimator.with_evidence)
+    fit_widths(estimator.fit, estimator.terms, estimator.estimates, estimator.with_evidence)
     if lazy:
-        sum_margins(estimator.fit, estimator.cells, estimator.estimates.weight)
+        sum_margins(estimator.fit, estimator.terms)
     return ALL_PAIRS
 
 
@@ -315,7 +337,7 @@ def _hear_all(estimator: Unknown, votes: Floats) -> None:
 
 def _relearn(sizes: Sizes, options: Mapping[str, Any], _: Floats, votes: Floats) -> Unknown:
     growth = max(options["refit_growth"], _RELEARNING_GROWTH)
-    estimator = new_unknown(sizes, {**options, "refit_growth": growth})
+    estimator = _build(sizes, {**options, "refit_growth": growth})
     _hear_all(estimator, votes)
     return estimator
 
@@ -330,7 +352,7 @@ def _nanoseconds(sizes: Sizes, options: Mapping[str, Any], votes: float) -> floa
 
 
 ESTIMATOR = Estimator(
-    new_unknown,
+    _build,
     (*LEAST_SQUARES, GAMMA, SWEEPS, PRIOR, REFIT_EVERY, REFIT_GROWTH, TRUSTED, HALF_LIFE),
     saved=(*PUBLISHED, "fit.sums", "mirrored", "centre", "next_centre"),
     nanoseconds=_nanoseconds,

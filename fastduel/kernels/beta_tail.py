@@ -3,6 +3,18 @@
 import math
 
 from fastduel.kernels.jit import inlined
+from fastduel.kernels.lanes import (
+    LANE_NUMBERS,
+    LANES,
+    add,
+    divide,
+    last,
+    load,
+    multiply_add,
+    running_products,
+    splat,
+    total,
+)
 from fastduel.kernels.random import Stream, beta, uniform
 from fastduel.kernels.scalars import larger, smaller
 
@@ -14,11 +26,13 @@ def chance_above_half(a: float, b: float) -> float:
     2^−(s+l) / (l·B(s, l)) · Σ over n ≥ 0 of  Π over i < n of  (s + l + i) / (2·(l + 1 + i))
     """
     small, large = smaller(a, b), larger(a, b)
-    both, term, series, step = a + b, 1.0, 1.0, 0.0
-    while term > 1e-12 * series:
-        term *= (both + step) / (2.0 * (large + 1.0 + step))
-        series += term
-        step += 1.0
+    both, term, sums, steps = a + b, 1.0, splat(0.0), load(LANE_NUMBERS, 0)
+    while term > 1e-12:
+        bottoms = multiply_add(steps, splat(2.0), splat(2.0 * (large + 1.0)))
+        products = running_products(divide(add(steps, splat(both)), bottoms))
+        sums, steps = multiply_add(splat(term), products, sums), add(steps, splat(float(LANES)))
+        term *= last(products)
+    series = 1.0 + total(sums)
     log_front = math.lgamma(both) - math.lgamma(small) - math.lgamma(large + 1.0)
     tail = math.exp(log_front - both * math.log(2.0)) * series
     return tail if a < b else 1.0 - tail

@@ -1,7 +1,10 @@
-"""Explicit vectors of 16 doubles.
+"""Explicit vectors of 16 doubles or 16 singles.
 
 They are generic LLVM vectors, which the compiler splits to fit AVX-512, AVX2, SSE2 or NEON. Each
 function's Python body says what it does, and is what runs with the JIT off.
+
+Lanes have the precision of what they were loaded from, and `store` gives them the array's.
+Arithmetic does not mix the two, and whatever gives or tags a single number needs doubles.
 """
 
 from collections.abc import Callable
@@ -10,17 +13,28 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-from fastduel.kernels.jit import Function
+from fastduel.kernels.lowering import (
+    INDEX,
+    LANES,
+    Lanes,
+    call_llvm,
+    converted,
+    emit_load,
+    emit_multiply_add,
+    emit_splat,
+    emit_store,
+    halves,
+    like_first,
+    lowered,
+    shuffle,
+)
 from fastduel.support.arrays import Flags, Floats
 
-LANES = 16
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-_FOUR = ir.VectorType(ir.DoubleType(), 4)
+LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
 _TAG = 2047
-_INDEX = ir.IntType(32)
 _WORDS = ir.VectorType(ir.IntType(64), LANES)
 MIX_A, MIX_B = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)  # of SplitMix64
 
@@ -30,72 +44,13 @@ def padded(length: int) -> int:
     return -(-length // LANES) * LANES
 
 
-class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+def _emit_like(builder: Any, model: Any, lanes: Any) -> Any:
+    is_lanes = isinstance(model.type, ir.VectorType)
+    return converted(builder, lanes, model.type.element if is_lanes else model.type.pointee)
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
-
-
-_LANES = _LanesType()
-
-
-def _lowered(result: Any, emit: Callable[..., Any]) -> Callable[[Function], Function]:
-    """Compile a function as `emit(builder, *arguments)`, where an array is its data pointer."""
-
-    def register(function: Function) -> Function:
-        count = function.__code__.co_argcount
-        typers = {
-            1: lambda a: result,
-            2: lambda a, b: result,
-            3: lambda a, b, c: result,
-            4: lambda a, b, c, d: result,
-        }
-        type_callable(function)(lambda context: typers[count])
-
-        @lower_builtin(function, *[types.Any] * count)
-        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            values = [
-                context.make_array(kind)(context, builder, value).data
-                if isinstance(kind, types.Array)
-                else value
-                for kind, value in zip(signature.args, args, strict=True)
-            ]
-            value = emit(builder, *values)
-            return context.get_dummy_value() if result is types.none else value
-
-        return function
-
-    return register
-
-
-def _address(builder: Any, data: Any, offset: Any, kind: Any = _VECTOR) -> Any:
-    return builder.bitcast(builder.gep(data, [offset]), kind.as_pointer())
-
-
-def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, len(order))(order))
-
-
-def _emit_splat(builder: Any, value: Any) -> Any:
-    empty = ir.VectorType(value.type, LANES)(ir.Undefined)
-    first = builder.insert_element(empty, value, _INDEX(0))
-    return _shuffle(builder, first, [0] * LANES)
-
-
-def _call_llvm(builder: Any, name: str, *operands: Any) -> Any:
-    vector = operands[0].type
-    kind = ir.FunctionType(vector, [vector] * len(operands))
-    function = cgutils.get_or_insert_function(builder.module, kind, f"{name}.v{vector.count}f64")
-    return builder.call(function, operands)
-
-
-def _emit_multiply_add(builder: Any, *operands: Any) -> Any:
-    return _call_llvm(builder, "llvm.fmuladd", *operands)
+def _emit_if_greater(builder: Any, x: Any, y: Any, yes: Any, no: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", x, y), yes, no)
 
 
 def _emit_larger(builder: Any, x: Any, y: Any) -> Any:
@@ -106,40 +61,25 @@ def _emit_smaller(builder: Any, x: Any, y: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", x, y), x, y)
 
 
-def _halves(builder: Any, vector: Any) -> tuple[Any, Any]:
-    lanes = list(range(vector.type.count))
-    half = len(lanes) // 2
-    return _shuffle(builder, vector, lanes[:half]), _shuffle(builder, vector, lanes[half:])
-
-
 def _fold(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
     while vector.type.count > 1:
-        vector = combine(builder, *_halves(builder, vector))
-    return builder.extract_element(vector, _INDEX(0))
+        vector = combine(builder, *halves(builder, vector))
+    return builder.extract_element(vector, INDEX(0))
 
 
 def _emit_runner_up(builder: Any, high: Any, low: Any) -> Any:
     while high.type.count > 1:
-        highs, lows = _halves(builder, high), _halves(builder, low)
+        highs, lows = halves(builder, high), halves(builder, low)
         low = _emit_larger(builder, _emit_smaller(builder, *highs), _emit_larger(builder, *lows))
         high = _emit_larger(builder, *highs)
-    return builder.extract_element(low, _INDEX(0))
+    return builder.extract_element(low, INDEX(0))
 
 
-def _emit_take_four(builder: Any, data: Any, offset: Any) -> Any:
-    place = _address(builder, data, offset, _FOUR)
-    sums = builder.load(place, align=8)
-    builder.store(_FOUR([0.0] * 4), place, align=8)
-    return _fold(builder, sums, ir.IRBuilder.fadd)
-
-
-def _emit_add_products(builder: Any, data: Any, offset: Any, x: Any, y: Any) -> None:
-    place = _address(builder, data, offset, _FOUR)
-    sums = builder.load(place, align=8)
-    for start in range(0, LANES, 4):
-        parts = [_shuffle(builder, lanes, list(range(start, start + 4))) for lanes in (x, y)]
-        sums = _emit_multiply_add(builder, *parts, sums)
-    builder.store(sums, place, align=8)
+def _emit_running_products(builder: Any, lanes: Any) -> Any:
+    for shift in (1, 2, 4, 8):
+        order = [LANES] * shift + list(range(LANES - shift))
+        lanes = builder.fmul(lanes, shuffle(builder, lanes, order, lanes.type([1.0] * LANES)))
+    return lanes
 
 
 def _emit_at_least(builder: Any, x: Any, y: Any) -> Any:
@@ -148,14 +88,14 @@ def _emit_at_least(builder: Any, x: Any, y: Any) -> Any:
 
 
 def _emit_tagged(builder: Any, lanes: Any, start: Any) -> Any:
-    places = builder.or_(_emit_splat(builder, start), _WORDS(list(range(LANES))))
+    places = builder.or_(emit_splat(builder, start), _WORDS(list(range(LANES))))
     kept = builder.and_(builder.bitcast(lanes, _WORDS), _WORDS([~_TAG] * LANES))
     return builder.bitcast(builder.or_(kept, places), _VECTOR)
 
 
 def _emit_hashed(builder: Any, data: Any, offset: Any, key: Any) -> Any:
-    words = builder.load(_address(builder, data, offset, _WORDS), align=8)
-    words = builder.add(words, _emit_splat(builder, key))
+    words = emit_load(builder, data, offset)
+    words = builder.add(words, emit_splat(builder, key))
     for shift, factor in ((30, MIX_A), (27, MIX_B)):
         words = builder.xor(words, builder.lshr(words, _WORDS([shift] * LANES)))
         words = builder.mul(words, _WORDS([int(factor)] * LANES))
@@ -180,110 +120,123 @@ def _emit_known_index(builder: Any, index: Any) -> Any:
     return index
 
 
-@_lowered(_LANES, lambda b, data, at: b.load(_address(b, data, at), align=8))
+@lowered(like_first, emit_load)
 def load(array: Floats, offset: int) -> Floats:
     """Read 16 lanes from a flat offset into a contiguous array."""
     return array.reshape(-1)[offset : offset + LANES].copy()
 
 
-@_lowered(types.none, lambda b, data, at, lanes: b.store(lanes, _address(b, data, at), align=8))
+@lowered(types.none, emit_store)
 def store(array: Floats, offset: int, lanes: Floats) -> None:
     array.reshape(-1)[offset : offset + LANES] = lanes
 
 
-@_lowered(_LANES, _emit_splat)
+@lowered(like_first, emit_splat)
 def splat(value: float) -> Floats:
     return np.full(LANES, value)
 
 
-@_lowered(_LANES, ir.IRBuilder.fmul)
+@lowered(like_first, _emit_like)
+def like(model: Floats, lanes: Floats) -> Floats:
+    """Return the lanes in the precision of `model`, which is an array or other lanes."""
+    return lanes.astype(model.dtype)
+
+
+@lowered(like_first, lambda b, model, value: _emit_like(b, model, emit_splat(b, value)))
+def splat_like(model: Floats, value: float) -> Floats:
+    return like(model, splat(value))
+
+
+@lowered(like_first, ir.IRBuilder.fmul)
 def multiply(x: Floats, y: Floats) -> Floats:
     return x * y
 
 
-@_lowered(_LANES, ir.IRBuilder.fdiv)
+@lowered(like_first, ir.IRBuilder.fdiv)
 def divide(x: Floats, y: Floats) -> Floats:
     return x / y
 
 
-@_lowered(_LANES, _emit_multiply_add)
+@lowered(like_first, emit_multiply_add)
 def multiply_add(x: Floats, y: Floats, addend: Floats) -> Floats:
-    return x * y + addend
+    exact: Any = x.astype(np.float64) * y + addend  # singles are rounded once, as if fused
+    return exact.astype(x.dtype)
 
 
-@_lowered(_LANES, lambda b, x, y, yes, no: b.select(b.fcmp_ordered(">", x, y), yes, no))
+@lowered(lambda x, y, yes, no: yes, _emit_if_greater)
 def if_greater(x: Floats, y: Floats, yes: Floats, no: Floats) -> Floats:
     return np.where(x > y, yes, no)
 
 
-@_lowered(_LANES, ir.IRBuilder.fadd)
+@lowered(like_first, ir.IRBuilder.fadd)
 def add(x: Floats, y: Floats) -> Floats:
     return x + y
 
 
-@_lowered(_LANES, _emit_larger)
+@lowered(like_first, _emit_larger)
 def maximum(x: Floats, y: Floats) -> Floats:
     return np.where(x > y, x, y)
 
 
-@_lowered(_LANES, _emit_smaller)
+@lowered(like_first, _emit_smaller)
 def minimum(x: Floats, y: Floats) -> Floats:
     return np.where(x < y, x, y)
 
 
-@_lowered(types.float64, lambda b, lanes: _fold(b, lanes, ir.IRBuilder.fadd))
+@lowered(types.float64, lambda b, lanes: _fold(b, lanes, ir.IRBuilder.fadd))
 def total(lanes: Floats) -> float:
     return lanes.sum()
 
 
-@_lowered(types.float64, lambda b, lanes: _fold(b, lanes, _emit_larger))
+@lowered(types.float64, lambda b, lanes: _fold(b, lanes, _emit_larger))
 def largest(lanes: Floats) -> float:
     return lanes.max()
 
 
-@_lowered(types.float64, _emit_runner_up)
+@lowered(types.float64, lambda b, lanes: b.extract_element(lanes, INDEX(LANES - 1)))
+def last(lanes: Floats) -> float:
+    return lanes[-1]
+
+
+@lowered(like_first, _emit_running_products)
+def running_products(lanes: Floats) -> Floats:
+    return lanes.cumprod()
+
+
+@lowered(types.float64, _emit_runner_up)
 def runner_up(high: Floats, low: Floats) -> float:
     """Return the second largest of all 32 values, where high ≥ low in each lane."""
     return np.sort(np.concatenate([high, low]))[-2]
 
 
-@_lowered(types.none, _emit_add_products)
-def add_products(array: Floats, offset: int, x: Floats, y: Floats) -> None:
-    """Add x·y to four partial sums, which puts off the slow sum across lanes."""
-    array.reshape(-1)[offset : offset + 4] += (x * y).reshape(-1, 4).sum(axis=0)
-
-
-@_lowered(types.float64, _emit_take_four)
-def take_four(array: Floats, offset: int) -> float:
-    """Return the total of four partial sums, and set them back to zero."""
-    found = array[offset : offset + 4].sum()
-    array[offset : offset + 4] = 0.0
-    return found
-
-
-@_lowered(_LANES, lambda b, lanes: _call_llvm(b, "llvm.sqrt", lanes))
+@lowered(like_first, lambda b, lanes: call_llvm(b, "llvm.sqrt", lanes))
 def square_root(lanes: Floats) -> Floats:
     return np.sqrt(lanes)
 
 
-@_lowered(types.int64, _emit_at_least)
+@lowered(like_first, lambda b, lanes: call_llvm(b, "llvm.fabs", lanes))
+def absolute(lanes: Floats) -> Floats:
+    return np.abs(lanes)
+
+
+@lowered(types.int64, _emit_at_least)
 def at_least(x: Floats, y: Floats) -> int:
     """Return a word with a bit set for each lane where x ≥ y."""
     return sum(1 << lane for lane in np.flatnonzero(x >= y).tolist())
 
 
-@_lowered(types.int64, ir.IRBuilder.ctpop)
+@lowered(types.int64, ir.IRBuilder.ctpop)
 def count_bits(bits: int) -> int:
     return bits.bit_count()
 
 
-@_lowered(_LANES, _emit_tagged)
+@lowered(like_first, _emit_tagged)
 def tagged(lanes: Floats, start: int) -> Floats:
     """Write each lane's place, below 2,048, into its lowest bits. It moves by under 1 in 10¹²."""
     return (lanes.view(np.int64) & ~_TAG | start + np.arange(LANES)).view(np.float64)
 
 
-@_lowered(_LANES, _emit_hashed)
+@lowered(Lanes(types.float64), _emit_hashed)
 def hashed(words: NDArray[np.uint64], offset: int, key: np.uint64) -> Floats:
     """Hash each word plus the key to a uniform number in [0, 1)."""
     lanes = words[offset : offset + LANES] + key
@@ -292,24 +245,24 @@ def hashed(words: NDArray[np.uint64], offset: int, key: np.uint64) -> Floats:
     return (lanes >> np.uint64(12)) * 2.0**-52
 
 
-@_lowered(types.int64, _emit_tag_of)
+@lowered(types.int64, _emit_tag_of)
 def tag_of(value: float) -> int:
     return int(np.float64(value).view(np.int64)) & _TAG
 
 
-@_lowered(types.int64, _emit_known_index)
+@lowered(types.int64, _emit_known_index)
 def known_index(index: int) -> int:
     """Promise that an int64 is not negative, so that indexing by it need not wrap around."""
     return index
 
 
-@_lowered(types.uint8, lambda b, data: b.load_atomic(data, "monotonic", 1))
+@lowered(types.uint8, lambda b, data: b.load_atomic(data, "monotonic", 1))
 def is_raised(flag: Flags) -> bool:
     """Read a flag that another thread sets. An ordinary read could be hoisted out of a loop."""
     return flag[0]
 
 
-@_lowered(types.boolean, _emit_rarely)
+@lowered(types.boolean, _emit_rarely)
 def rarely(condition: bool) -> bool:
     """Return the condition, and tell the compiler to keep its branch out of the hot path."""
     return condition

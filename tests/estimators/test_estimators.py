@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fastduel as fd
-from fastduel.estimators import cells, unknown
+from fastduel.estimators import terms, unknown
 from tests.helpers import naive
 
 CLOSE = {"rtol": 1e-9, "atol": 1e-9}
@@ -13,7 +13,7 @@ ETA = [0.9, 0.5, 0.1, 0.9, 1.0, 0.62]
 @pytest.fixture(params=["dense", "sparse"])
 def layout(request, monkeypatch):
     """An agent is always sparse, but here it also stands in for the simulator's dense state."""
-    monkeypatch.setattr(unknown, "fastest_cells", getattr(cells, f"{request.param}_cells"))
+    monkeypatch.setattr(unknown, "fastest_terms", getattr(terms, f"{request.param}_terms"))
 
 
 def follow(text, arms, eta, votes, every=1):
@@ -58,7 +58,7 @@ def test_estimates_match_the_formulas_after_every_vote(policy, layout):
 @pytest.mark.parametrize("policy", ["bs-k", "bs-un", "bs-un-pooled:refit_every=5"])
 def test_a_large_crowd_is_stored_sparsely_with_the_same_estimates(policy):
     eta = np.random.default_rng(0).random(400).round(2).tolist()
-    assert follow(policy, 6, eta, 60)._state.estimator.cells.hashed
+    assert follow(policy, 6, eta, 60)._state.estimator.terms.cells.hashed
 
 
 @pytest.mark.slow

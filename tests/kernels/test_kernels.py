@@ -8,7 +8,7 @@ from numba.core.errors import TypingError
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from fastduel.kernels import lanes, random
+from fastduel.kernels import lanes, random, twins
 from fastduel.kernels.choice import pick_best, pick_best_two
 from fastduel.kernels.gaussian import half_tanh, invert
 from fastduel.kernels.jit import JIT_ENABLED, Kernel, interpreted
@@ -84,11 +84,12 @@ def every_vector_operation(data, out):
     high, low = lanes.maximum(x, y), lanes.minimum(x, y)
     mixed = lanes.multiply_add(x, y, lanes.divide(high, lanes.square_root(low)))
     lanes.store(out, 0, lanes.if_greater(x, y, mixed, lanes.multiply(x, lanes.splat(3.0))))
-    lanes.add_products(out, 16, x, lanes.add(x, y))
+    out[16] = lanes.last(lanes.running_products(lanes.absolute(lanes.add(x, y))))
+    out[17] = lanes.total(lanes.running_products(x))
     bits = lanes.at_least(x, y)
     out[20], out[21], out[22] = lanes.total(x), lanes.largest(y), lanes.runner_up(high, low)
     out[23], out[24] = bits, lanes.count_bits(bits)
-    out[26] = lanes.take_four(out, 16) + lanes.tag_of(lanes.largest(lanes.tagged(x, 32)))
+    out[26] = lanes.tag_of(lanes.largest(lanes.tagged(x, 32)))
 
 
 @pytest.mark.compiled
@@ -99,6 +100,24 @@ def test_compiled_vector_operations_match_their_python_bodies():
         kernel(data, fast)
         every_vector_operation(data, slow)
         assert fast == pytest.approx(slow, rel=1e-13)
+
+
+def every_twin_operation(data, out):
+    x, y = lanes.load(data, 2), lanes.load(data, 18)
+    twins.store_twins(out, 0, twins.seconds(x, y), twins.firsts(x, y))
+    lanes.store(out, 32, twins.add_totals(twins.repeated(data, 3), 2, x, y))
+    lanes.store(out, 48, lanes.multiply_add(x, lanes.splat_like(x, 0.1), y))
+    twins.add_product(out, 32, data, 5, data, 7)
+
+
+@pytest.mark.compiled
+def test_compiled_twins_of_singles_match_their_python_bodies():
+    kernel = Kernel(every_twin_operation)
+    for data in np.random.default_rng(0).random((50, 17, 2), np.float32):
+        fast, slow = np.ones((2, 33, 2), np.float32)
+        kernel(data, fast)
+        every_twin_operation(data, slow)
+        assert fast == pytest.approx(slow, rel=3e-7)
 
 
 @Kernel
@@ -120,6 +139,8 @@ def test_hashed_lanes_are_splitmix_and_uniform():
 @pytest.mark.compiled
 def test_vectors_compile_for_a_generic_processor():
     tests = [f"{__file__}::test_compiled_vector_operations_match_their_python_bodies"]
+    tests.append(f"{__file__}::test_compiled_twins_of_singles_match_their_python_bodies")
+    tests.append("tests/estimators/test_precision.py::test_a_simulation_follows_the_formulas")
     tests.append("tests/estimators/test_estimators.py::test_running_sums_do_not_drift[dense]")
     environment = {**os.environ, "NUMBA_CPU_NAME": "generic"}
     subprocess.run([sys.executable, "-m", "pytest", "-q", *tests], env=environment, check=True)

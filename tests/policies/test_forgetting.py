@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 import fastduel as fd
 from benchmarks.check_skipping import CLEAR, PROBLEMS, differences
 from fastduel import plugin
-from fastduel.estimators import cells, unknown
+from fastduel.estimators import terms, unknown
 from fastduel.estimators.fading import fading_for
 from fastduel.kernels.pairs import as_matrix
 from fastduel.policies.catalogue import BUILT_IN
@@ -51,10 +51,10 @@ def test_estimates_match_the_formulas_after_every_vote(name, half_life):
         assert_allclose(1 / (1 + agent.radius**2), 1 / (1 + radius**2), atol=1e-5)
 
 
-@pytest.mark.parametrize("layout", [cells.dense_cells, cells.sparse_cells])
+@pytest.mark.parametrize("layout", [terms.dense_terms, terms.sparse_terms])
 @pytest.mark.parametrize("more", ["", ",refit_every=1000"])
 def test_the_descent_runs_on_faded_counts(layout, more, monkeypatch):
-    monkeypatch.setattr(unknown, "fastest_cells", layout)
+    monkeypatch.setattr(unknown, "fastest_terms", layout)
     # A huge ridge holds each reliability at the prior, so that the formulas for known ones apply.
     agent = fd.Agent(f"bs-un:half_life=2,gamma=1e12,prior=0.9{more}", 4, 6)
     votes = list(naive.random_votes(np.random.default_rng(3), 4, 6, 90))
@@ -76,7 +76,7 @@ def test_sparse_cells_that_vanish_are_given_up_and_the_others_are_still_found(ev
     for vote in votes + votes[-10:]:
         agent.observe(*vote)
     wins = naive_fading.wins_of(votes + votes[-10:], (evaluators, 5, 5), 1)
-    state = agent._state.estimator.cells
+    state = agent._state.estimator.terms.cells
     assert state.hashed == (evaluators == 900)
     alive = np.count_nonzero(wins + wins.transpose(0, 2, 1)) // 2
     assert state.used[0] == np.count_nonzero(state.table) == alive <= 20
