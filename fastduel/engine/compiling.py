@@ -19,6 +19,7 @@ from fastduel.engine.loop import play
 from fastduel.engine.metrics import METRICS
 from fastduel.engine.settings import GAP
 from fastduel.engine.workers import spread
+from fastduel.estimators.fading import HALF_LIFE
 from fastduel.kernels.jit import COMPILE_LOG, COMPILING
 from fastduel.policies.policy import Policy
 from fastduel.problems.instance import Instance
@@ -182,5 +183,8 @@ def compile_policies(policies: Sequence[Policy], workers: int) -> None:
         for way in ("uniform", *policy.estimator_code.asks)
     ]
     compile_loops(jobs, workers)
+    forgetful = [policy for policy in policies if HALF_LIFE.name in policy.valid_options]
+    budgeted = checked_experiment(BradleyTerry(budget=1, drift=0.1), 1, 0, GAP.default, 1)
+    jobs += [Job(budgeted, policy.with_options(half_life=1)) for policy in forgetful]
     for job in jobs:
         Batch(job, range(1), buffer(1, bool)).run()

@@ -27,7 +27,13 @@ from fastduel.policies.rule import (
     rate_arms,
     reset_rule,
 )
-from fastduel.policies.rules.parts.ledger import as_asked, clear_ledger, new_ledger, note_duel
+from fastduel.policies.rules.parts.ledger import (
+    as_asked,
+    clear_ledger,
+    is_kept,
+    new_ledger,
+    note_duel,
+)
 from fastduel.policies.stopping import has_enough, with_stopping
 from fastduel.support.arrays import Floats
 from fastduel.support.settings import Setting, by_name
@@ -78,13 +84,13 @@ def implement_steps(rule_class: type, steps: Steps) -> None:
         rule: Any, estimates: Estimates, menu: Menu, evaluator: int, t: int, stream: Stream
     ) -> tuple[int, int]:
         first, second = select(estimates, state_of(rule), evaluator, t, stream)
-        if keeps_ledger and rule.ledger.size:
+        if keeps_ledger and is_kept(rule.ledger):
             note_duel(rule.ledger, first, second)
         return nearest_on_menu(menu, first, second, stream)
 
     def hear(rule: Any, estimates: Estimates, vote: Vote, changed: int) -> None:
         first, second, outcome = vote.first, vote.second, vote.outcome
-        if keeps_ledger and rule.ledger.size:
+        if keeps_ledger and is_kept(rule.ledger):
             first, second, outcome = as_asked(rule.ledger, first, second, outcome)
         if first >= 0:
             state = state_of(rule)

@@ -14,7 +14,17 @@ import numpy as np
 from fastduel.estimators.estimates import FOR_HIGH, Estimates, sum_by_arm
 from fastduel.kernels.choice import pick_other
 from fastduel.kernels.jit import inlined, is_implemented, method
-from fastduel.kernels.lanes import LANES, add, if_greater, load, multiply, padded, splat, store
+from fastduel.kernels.lanes import (
+    LANES,
+    add,
+    if_greater,
+    load,
+    multiply,
+    padded,
+    rarely,
+    splat,
+    store,
+)
 from fastduel.kernels.random import Stream, below
 from fastduel.kernels.scalars import smaller
 from fastduel.kernels.vote import Vote
@@ -168,6 +178,8 @@ def on_menu(menu: Menu, arm: int) -> bool:
 @inlined
 def nearest_on_menu(menu: Menu, first: int, second: int, stream: Stream) -> tuple[int, int]:
     """Replace each arm that the menu bars with a random one, for a rule that knows no menus."""
+    if not rarely(menu.distinct or not on_menu(menu, first) or not on_menu(menu, second)):
+        return first, second
     if not on_menu(menu, first):
         first, second = second, first
     if not on_menu(menu, first):

@@ -7,8 +7,9 @@ import numpy as np
 
 from fastduel.kernels.filling import copy_into
 from fastduel.kernels.jit import inlined
-from fastduel.kernels.lanes import known_index
+from fastduel.kernels.lanes import known_index, rarely
 from fastduel.kernels.random import Stream, as_share, new_stream, spread_into
+from fastduel.kernels.vote import Vote
 from fastduel.problems.logged import cells_of, logged_vote
 from fastduel.problems.problem import Phase, Problem, conditions_of
 from fastduel.problems.voters import NO_VOTE, has_own_model, own_vote
@@ -81,17 +82,23 @@ def special_features(problem: Problem) -> set[str]:
 
 
 @inlined
-def _habit_applies(world: World, habits: Habits, rate: int, who: int) -> bool:
-    return luck_of_round(world, world.now[0]["t"], FIRST_RATE + rate) < abs(habits.rates[rate, who])
+def _habit_applies(world: World, habits: Habits, rate: int, who: int, t: int) -> bool:
+    return luck_of_round(world, t, FIRST_RATE + rate) < abs(habits.rates[rate, who])
+
+
+@inlined
+def _as_shown(first: int, second: int, is_swapped: int) -> tuple[int, int]:
+    shift = is_swapped * (second - first)  # a branch would often be mispredicted
+    return known_index(first + shift), known_index(second - shift)
 
 
 @inlined
 def _own_margin(world: World, habits: Habits, evaluator: int, first: int, second: int) -> float:
     """Return 2p − 1 as the evaluator sees it: logit p gains taste[first] − taste[second]."""
     margin, tastes = margin_of(world, first, second), habits.tastes
-    if world.now[0]["moves"]:
+    if rarely(world.now[0]["moves"] != 0):
         margin = scored_margin(world, first, second)
-    if tastes.size == 0:
+    if not rarely(tastes.size > 0):
         return margin
     row = world.now[0]["slot"] % len(tastes)
     offset = tastes[row, evaluator, first] - tastes[row, evaluator, second]
@@ -100,82 +107,91 @@ def _own_margin(world: World, habits: Habits, evaluator: int, first: int, second
 
 
 @inlined
-def _judge(world: World, habits: Habits, voter: Any, vote: Any) -> float:
-    """Put the arms into `vote` as they are shown, and return the outcome before any habit."""
-    now, t = world.now[0], world.now[0]["t"]
-    bits, evaluator = bits_of_round(world, t, LUCK), known_index(now["evaluator"])
-    swapped = habits.shuffles & (np.int64(bits) & 1)
-    shift = swapped * (now["second"] - now["first"])  # a branch would often be mispredicted
-    vote["first"], vote["second"] = first, second = now["first"] + shift, now["second"] - shift
-    vote["evaluator"], vote["round"] = evaluator, t
+def _judge(world: World, habits: Habits, voter: Any, duel: Vote, is_swapped: int) -> float:
+    """Return the outcome before any habit, for the arms in the order in which they are shown."""
+    evaluator, first, second, _, t = duel[:5]
+    bits = bits_of_round(world, t, LUCK)
     if has_own_model(voter):
         spread_into(habits.voter_stream, bits)
+        first, second = _as_shown(first, second, is_swapped)
         p = 0.5 + 0.5 * _own_margin(world, habits, evaluator, first, second)
         eta = world.reliability[evaluator]
         return own_vote(voter, p, eta, evaluator, first, second, t, habits.voter_stream)
-    first, second, luck, outcome = now["first"], now["second"], as_share(bits), -1.0
-    if habits.logged.size:
+    luck, outcome = as_share(bits), -1.0
+    if rarely(habits.logged.size > 0):
         outcome = logged_vote(habits.logged, world.gaps.size, evaluator, first, second, luck)
-    if habits.logged.size == 0 or outcome < 0.0:
+    if outcome < 0.0:
         margin = _own_margin(world, habits, evaluator, first, second)
         outcome = model_vote(world, evaluator, margin, luck)
-    return abs(swapped - outcome)
+    return abs(is_swapped - outcome)
 
 
 @inlined
-def _answer(world: World, habits: Habits, voter: Any, vote: Any) -> float:
-    """Pay for a duel of two different arms, and return its outcome."""
-    now = world.now[0]
-    who = known_index(now["evaluator"] if habits.rates.shape[1] > 1 else 0)
+def _answer(world: World, habits: Habits, voter: Any, duel: Vote, is_swapped: int) -> float:
+    """Pay for a duel of two different arms, and return the share of the arm that is shown first."""
+    now, t = world.now[0], duel.round
+    who = known_index(duel.evaluator if habits.rates.shape[1] > 1 else 0)
     now["cost"] += habits.rates[_COST, who]
-    outcome = _judge(world, habits, voter, vote)
-    if habits.has_position_bias and outcome != NO_VOTE:
-        prefers_first, applies = (
-            habits.rates[_POSITION, who] > 0.0,
-            _habit_applies(world, habits, _POSITION, who),
-        )
-        outcome = outcome * (1.0 - applies) + 1.0 * (prefers_first & applies)  # with no branch
-    if not habits.has_habits or outcome == NO_VOTE:
+    outcome = _judge(world, habits, voter, duel, is_swapped)
+    if has_own_model(voter) and outcome == NO_VOTE:
         return outcome
-    if _habit_applies(world, habits, _ABSTAIN, who):
+    if habits.has_position_bias:
+        prefers_first = habits.rates[_POSITION, who] > 0.0
+        applies = _habit_applies(world, habits, _POSITION, who, t)
+        outcome = outcome * (1.0 - applies) + 1.0 * (prefers_first & applies)  # with no branch
+    if not rarely(habits.has_habits):
+        return outcome
+    if _habit_applies(world, habits, _ABSTAIN, who, t):
         return NO_VOTE
-    if _habit_applies(world, habits, _TIE, who):
+    if _habit_applies(world, habits, _TIE, who, t):
         return 0.5
-    if _habit_applies(world, habits, _FAVOURITE, who):
-        favourite = habits.favourites[now["slot"] % len(habits.favourites), vote["evaluator"]]
-        if favourite == vote["first"] or favourite == vote["second"]:
-            return 1.0 * (favourite == vote["first"])
+    if _habit_applies(world, habits, _FAVOURITE, who, t):
+        favourite = habits.favourites[now["slot"] % len(habits.favourites), duel.evaluator]
+        first, second = _as_shown(duel.first, duel.second, is_swapped)
+        if favourite in (first, second):
+            return 1.0 * (favourite == first)
     return outcome
 
 
 @inlined
 def cast_at_once(
-    world: World, habits: Habits, voter: Any, delayed: DelayedVotes, trace: Trace
+    world: World, habits: Habits, voter: Any, evaluator: int, first: int, second: int, t: int
 ) -> float:
-    """Do as `cast` does, where no vote is delayed or traced."""
-    now, vote = world.now[0], world.heard[0]
-    if now["first"] == now["second"]:
-        return 0
-    vote["outcome"] = outcome = _answer(world, habits, voter, vote)
+    """Put a duel to the evaluator, and return the number of votes that are now in `world.heard`."""
+    vote, outcome, is_swapped = world.heard[0], NO_VOTE, 0
+    duel = Vote(known_index(evaluator), known_index(first), known_index(second), outcome, t)
+    if first != second:
+        is_swapped = habits.shuffles & int(np.int64(bits_of_round(world, t, LUCK))) & 1
+        outcome = _answer(world, habits, voter, duel, is_swapped)
+    vote["first"], vote["second"] = _as_shown(first, second, is_swapped)
+    vote["evaluator"], vote["outcome"], vote["round"] = evaluator, outcome, t
     return int(outcome != NO_VOTE)
 
 
 @inlined
-def cast(world: World, habits: Habits, voter: Any, delayed: DelayedVotes, trace: Trace) -> float:
-    """Put this round's question, and return the number of votes that are now in `world.heard`."""
-    now, vote, t = world.now[0], world.heard[0], world.now[0]["t"]
-    vote["evaluator"], vote["first"], vote["second"] = now["evaluator"], now["first"], now["second"]
-    is_duel = now["first"] != now["second"]
-    vote["outcome"] = _answer(world, habits, voter, vote) if is_duel else NO_VOTE
-    vote["round"], vote["heard_at"] = t, round_due(habits.delay, t, luck_of_round(world, t, DELAY))
-    if is_duel or not trace.duels_only:
+def cast(
+    world: World,
+    habits: Habits,
+    voter: Any,
+    delayed: DelayedVotes,
+    trace: Trace,
+    evaluator: int,
+    first: int,
+    second: int,
+    t: int,
+) -> float:
+    """Do as `cast_at_once` does, where votes are delayed or traced."""
+    now, vote = world.now[0], world.heard[0]
+    is_answered = cast_at_once(world, habits, voter, evaluator, first, second, t)
+    vote["heard_at"] = round_due(habits.delay, t, luck_of_round(world, t, DELAY))
+    if first != second or not trace.duels_only:
         if now["traced"] < trace.rows.size:
             trace.rows[now["traced"]] = vote
         now["traced"] += 1
     if now["scores_traced"] < len(trace.scores) and trace.scored_rounds[now["scores_traced"]] == t:
         copy_into(trace.scores[now["scores_traced"]], world.scores)
         now["scores_traced"] += 1
-    if vote["outcome"] != NO_VOTE:
+    if is_answered:
         send(delayed, vote)
     count = deliver(delayed, t, world.heard)
     now["next_due"] = delayed.heap[0]["heard_at"] if delayed.waiting[0] else NEVER

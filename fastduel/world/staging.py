@@ -1,7 +1,7 @@
 """Building the world of a batch of replicates from what they drew."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -153,7 +153,9 @@ def build_world(
             calls.prepare(handles[MOVE], move, world, scoring, motion)
             calls.prepare(handles[SETTLE], update_tables, world, scoring)
         if not world.is_basic:
-            arguments = world, habits_of(phase), voters[name], post, trace
-            caster = cast if features & {"delay", "trace"} else cast_at_once
-            calls.prepare(handles[CAST], caster, *arguments, owner=own and f"voter {own.name!r}")
+            caster: Any = cast_at_once, world, habits_of(phase), voters[name]
+            if features & {"delay", "trace"}:
+                caster = cast, *caster[1:], post, trace
+            owner = own and f"voter {own.name!r}"
+            calls.prepare(handles[CAST], *caster, then=(0, 0, 1, 1), owner=owner)
     return world

@@ -57,9 +57,6 @@ def new_now() -> Record:
         next_due=int,  # the first round in which a delayed vote is heard
         moves=int,  # whether this phase does
         scored_at=int,  # the round whose scores were drawn
-        evaluator=int,  # these three are the duel that CAST must put
-        first=int,
-        second=int,
         votes_heard=int,
         traced=int,
         scores_traced=int,
@@ -154,9 +151,8 @@ def cast_vote(world: World, evaluator: int, first: int, second: int, t: int) -> 
     A basic world also returns its vote, which saves a trip through memory. Others fill `heard`.
     """
     if rarely(not world.is_basic):
-        now = world.now[0]
-        now["evaluator"], now["first"], now["second"] = evaluator, first, second
-        count, outcome = int(call(world.calls[now["phase"], CAST])), 0.0
+        handle = world.calls[known_index(world.now[0]["phase"]), CAST]
+        count, outcome = int(call(handle, evaluator, first, second, t)), 0.0
     else:
         count = int(first != second)
         margin = margin_of(world, first, second)

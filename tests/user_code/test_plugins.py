@@ -360,3 +360,16 @@ def test_a_users_option_keeps_its_axis_from_a_built_in_one(tmp_path):
     with pytest.warns(UserWarning, match="does not reach policy 'dts-b'"):
         results = fd.sweep(spec | {"options": {"prior": [2, 3]}}, tmp_path)
     assert [one["policy"]["options"]["prior"] for one in results.settings["series"]] == [2, 3, None]
+
+
+@pytest.mark.compiled
+def test_an_edit_compiles_no_loop_and_takes_effect(caplog):
+    def played_after_editing(rival):
+        plugin.rule("edited")(lambda estimates, state, evaluator, t, rng: (0, rival))
+        return set(fd.trace(fd.BradleyTerry(4), "edited", 5)["second"].to_pylist())
+
+    assert played_after_editing(1) == {1}
+    caplog.clear()
+    with caplog.at_level("INFO", "fastduel.compile"):
+        assert played_after_editing(2) == {2}
+    assert not caplog.records

@@ -13,7 +13,7 @@ from fastduel.policies.rule import Menu, Rule, choose, rate_arms, rate_by_borda
 
 
 class Uniform(NamedTuple):
-    unused: int = 0  # Numba cannot pass an empty NamedTuple
+    """It keeps no state."""
 
 
 @implements(choose, Uniform)

@@ -16,20 +16,20 @@ from fastduel.estimators.estimates import (
 )
 from fastduel.kernels.calls import call
 from fastduel.kernels.jit import implements, inlined
+from fastduel.kernels.lanes import known_index
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import Stream
 from fastduel.kernels.vote import Vote
 from fastduel.policies.function_rule import Steps, implement_steps, reset_function_rule, state_of
 from fastduel.policies.rule import count_raw, rate_by_copeland, reset_rule
-from fastduel.support.arrays import Floats
+from fastduel.support.arrays import Floats, Ints
 from fastduel.user_code.state import Backup, restore
-
-_ARM_BITS = 16
 
 
 class UserRule(NamedTuple):
     backup: Backup
     ledger: Floats
+    duel: Ints  # `select` puts its two arms here
     observes: bool
     recommends: bool
     select: Any  # these five are prepared calls, which hold the user's state
@@ -55,17 +55,11 @@ class UserEstimator(NamedTuple):
 
 
 @inlined
-def as_number(first: Any, second: Any) -> float:
-    """Return two arms as the one number that a prepared call can give."""
-    return 1.0 * (first << _ARM_BITS | second)
-
-
-@inlined
 def _select(
     estimates: Estimates, rule: UserRule, evaluator: int, t: int, stream: Stream
 ) -> tuple[int, int]:
-    both = int(call(rule.select, estimates, evaluator, t, stream))
-    return both >> _ARM_BITS, both & ((1 << _ARM_BITS) - 1)
+    call(rule.select, estimates, evaluator, t, stream)
+    return known_index(rule.duel[0]), known_index(rule.duel[1])
 
 
 @inlined

@@ -23,8 +23,8 @@ from fastduel.policies.function_rule import vote_fields_of, with_steps
 from fastduel.policies.rule import Rule, Vote
 from fastduel.policies.rules.parts.ledger import new_ledger
 from fastduel.policies.stopping import with_stopping
-from fastduel.policies.user.by_address import UserEstimator, UserRule, as_number
-from fastduel.support.arrays import Floats
+from fastduel.policies.user.by_address import UserEstimator, UserRule
+from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.checks import InputError, shown
 from fastduel.support.settings import Setting
 from fastduel.support.sizes import PLANNED_HORIZON, Sizes
@@ -100,15 +100,17 @@ def _asker(function: UserFunction) -> Callable[..., float]:
     return inlined(ask)
 
 
-def _checked_select(function: UserFunction) -> Callable[..., float]:
+def _checked_select(function: UserFunction) -> Callable[..., None]:
     call_select, owner = function.compiled, function.owner
 
-    def select(state: Any, estimates: Estimates, evaluator: int, t: int, stream: Stream) -> float:
+    def select(
+        state: Any, duel: Ints, estimates: Estimates, evaluator: int, t: int, stream: Stream
+    ) -> None:
         pair = call_select(estimates, state, evaluator, t, stream)
         first, second = np.int64(pair[0]), np.int64(pair[1])
         if not (0 <= first < estimates.arms and 0 <= second < estimates.arms):
             _refuse_arms(owner, first, second, estimates.arms)
-        return as_number(first, second)
+        duel[0], duel[1] = first, second
 
     return inlined(select)
 
@@ -148,9 +150,9 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
     }
     idler = code.idle and UserFunction(code.idle, owner, ("estimates", "state", "arm", "t", "rng"))
     stopper = code.stop and UserFunction(code.stop, owner, ("estimates", "state", "t"))
-    # Each step's code, and examples of what the loop passes it after the estimates.
+    choose = _checked_select(selector)
+    # The code of each other step, and examples of what the loop passes it after the estimates.
     steps: dict[str, Any] = {
-        "select": (_checked_select(selector), (0, 1, new_stream())),
         "observe": observer and (_listener(observer), _EXAMPLE_VOTE),
         "recommend": rater and (_rater(rater), (np.zeros(2),)),
         "idle": idler and (_measurer(idler), (0, 1, new_stream())),
@@ -174,12 +176,13 @@ def user_rule(name: str, code: RuleCode, source: SourceHash) -> Rule:
         kind = selector.compile(estimates, state, 0, 1, new_stream())
         if kind is not None and not _is_two_integers(kind):
             raise selector.refusal(f"It must return two integers, not {kind}.")
-        handles = dict.fromkeys(steps, new_handles())
+        duel, handles = buffer(2, np.int64), dict.fromkeys(steps, new_handles())
+        select = prepared(choose, state, duel, then=(estimates, 0, 1, new_stream()), owner=owner)
         for key, step in steps.items():
             if step:
                 handles[key] = prepared(step[0], state, then=(estimates, *step[1]), owner=owner)
         ledger = new_ledger(sizes.arms if code.as_asked else 0)
-        return UserRule(backup, ledger, bool(observer), bool(rater), **handles)
+        return UserRule(backup, ledger, duel, bool(observer), bool(rater), select, **handles)
 
     rule = Rule(
         build,

@@ -12,6 +12,11 @@ def new_ledger(arms: int) -> Floats:
 
 
 @inlined
+def is_kept(ledger: Floats) -> bool:
+    return ledger.shape[1] > 0
+
+
+@inlined
 def clear_ledger(ledger: Floats) -> None:
     for first in range(ledger.shape[1]):
         for second in range(ledger.shape[1]):
