@@ -3,6 +3,7 @@
 python -m benchmarks.report RUN.json [SCALING.png [HORIZONS.png]]
 """
 
+import itertools
 import json
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from fastduel.display.looks import look_at
 
 # Seconds for 10⁴ and 10⁷ rounds of the faster C++ code; see docs/performance.md.
 PEERS = {"rucb": (0.024, 20), "rcs": (0.09, 107), "rmed1": (0.0105, 12.6), "dts": (0.15, 134)}
+_CASES = "test_policy", "test_large"
 
 
 def plot_scaling(records, path):
@@ -53,11 +55,25 @@ def plot_horizons(records, path):
     figure.savefig(path, dpi=100)
 
 
+def policy_table(records):
+    """Return the Markdown rows of two policies each, with their times in the two cases."""
+    times = {record["name"]: record["extra_info"].get("ns per round") for record in records}
+    names = [one["params"]["policy"] for one in records if one["name"].startswith("test_policy[")]
+    cells = []
+    for name in names:
+        small, large = (float(f"{times[f'{test}[{name}]']:.2g}") for test in _CASES)
+        cells.append(f"`{name}` | {small:,.0f} | {large:,.0f}")
+    half = (len(cells) + 1) // 2
+    pairs = itertools.zip_longest(cells[:half], cells[half:], fillvalue=" | | ")
+    return "\n".join(f"| {left} | {right} |" for left, right in pairs)
+
+
 def main(run, plot=None, horizons_plot=None):
     records = json.loads(Path(run).read_text())["benchmarks"]
     for record in records:
         extras = "".join(f", {value:,.3f} {name}" for name, value in record["extra_info"].items())
         print(f"{record['name']}: {record['stats']['min']:.3f} s{extras}")
+    print(policy_table(records))
     if plot:
         plot_scaling(records, plot)
     if horizons_plot:

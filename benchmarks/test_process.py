@@ -38,8 +38,8 @@ def execute(*command, **environment):
     )
 
 
-def peak_megabytes(*command):
-    return float(execute(sys.executable, "-c", PEAK, *command).stdout)
+def peak_megabytes(*command, **environment):
+    return float(execute(sys.executable, "-c", PEAK, *command, **environment).stdout)
 
 
 @pytest.mark.parametrize("what", ["fastduel", "floor"])
@@ -50,7 +50,7 @@ def test_warm_start(benchmark, tmp_path, what):
     assert "Compiling" not in benchmark.pedantic(execute, command, rounds=10).stderr
 
 
-@pytest.mark.parametrize("policy", ["bs-k", "bs-un", "dts-b", "bs-ts"])
+@pytest.mark.parametrize("policy", ["ucb", "bs-k", "bs-un", "rucb", "dts-b", "bs-ts"])
 def test_cold_start(benchmark, sized, policy):
     is_quick_check = sized(False, True)
     if is_quick_check and policy != "bs-k":
@@ -61,6 +61,28 @@ def test_cold_start(benchmark, sized, policy):
             return execute(*TINY, policy, NUMBA_CACHE_DIR=cache).stderr
 
     assert benchmark.pedantic(start, rounds=3).count("Compiling") == 1
+
+
+@pytest.mark.parametrize("is_cold", [True, False])
+def test_readme_run(benchmark, sized, tmp_path, is_cold):
+    if sized(False, True):
+        pytest.skip("CI runs this command elsewhere")
+
+    def run():
+        with tempfile.TemporaryDirectory() as folder:
+            cache = folder if is_cold else str(tmp_path)
+            return peak_megabytes(*RUN, "--out", f"{folder}/out", NUMBA_CACHE_DIR=cache)
+
+    benchmark.extra_info["peak MB"] = benchmark.pedantic(
+        run, rounds=2, warmup_rounds=int(not is_cold)
+    )
+
+
+def test_compile_command(benchmark, sized, tmp_path):
+    if sized(False, True):
+        pytest.skip("the tests run this command")
+    command = sys.executable, "-m", "fastduel", "compile"
+    benchmark.pedantic(execute, command, {"NUMBA_CACHE_DIR": str(tmp_path)})
 
 
 @pytest.mark.parametrize(
