@@ -95,7 +95,8 @@ class Compiler:
             queues.insert(1, [loop.calls for loop in missing])
         self.chores = [partial(self._compile, queue) for queue in queues]
         self._here, self._children, self._closed = threading.Lock(), list[Any](), False
-        self._room = threading.Semaphore(max(1, int(memory_limit() / 2 / _PROCESS_BYTES)))
+        children = int(memory_limit() / 2 / _PROCESS_BYTES) if missing else 0
+        self._room = threading.Semaphore(max(1, children))
 
     def _loop_for(self, text: str, arms: int, evaluators: int, horizon: int) -> _Loop | None:
         states = Policy(text).build_states(Sizes(arms, evaluators, horizon))

@@ -83,7 +83,7 @@ def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: 
     while t < stop and not rarely(is_raised(rounds.stop) != 0):
         t += 1
         evaluator = begin_round(world, t)
-        is_idle = (skips or has_budget(world)) and t <= rounds.done[0]["idle_until"]
+        is_idle = t <= rounds.done[0]["idle_until"]
         if is_idle and not rounds.visits_idle:
             t = _skip_idle_rounds(world, rounds, t, stop)
             continue
