@@ -28,6 +28,8 @@ def _as_typed(word: str) -> str:
 
 
 def _run(arguments: Any) -> int:
+    # Arrow's own allocator keeps what each thread has freed, which is much in a long sweep.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     gc.disable()  # imports make many objects and no garbage
     from fastduel.cli.commands import COMMANDS
     from fastduel.engine.progress import compile_notices

@@ -6,7 +6,7 @@ from fastduel.engine.experiment import Job, Task
 from fastduel.problems.problem import Problem, count_draws, count_tastes, members
 
 _SHORTEST_SECONDS, _TASK_SECONDS = 0.02, 0.7
-_MOST_TASK_ROWS = 250_000
+_MOST_TASK_ROWS = 50_000  # or else a faster policy would need more memory
 # A batch sets up each phase in Python, in about 0.3 ms. More phases therefore get longer tasks
 # and larger batches, so that enough replicates share that cost.
 _SECONDS_PER_PHASE = 0.002

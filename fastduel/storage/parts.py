@@ -27,7 +27,7 @@ from fastduel.versions import ENGINE_VERSION
 
 PARTS_FOLDER = "parts"
 FLUSH_SECONDS = 2.0
-_MOST_CHUNKS, _MOST_ROWS = 256, 1_000_000
+_MOST_CHUNKS, _MOST_ROWS = 256, 200_000
 _NAME = re.compile(r"\d+-(\d+)-([0-9a-f]{8})\.parquet")
 
 
