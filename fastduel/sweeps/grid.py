@@ -117,6 +117,8 @@ def read_grid(
     variants, files = list(expansion), _Files(source.folder, replay)
     grid = Grid(source, {}, reader.axes, {}, count, seed, checkpoints, {}, redone)
     for place, settings in _problem_points(problem):
+        if reader.crowd_follows_arms:
+            settings["evaluators"] = settings["arms"]
         with source.at("problem", *(name for name in ("matrix", "votes") if name in settings)):
             budget = settings.pop(BUDGET.name) if BUDGET.name in top else None
             built = with_budget(settings.get("problem") or files.build(settings), budget)

@@ -51,6 +51,13 @@ class SpecReader:
         self.axes: list[str] = []
         self.tables = {name: self._flat(name) for name in ("problem", "options")}
         self.tables[""] = dict(source.data)
+        evaluators = self.tables["problem"].get("evaluators")
+        self.crowd_follows_arms = isinstance(evaluators, str) and evaluators == "arms"
+        if self.crowd_follows_arms:
+            del self.tables["problem"]["evaluators"]
+            if "arms" not in self.tables["problem"]:
+                with source.at("problem", "evaluators"):
+                    raise InputError('"arms" means as many as the key arms says; add that key')
 
     def _flat(self, name: str) -> dict[str, Any]:
         """Return a table with dotted keys, since TOML nests `estimator.alpha = 1`."""

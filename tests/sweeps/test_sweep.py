@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 import fastduel as fd
-from fastduel.engine import executor
+from fastduel.engine import executor, schedule
 from fastduel.problems.instance import instance_of
 from fastduel.storage import parts
 from fastduel.sweeps.source import PRESETS
@@ -190,6 +190,28 @@ def test_other_tools_can_read_the_parts(tmp_path):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_preset_is_valid(preset):
     assert fd.plan_sweep(preset).runs > 0
+
+
+def test_the_crowd_can_be_as_large_as_the_arms(tmp_path):
+    spec = {"policies": ["ucb"], "horizon": 30, "replicates": 2}
+    found = fd.sweep({**spec, "problem": {"arms": [3, 5], "evaluators": "arms"}}, tmp_path)
+    assert found.axes == {"arms": [3, 5]}
+    for arms in (3, 5):
+        alone = fd.simulate(fd.BradleyTerry(arms, arms), "ucb", 30, 2).curves
+        for metric in alone.column_names[3:]:
+            assert found.filter(arms=arms).curves[metric].equals(alone[metric])
+    with pytest.raises(ValueError, match=r"problem\.evaluators.*add that key"):
+        fd.plan_sweep({**spec, "problem": {"evaluators": "arms"}})
+
+
+def test_a_fast_sweep_holds_few_rows_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(schedule, "_MOST_TASK_ROWS", 20)
+    monkeypatch.setattr(parts, "_MOST_ROWS", 50)
+    spec = {"policies": ["ucb"], "horizon": 10, "checkpoints": 10, "replicates": 20}
+    fd.sweep(spec, tmp_path)
+    lengths = [len(pd.read_parquet(path)) for path in (tmp_path / "parts").iterdir()]
+    assert sum(lengths) == 200
+    assert max(lengths) < 50 + 20
 
 
 def test_hard_problems_and_trust_are_axes_too(tmp_path):
