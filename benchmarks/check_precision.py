@@ -41,7 +41,7 @@ def compare_regret(*case):
         "double": double.mean(),
         "error": stats.sem(single - double),
         "same": np.mean(single == double),
-        "p": stats.ks_2samp(single, double).pvalue,
+        "p": stats.ks_2samp(single, double, method="asymp").pvalue,
     }
 
 
