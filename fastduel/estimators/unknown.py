@@ -282,14 +282,16 @@ def _count(estimator: Unknown, vote: Vote) -> None:
     pooled, step = estimator.pooled[pair], estimator.pooled_step
     before = pooled[0], pooled[1]
     pool_votes(estimator, pair, 1.0, lead)
-    step[0, 0], step[0, 1] = pooled[0] - before[0], pooled[1] - before[1]
-    if estimator.by_differences and status["votes"] % _RESUM_EVERY != 0:
+    moves = estimator.by_differences and status["votes"] % _RESUM_EVERY != 0
+    if moves:  # first for the pair's new q, and then for the cell's new terms
+        step[0, 0], step[0, 1] = pooled[0] - before[0], pooled[1] - before[1]
         add_one_pair(terms, terms.sheets[fit.sheet], pair, step, sums)
+    changes = count_in_cell(fit, terms, cell, lead)
+    if moves:
+        sums[vote.evaluator, AGREEMENT] += pooled[0] * changes[0]
+        sums[vote.evaluator, INFORMATION] += pooled[1] * changes[1]
     else:
         status["pooled_sums_hold"] = False
-    changes = count_in_cell(fit, terms, cell, lead)
-    sums[vote.evaluator, AGREEMENT] += pooled[0] * changes[0]
-    sums[vote.evaluator, INFORMATION] += pooled[1] * changes[1]
     if estimator.is_lazy:
         new = status["votes"] - status["fitted_at"]
         if new >= estimator.refit_every and new >= estimator.refit_growth * status["fitted_at"]:
