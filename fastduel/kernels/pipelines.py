@@ -131,6 +131,8 @@ class PieceCompiler(_LeanCompiler):
         super().__init__(*args, **kwargs)
         context = self.state.targetctx = self.state.targetctx.subtarget()
         context.get_executable = _no_executable
+        # Numba would look for new extensions again at each use of an array.
+        context.refresh = functools.cache(context.refresh)
         self.state.library = _PieceLibrary(context.codegen(), "piece")
 
 
