@@ -11,8 +11,6 @@ from pathlib import Path
 from fastduel.display.canvas import drawing
 from fastduel.display.looks import look_at
 
-# Seconds for 10⁴ and 10⁷ rounds of the faster C++ code; see docs/performance.md.
-PEERS = {"rucb": (0.024, 20), "rcs": (0.09, 107), "rmed1": (0.0105, 12.6), "dts": (0.15, 134)}
 _CASES = "test_policy", "test_large"
 
 
@@ -47,9 +45,6 @@ def plot_horizons(records, path):
             for record in line
         ]
         panel.loglog(horizons, seconds, label=policy, **look_at(index))
-        if policy in PEERS:
-            style = look_at(index) | {"fillstyle": "none", "linewidth": 0.7}
-            panel.loglog((1e4, 1e7), PEERS[policy], label=f"{policy}, C++", **style)
     panel.set(xlabel="rounds", ylabel="seconds for one run")
     figure.legend(frameon=False, loc="outside right center")
     figure.savefig(path, dpi=100)

@@ -1,7 +1,7 @@
 """One policy's compiled state, stepped a round at a time."""
 
 import operator
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,16 +78,13 @@ class Stepper:
             self._fade = steps.fade_and_refit.bound(self.estimator, self.fading.factor)
         self.count(votes, fadings)
         view, duel = (self.rule, self._seen), (0, 0, 1, 1.0)
-        self._whole_selects = [self._select_from(menu) for menu in self._whole_menus]
+        request = *self.menu(False), 0, 1
+        self._select = steps.select.bound(*view, self.choices, self.sides, then=request)
         if len(self.estimates.raw_wins):
             self._count_wins = steps.count_wins.bound(self.rule, self.estimates, then=duel)
         self._observe = steps.observe.bound(self.estimator, then=(*duel, 1))
         self._tell_vote = steps.tell_vote.bound(*view, then=(*duel, 1, ALL_PAIRS))
         self._tell_fading = steps.tell_fading.bound(*view, then=(1.0,))
-
-    def _select_from(self, menu: Menu) -> Callable[[int, int], tuple[int, int, bool]]:
-        streams = self.choices, self.sides
-        return steps.select.bound(self.rule, self._seen, menu, *streams, then=(0, 1))
 
     def menu(self, distinct: bool, among: Collection[int] | None = None) -> Menu:
         """Return a menu of these arms, or of all, less those that are retired."""
@@ -207,9 +204,7 @@ class Stepper:
         return order if top > 1 else order[0]
 
     def choose(self, menu: Menu, evaluator: int, t: int) -> Choice:
-        is_whole = menu is self._whole_menus[menu.distinct]
-        select = self._whole_selects[menu.distinct] if is_whole else self._select_from(menu)
-        first, second, is_swapped = select(evaluator, t)
+        first, second, is_swapped = self._select(*menu, evaluator, t)
         return Choice(self.arms[first], self.arms[second], is_swapped)
 
     def _prepared_ask(self, offered: Any, t: int) -> tuple[Calls, Ints]:

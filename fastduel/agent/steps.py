@@ -50,13 +50,16 @@ def count(estimator: Any, rule: Any, votes: Floats, earlier: int) -> None:
 def select(
     rule: Any,
     estimates: Estimates,
-    menu: Menu,
     choices: Stream,
     sides: Stream,
+    arms: Ints,
+    penalty: Floats,
+    distinct: bool,
     evaluator: int,
     t: int,
 ) -> tuple[int, int, bool]:
-    first, second = choose(rule, estimates, menu, evaluator, t, choices)
+    """The menu comes in parts, since turning a new one into a state would take longer."""
+    first, second = choose(rule, estimates, Menu(arms, penalty, distinct), evaluator, t, choices)
     return first, second, uniform(sides) >= 0.5
 
 

@@ -24,6 +24,7 @@ from fastduel.kernels.scalars import TIE
 from fastduel.support.arrays import Floats, Ints
 
 _TAG_ERROR = 1e-12
+_WORD_PLACES = 3 * LANES  # the ties among so many fit in a signed word
 # A value that is never picked. Unlike −∞, it stays a number when it is tagged.
 SHUT = -1e300
 # _SET_BITS[byte, n] is the place of the byte's nth set bit.
@@ -40,9 +41,20 @@ def _nth_bit(bits: int, skip: int) -> int:
 
 
 @inlined
-def _pick_bit(bits: int, stream: Stream) -> int:
-    tied = count_bits(bits)
-    return known_index(_nth_bit(bits, below(stream, tied) if tied > 1 else 0))
+def _pick_bit(bits: int, places: int, stream: Stream) -> int:
+    """Draw one of the set bits among the first places, of which there are up to `_WORD_PLACES`."""
+    tied, start = count_bits(bits), 0
+    skip = below(stream, tied) if tied > 1 else 0
+    while places > LANES:  # arithmetic on `is_later` avoids a branch
+        here = count_bits(bits & ((1 << LANES) - 1))
+        is_later = int(skip >= here)
+        skip, bits, start = (
+            skip - is_later * here,
+            bits >> LANES * is_later,
+            start + LANES * is_later,
+        )
+        places -= LANES
+    return known_index(start + _nth_bit(bits, skip))
 
 
 @inlined
@@ -100,11 +112,14 @@ def pick_best_two(values: Floats, penalty: Floats, stream: Stream) -> tuple[int,
             found += count_bits(at_least(add(load(values, start), load(penalty, start)), floor))
         if found == 2:
             return tag_of(best), tag_of(second_best)
-    if penalty.size == LANES:  # the ties fit in one word
-        lanes = add(load(values, 0), load(penalty, 0))
-        first = _pick_bit(at_least(lanes, splat(best - near)), stream)
-        rest = at_least(lanes, splat(second_best - near)) & ~(1 << first)
-        return first, _pick_bit(rest, stream)
+    if penalty.size <= _WORD_PLACES:
+        firsts = seconds = 0
+        for start in range(0, penalty.size, LANES):
+            lanes = add(load(values, start), load(penalty, start))
+            firsts |= at_least(lanes, splat(best - near)) << start
+            seconds |= at_least(lanes, splat(second_best - near)) << start
+        first = _pick_bit(firsts, penalty.size, stream)
+        return first, _pick_bit(seconds & ~(1 << first), penalty.size, stream)
     first = pick_best(values, penalty, stream)
     shut_place(values, first)
     return first, pick_best(values, penalty, stream)
