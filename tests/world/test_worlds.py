@@ -66,7 +66,8 @@ def test_a_delayed_vote_is_heard_at_the_end_of_its_round_and_in_order(delay):
         *(heard[name] for name in ("evaluator", "first", "second", "outcome")), strict=True
     ):
         agent.observe(*vote)
-    assert_allclose(seen["preferences"][-1].as_py(), agent.preferences, atol=1e-9)
+    # A simulation descends in single precision, and an agent in double.
+    assert_allclose(seen["preferences"][-1].as_py(), agent.preferences, atol=1e-6)
     assert_allclose(seen["reliability"][-1].as_py(), agent.reliability, atol=1e-9)
 
 
