@@ -115,7 +115,9 @@ def test_vanishing_counts_give_finite_results_in_a_world_with_every_behaviour(na
 
 @each_policy
 @pytest.mark.parametrize("half_life", [1, 35])
-def test_an_agent_plays_the_same_pairs_as_the_simulator(name, half_life):
+def test_an_agent_plays_the_same_pairs_as_the_simulator(name, half_life, monkeypatch):
+    # An agent has doubles. Singles round a faded p̂ to exactly 1, which takes other draws.
+    monkeypatch.setattr(unknown, "Single", unknown.Double)
     policy, problem = forgetful(name, half_life), instance_of(fd.BradleyTerry(4, 3), 1, 0)
     agent = fd.Agent(policy, 4, 3, seed=5, reliability=problem.reliability)
     for row in rounds_of(problem, policy, 80, seed=5):
