@@ -45,7 +45,7 @@ def simulate(
     horizon: int = HORIZON.default,
     replicates: int = REPLICATES.default,
     seed: int = SEED.default,
-    gap: str = GAP.default,
+    gap: str | None = GAP.default,
     checkpoints: int | str | Iterable[float] = CHECKPOINTS.default,
     n_jobs: int = JOBS.default,
     *,
@@ -71,7 +71,8 @@ def simulate(
     seed
         It fixes all the random numbers.
     gap
-        What regret measures an arm by: "borda", "condorcet" or "copeland".
+        What regret measures an arm by: "borda", "condorcet", "copeland" or "utility". By default it
+        is "utility" for a `Linear` problem, and otherwise "borda".
     checkpoints
         How many evenly spaced rounds to record; "log"; or a list of rounds. The horizon is one.
     n_jobs
@@ -117,12 +118,14 @@ def trace(
     budget: float | None = None,
     duels_only: bool = False,
     estimates: bool = False,
+    features: bool = True,
     rounds: Iterable[float] | None = None,
 ) -> pa.Table:
     """Play one of `simulate`'s runs again, and list round, evaluator, first, second and outcome.
 
     The outcome is 1 if `first` won, 0 if `second` won, and null if there was no vote. A world
     with delays adds `heard_at`, one with `Phases` adds `phase`, and one with drift adds `scores`.
+    A `Linear` one adds the arms' `features`, and their utilities as `scores`.
 
     Parameters
     ----------
@@ -133,7 +136,10 @@ def trace(
     duels_only
         Leave out the rounds of an arm against itself, which are nearly all of a long run.
     estimates
-        Add what the rule saw as it chose: `preferences`, `radius`, `votes` and `reliability`.
+        Add what the rule saw as it chose: `preferences`, `radius`, `votes` and `reliability`,
+        and a linear estimator's `theta`.
+    features
+        False leaves out that column, which has K·d numbers in each row.
     rounds
         A list of the only rounds to keep.
 
@@ -156,7 +162,7 @@ def trace(
         kept = np.array(listed, np.int64)
     check_jobs([job])
     estimates, duels_only = flag("estimates", estimates), flag("duels_only", duels_only)
-    return run_trace(job, replicate, kept, estimates, duels_only)
+    return run_trace(job, replicate, kept, estimates, duels_only, flag("features", features))
 
 
 def sweep(

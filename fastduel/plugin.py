@@ -34,6 +34,7 @@ from fastduel.policies.accessors import (
     wins_by,
 )
 from fastduel.policies.catalogue import ESTIMATORS, POLICIES, Recipe
+from fastduel.policies.feature_accessors import LINEAR_NAMES, feature, theta, utility, utility_width
 from fastduel.policies.rule import Rule
 from fastduel.policies.rules.parts.picking import argmax, choice
 from fastduel.policies.stopping import GOALS
@@ -55,6 +56,7 @@ __all__ = [
     "draw",
     "estimator",
     "evidence",
+    "feature",
     "integer",
     "load",
     "metric",
@@ -68,7 +70,10 @@ __all__ = [
     "rule",
     "set_pair",
     "set_reliability",
+    "theta",
     "uniform",
+    "utility",
+    "utility_width",
     "voter",
     "votes",
     "votes_by",
@@ -139,6 +144,10 @@ def _check_column(name: Any) -> None:
         raise InputError(f"results have a built-in column {name!r}; choose another name")
 
 
+def _usual_estimator(rule: Rule) -> str:
+    return "linear" if rule.source and rule.source.accessors & LINEAR_NAMES else "pooled"
+
+
 def _add_policy(name: str, rule: Callable[[], Rule], estimator: str, definition: Any) -> None:
     about = inspect.cleandoc(definition.__doc__ or "your own")
     warn_if_unseeded(f"policy {name!r}", rule().source)
@@ -148,7 +157,7 @@ def _add_policy(name: str, rule: Callable[[], Rule], estimator: str, definition:
 def rule(
     name: str,
     *,
-    estimator: str = "pooled",
+    estimator: str | None = None,
     start: Callable[..., Any] | None = None,
     observe: Callable[..., None] | None = None,
     recommend: Callable[..., None] | None = None,
@@ -166,11 +175,13 @@ def rule(
     name
         Letters, digits and dashes. It is the policy's name from then on.
     estimator
-        Its default estimator; "name:estimator=known" picks another.
+        Its default estimator; "name:estimator=known" picks another. Unless given, it is "linear"
+        for code that calls `utility`, `utility_width` or `theta`, and otherwise "pooled".
     start
         `start(arms, evaluators, option=default, ...)` gives the state at the start of each run: an
-        array, or a tuple of arrays and numbers. It is not compiled. Parameters called `horizon` and
-        `rng` that have no default are given the run's horizon and a seeded NumPy Generator.
+        array, or a tuple of arrays and numbers. It is not compiled. Parameters called `horizon`,
+        `dimension` and `rng` that have no default are given the run's horizon, the number of an
+        arm's features and a seeded NumPy Generator.
     observe
         `observe(estimates, state, evaluator, first, second, outcome)` hears each vote.
     recommend
@@ -204,7 +215,8 @@ def rule(
     >>> results = fd.simulate(problem, "first-against-any", horizon=100, replicates=2)
     """
     _check_name(name)
-    one_of("estimator", estimator, ESTIMATORS)
+    if estimator is not None:
+        one_of("estimator", estimator, ESTIMATORS)
     one_of("goal", goal, GOALS)
     for column in records or ():
         _check_column(column)
@@ -215,7 +227,7 @@ def rule(
         # A keyword that is left at its default adds nothing to the hash.
         roots = *functions, stop, stop and goal, as_asked or None, *columns, *columns.values()
         declare = following_edits(partial(user_rule, name, code), *roots)
-        _add_policy(name, declare, estimator, select)
+        _add_policy(name, declare, estimator or _usual_estimator(declare()), select)
         return select
 
     return register

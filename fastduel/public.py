@@ -22,6 +22,7 @@ from fastduel.problems.arrivals import Arrivals
 from fastduel.problems.crowds import Beta, Mixture
 from fastduel.problems.generated import Generated
 from fastduel.problems.instance import Instance
+from fastduel.problems.linear import Linear
 from fastduel.problems.phases import Phases
 from fastduel.problems.problem import Instances
 from fastduel.problems.random_arms import BradleyTerry, Intransitive, Mallows, Submatrix
@@ -44,6 +45,7 @@ __all__ = [
     "Instances",
     "Intransitive",
     "Leaderboard",
+    "Linear",
     "Mallows",
     "Matrix",
     "Mixture",

@@ -54,7 +54,7 @@ class Stepper:
         fadings: Sequence[int],
         retired: Collection[int],
     ) -> None:
-        check_memory(policy.estimator_code.state_bytes(policy.sizes_for(sizes)), "use fewer arms")
+        check_memory(policy.state_bytes(sizes), "use fewer arms")
         self.policy, self.sizes, self.reliability = policy, sizes, reliability
         self.retired = retired
         self.arms = [arm for arm in range(sizes.arms) if arm not in retired]

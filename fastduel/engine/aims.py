@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastduel.problems.gaps import arm_gaps, unbeaten_arms
+from fastduel.problems.linear import Linear
 from fastduel.problems.problem import (
     AnyProblem,
     draw,
@@ -21,7 +22,7 @@ from fastduel.support.arrays import Floats
 from fastduel.support.checks import shown
 
 _MOST_REPLICATES, _MOST_BYTES = 100, 20_000_000  # that are drawn, for each problem
-_ONE_WINNER = (BradleyTerry, Mallows)  # all the kinds of winner are the same arm
+_ONE_WINNER = (BradleyTerry, Linear, Mallows)  # all the kinds of winner are the same arm
 
 
 class Run(NamedTuple):

@@ -9,12 +9,12 @@ import numpy as np
 from fastduel.engine.answers import STOPPING_COLUMNS, prepare_stopping
 from fastduel.engine.columns import prepare_columns
 from fastduel.engine.experiment import Job
-from fastduel.engine.loop import play
+from fastduel.engine.loop import look_ahead, play
 from fastduel.engine.metrics import new_recording
 from fastduel.engine.rounds import Rounds, pay_for_duel, record_checkpoint, start_replicate
 from fastduel.engine.schedule import batch_size
 from fastduel.estimators.asking import Asking
-from fastduel.estimators.estimates import reset_estimator
+from fastduel.estimators.estimates import publish_pairs, reset_estimator
 from fastduel.estimators.fading import fading_for
 from fastduel.kernels.calls import Calls, new_handles
 from fastduel.kernels.random import ASKS, new_stream, python_generator
@@ -25,12 +25,13 @@ from fastduel.policies.policy import Policy
 from fastduel.policies.rule import new_menu, rate_arms, reset_rule
 from fastduel.policies.stopping import goal_of
 from fastduel.problems.generated import UnevenError
-from fastduel.problems.problem import Problem, draw, member_for, members, parts_of
+from fastduel.problems.problem import Phase, Problem, draw, member_for, members, parts_of
 from fastduel.support.arrays import Flags, buffer, record
 from fastduel.support.checks import MAX_SEED
 from fastduel.user_code.function import blaming
 from fastduel.world.casting import Trace
 from fastduel.world.staging import build_world
+from fastduel.world.state import show_round
 
 
 class Batch:
@@ -42,15 +43,17 @@ class Batch:
         experiment, policy, indices = job.experiment, job.policy, np.array(replicates, np.int64)
         self.phases = draw(member_for(experiment.problem, replicates[0]), experiment.seed, indices)
         problem, checkpoints = self.phases[0].problem, experiment.checkpoints
-        sizes = experiment.sizes(problem)._replace(replicate=replicates[0])
+        has_one_set = all(_keeps_features(phase, self.phases[0]) for phase in self.phases)
+        sizes = experiment.sizes(problem)._replace(replicate=replicates[0], has_one_set=has_one_set)
         self.job, self.trace = job, trace or Trace(buffer(0, VOTE), False)
         self.calls = Calls(as_python=policy.rule.in_python)
         self.estimator, self.rule = policy.build_states(
             sizes, watched=any(experiment.metrics.values())
         )
         estimates = self.estimator.estimates
+        shared = estimates.cost, estimates.context.features
         self.world = build_world(
-            self.phases, sizes, indices, experiment.gap, self.calls, estimates.cost, self.trace
+            self.phases, sizes, indices, experiment.gap, self.calls, *shared, self.trace
         )
         self.recording = new_recording(len(job.columns), sizes.arms, len(indices), len(checkpoints))
         # Asking anyone is the same as uniform arrivals, and shares their random numbers.
@@ -71,11 +74,14 @@ class Batch:
             # A user's own `ask` may keep count of the rounds.
             skips=policy.may_skip and not (asks and policy.way_to_ask == "own"),
             visits_idle=bool(self.trace.rows.size) and not self.trace.duels_only,
+            recalls=bool(sizes.dimension) and any(phase.problem.delay for phase in self.phases),
             start=new_handles(),
             reset_estimator=new_handles(),
             reset_rule=new_handles(),
             record=new_handles(),
+            publish=new_handles(),
             rate=new_handles(),
+            show=new_handles(),
             pay=new_handles(),
             ask=new_handles(2),
             judge=new_handles(),
@@ -94,6 +100,9 @@ class Batch:
         prepare(rounds.reset_rule, reset_rule, rule, estimates, rounds.choices)
         prepare(rounds.record, record_checkpoint, world, self.recording, rounds, then=(0, 0))
         prepare(rounds.rate, rate_arms, rule, estimates, rounds.merit)
+        if estimates.dimension:
+            prepare(rounds.publish, publish_pairs, estimator)
+            prepare(rounds.show, show_round, world, then=(1,))
         if world.budget < math.inf:
             prepare(rounds.pay, pay_for_duel, world, rounds, then=(0, 0, 1))
         if self.job.policy.half_life:
@@ -137,6 +146,10 @@ class Batch:
         self.calls.link()
         link_handles(self._states())
 
+    def look_ahead(self) -> None:
+        """Make the estimates what the rule will see in the next round."""
+        look_ahead(self.world, self.rule, self.rounds)
+
     def run(self, stages: int | None = None) -> None:
         """Play to the end, or through the next `stages` checkpoints."""
         remaining = self.recording.values[0].size - int(self.rounds.done[0]["stages"])
@@ -164,6 +177,10 @@ def batches(job: Job, replicates: range, stop: Flags) -> Iterator[tuple[range, B
                 continue
             yield left[:size], batch
             left = left[size:]
+
+
+def _keeps_features(phase: Phase, first: Phase) -> bool:
+    return bool(phase.features.size) and np.array_equal(phase.features, first.features)
 
 
 def _starts_at_random(policy: Policy, *problems: Problem) -> bool:

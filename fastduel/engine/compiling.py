@@ -23,6 +23,7 @@ from fastduel.estimators.fading import HALF_LIFE
 from fastduel.kernels.jit import COMPILE_LOG, COMPILING
 from fastduel.policies.policy import Policy
 from fastduel.problems.instance import Instance
+from fastduel.problems.linear import Linear
 from fastduel.problems.problem import Problem, members
 from fastduel.problems.random_arms import BradleyTerry
 from fastduel.support.arrays import buffer
@@ -53,7 +54,9 @@ class _Part(NamedTuple):
 def compile_part(is_loop: bool, text: str, arms: int, evaluators: int, horizon: int) -> None:
     """Fill the cache. The sizes matter only for the layout of an estimator's cells."""
     problem: Problem = BradleyTerry(arms, evaluators)
-    if is_loop:  # this one needs no kernel to draw it
+    if Policy(text).estimator_code.needs_features:
+        problem = Linear(arms, evaluators=evaluators)
+    elif is_loop:  # this one needs no kernel to draw it
         problem = Instance(np.full((arms, arms), 0.5), 1.0, evaluators=evaluators)
     job = Job(checked_experiment(problem, horizon, 0, GAP.default, 1), Policy(text))
     batch = Batch(job, range(1), buffer(1, bool))
@@ -99,7 +102,7 @@ class Compiler:
         self._room = threading.Semaphore(max(1, children))
 
     def _loop_for(self, text: str, arms: int, evaluators: int, horizon: int) -> _Loop | None:
-        states = Policy(text).build_states(Sizes(arms, evaluators, horizon))
+        states = Policy(text).build_states(Sizes(arms, evaluators, horizon, dimension=1))
         if (name := play.name_for(states)) not in self._by_name:
             itself, calls = (
                 _Part((is_loop, text, arms, evaluators, horizon), threading.Event())
@@ -170,22 +173,28 @@ def compile_loops(jobs: Sequence[Job], workers: int) -> None:
 
 def compile_policies(policies: Sequence[Policy], workers: int) -> None:
     """Fill the cache with all that runs of these policies may need."""
-    problems = [
+    plain = [
         BradleyTerry(),
         BradleyTerry(2, 5000, tie_rate=0.5),
-        BradleyTerry(delay=1, arrivals="chosen"),
+        BradleyTerry(delay=1, arrivals="chosen", budget=1, drift=0.1),
     ]
-    metrics = [*METRICS, "top_1_recall"]
-    experiments = [checked_experiment(one, 1, 0, GAP.default, 1, metrics) for one in problems]
-    jobs = [
-        Job(experiment, policy.with_options(ask=way))
-        for policy in policies
-        for experiment in experiments
-        for way in ("uniform", *policy.estimator_code.asks)
-    ]
+    pool = np.eye(2)[None]
+    featured = [Linear(delay=1, arrivals="chosen"), Linear(fresh=False), Linear(features=pool)]
+    jobs = []
+    for problem in (*plain, *featured):
+        metrics = [name for name in METRICS if problem.dimension or name != "theta_error"]
+        experiment = checked_experiment(problem, 1, 0, GAP.default, 1, [*metrics, "top_1_recall"])
+        for policy in policies:
+            if problem.dimension or not policy.estimator_code.needs_features:
+                jobs += [Job(experiment, one) for one in _variants_of(policy)]
     compile_loops(jobs, workers)
-    forgetful = [policy for policy in policies if HALF_LIFE.name in policy.valid_options]
-    budgeted = checked_experiment(BradleyTerry(budget=1, drift=0.1), 1, 0, GAP.default, 1)
-    jobs += [Job(budgeted, policy.with_options(half_life=1)) for policy in forgetful]
     for job in jobs:
         Batch(job, range(1), buffer(1, bool)).run()
+
+
+def _variants_of(policy: Policy) -> list[Policy]:
+    """Return the policy with each option that brings code of its own."""
+    variants = [policy.with_options(ask=way) for way in ("uniform", *policy.estimator_code.asks)]
+    if HALF_LIFE.name in policy.valid_options:
+        variants.append(policy.with_options(half_life=1))
+    return variants

@@ -23,7 +23,8 @@ from fastduel.policies.policy import Policy
 from fastduel.problems.problem import (
     AnyProblem,
     Problem,
-    check_gap,
+    count_draws,
+    gap_for,
     members,
     parts_of,
     samples_of,
@@ -34,7 +35,7 @@ from fastduel.problems.stored import decode_problem, encode_problem
 from fastduel.support.arrays import Ints
 from fastduel.support.checks import InputError
 from fastduel.support.sizes import Sizes
-from fastduel.world.motion import motion_of
+from fastduel.world.motion import moves
 
 KEY_COLUMNS = ("policy", "replicate", "round")
 _NANOSECONDS_TO_MOVE = 15  # for an arm in a round
@@ -52,7 +53,11 @@ class Experiment:
     metrics: Columns
 
     def sizes(self, member: Problem) -> Sizes:
-        return Sizes(member.arms, member.evaluators, self.horizon, seed=self.seed)
+        sizes = Sizes(member.arms, member.evaluators, self.horizon, seed=self.seed)
+        if not member.dimension:
+            return sizes
+        has_one_set = count_draws(member)[1] == 1 and not samples_of(member)[0].fresh
+        return sizes._replace(dimension=member.dimension, has_one_set=has_one_set)
 
     def settings(self) -> dict[str, Any]:
         """Return the experiment as JSON data."""
@@ -81,13 +86,15 @@ def columns_in(problem: AnyProblem, metrics: Iterable[str]) -> Columns:
     """Return the columns to record. A run with a budget always shows what it spent."""
     if any(part.budget is not None for part in samples_of(problem)):
         metrics = [*metrics, "cumulative_cost"]
+    if "theta_error" in metrics and not all(one.dimension for one in members(problem)):
+        raise InputError("the metric 'theta_error' needs arms with features, as fd.Linear has")
     return columns_for(metrics, min(one.arms for one in members(problem)))
 
 
 def checked_experiment(
-    problem: AnyProblem, horizon: Any, seed: Any, gap: str, checkpoints: Any, metrics: Any = ()
+    problem: AnyProblem, horizon: Any, seed: Any, gap: Any, checkpoints: Any, metrics: Any = ()
 ) -> Experiment:
-    check_gap(problem, GAP(gap))
+    gap = gap_for(problem, GAP(gap))
     horizon, checkpoints = HORIZON(horizon), CHECKPOINTS(checkpoints)
     check_checkpoints(checkpoints, horizon)
     columns = columns_in(problem, MORE_METRICS(metrics))
@@ -113,9 +120,7 @@ class Job:
     @functools.cached_property
     def state_bytes(self) -> int:
         sizes = {self.experiment.sizes(member) for member in members(self.experiment.problem)}
-        estimator = max(
-            self.policy.estimator_code.state_bytes(self.policy.sizes_for(s)) for s in sizes
-        )
+        estimator = max(map(self.policy.state_bytes, sizes))
         return estimator + max(map(world_bytes, members(self.experiment.problem)))
 
     @functools.cached_property
@@ -140,7 +145,7 @@ class Job:
 
     @functools.cached_property
     def moves(self) -> bool:
-        return any(map(motion_of, samples_of(self.experiment.problem)))
+        return any(map(moves, samples_of(self.experiment.problem)))
 
     @functools.cached_property
     def affordable_duels(self) -> float:
@@ -153,7 +158,7 @@ class Job:
     def seconds_for(self, sizes: Sizes, duels: float, rounds: float) -> float:
         """Return the time that the cost model gives the first rounds of one replicate."""
         checkpoints = len(self.experiment.checkpoints) * rounds / self.experiment.horizon
-        moving = _NANOSECONDS_TO_MOVE * sizes.arms * rounds if self.moves else 0
+        moving = (_NANOSECONDS_TO_MOVE + sizes.dimension) * sizes.arms * rounds if self.moves else 0
         policy, duels = self.policy, min(duels, self.affordable_duels)
         fixed, per_arm = policy.rule.nanoseconds
         per_vote = policy.estimator_code.nanoseconds(sizes, policy.estimator_options, duels)
@@ -169,5 +174,6 @@ class Task(NamedTuple):
 def fitted_to(problem: AnyProblem, policy: Policy) -> Policy:
     """Return the policy, checked against the problem's arms and evaluators."""
     family = members(problem)
+    policy.check_features(min(one.dimension for one in family))
     policy.rule.check(min(one.arms for one in family), policy.options)
     return policy.fitted_to_crowd(min(one.evaluators for one in family), family[0].evaluator_names)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastduel.engine.rounds import Rounds, last_quiet_round
-from fastduel.estimators.estimates import Estimates, count_vote, refit
+from fastduel.estimators.estimates import Estimates, count_vote, refit, see_features
 from fastduel.kernels.calls import call
 from fastduel.kernels.jit import Kernel, inlined
 from fastduel.kernels.lanes import is_raised, known_index, rarely
@@ -51,28 +51,35 @@ def _plan_idle_rounds(
 
 @inlined
 def _choose_duel(
-    estimates: Estimates, rule: Any, rounds: Rounds, evaluator: int, t: int, is_idle: bool
+    estimator: Any, rule: Any, rounds: Rounds, evaluator: int, t: int, is_idle: bool
 ) -> tuple[int, int, int]:
     """Return the evaluator, who is the one that arrived unless the policy asks, and two arms."""
+    see_features(estimator)
     if rarely(rounds.asks):
         evaluator = known_index(int(call(rounds.ask[int(is_idle)])))
     first = second = rounds.done[0]["idle_arm"]
     if not is_idle:
-        first, second = choose(rule, estimates, rounds.menu, evaluator, t, rounds.choices)
+        first, second = choose(rule, estimator.estimates, rounds.menu, evaluator, t, rounds.choices)
     return evaluator, known_index(first), known_index(second)
 
 
 @inlined
-def _update(world: World, estimator: Any, rule: Any, vote: Vote, heard: int) -> None:
+def _update(
+    world: World, estimator: Any, rule: Any, rounds: Rounds, vote: Vote, heard: int
+) -> None:
     """Take in the round's votes: a basic world's own `vote`, or those in `world.heard`."""
     index = 0
     while index < heard:
         if rarely(not world.is_basic):
             vote = read_vote(world.heard[index])
+            if rounds.recalls:
+                call(rounds.show, vote.round)
         take_vote(estimator, rule, vote)
         if world.is_basic:  # this tells the compiler that the usual path is no loop
             break
         index += 1
+        if rounds.recalls and index == heard:
+            call(rounds.show, world.now[0]["t"])
 
 
 @inlined
@@ -88,11 +95,11 @@ def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: 
             t = _skip_idle_rounds(world, rounds, t, stop)
             continue
 
-        evaluator, first, second = _choose_duel(estimates, rule, rounds, evaluator, t, is_idle)
+        evaluator, first, second = _choose_duel(estimator, rule, rounds, evaluator, t, is_idle)
         if has_budget(world) and not is_idle and not call(rounds.pay, evaluator, first, second):
             first = second = known_index(rounds.done[0]["idle_arm"])
         heard, vote = cast_vote(world, evaluator, first, second, t)
-        _update(world, estimator, rule, vote, heard)
+        _update(world, estimator, rule, rounds, vote, heard)
         add_plays(world, first, second, 1)
 
         if rarely(awaits_judgement(rule)):
@@ -102,13 +109,18 @@ def _play_rounds(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: 
 
 
 @inlined
+def _fade_if_due(world: World, rounds: Rounds) -> None:
+    if world.now[0]["t"] == rounds.done[0]["next_fading"]:
+        call(rounds.fade)
+        rounds.done[0]["next_fading"] += rounds.fading_period
+
+
+@inlined
 def _play_and_fade(world: World, estimator: Any, rule: Any, rounds: Rounds, stop: int) -> None:
     """Play up to round `stop`, with a pause for each fading of the policy's counts."""
     done, now = rounds.done[0], world.now[0]
     while now["t"] < stop and not is_raised(rounds.stop):
-        if now["t"] == done["next_fading"]:
-            call(rounds.fade)
-            done["next_fading"] += rounds.fading_period
+        _fade_if_due(world, rounds)
         _play_rounds(world, estimator, rule, rounds, min(stop, done["next_fading"]))
 
 
@@ -126,3 +138,15 @@ def play(world: World, estimator: Any, rule: Any, rounds: Rounds, stages: int) -
             return
         call(rounds.record, slot, checkpoint)
         done["stages"] = stage + 1
+
+
+@Kernel
+def look_ahead(world: World, rule: Any, rounds: Rounds) -> None:
+    """Make the estimates what the rule will see in the next round. It changes no later number.
+
+    It takes the rule so that it runs as Python if that does.
+    """
+    _fade_if_due(world, rounds)
+    if world.theta.size:
+        call(rounds.show, world.now[0]["t"] + 1)
+        call(rounds.publish)

@@ -126,6 +126,18 @@ def cumulative_cost(world: World, estimates: Estimates, recording: Recording) ->
     return min(world.now[0]["cost"], world.budget)  # rounding may leave the sum a little above
 
 
+@metric(default=False)
+def theta_error(world: World, estimates: Estimates, recording: Recording) -> float:
+    """Return the length of θ̂ − θ, or null if the policy estimates no θ."""
+    if estimates.context.theta.size == 0:
+        return math.nan
+    squares = 0.0
+    for feature in range(world.theta.size):
+        miss = estimates.context.theta[feature] - world.theta[feature]
+        squares += miss * miss
+    return math.sqrt(squares)
+
+
 @inlined
 def top_recall(world: World, estimates: Estimates, recording: Recording, k: int) -> float:
     """Return `top_K_recall`: the share of the k arms with most merit that are among the k best."""

@@ -31,12 +31,15 @@ class Rounds(NamedTuple):
     fading_period: int
     skips: bool  # the rule is asked how long it will idle
     visits_idle: bool  # a trace wants every round
+    recalls: bool  # a vote may be heard when other features are showing than its own
     # The rest are prepared calls.
     start: Ints
     reset_estimator: Ints
     reset_rule: Ints
     record: Ints
+    publish: Ints  # if there are features
     rate: Ints
+    show: Ints  # the features of a round
     pay: Ints  # if there is a budget
     ask: Ints  # one for a round that it plays, and one for an idle round in a trace
     judge: Ints  # for the moment at which a policy stops
@@ -45,8 +48,18 @@ class Rounds(NamedTuple):
 
 @inlined
 def last_quiet_round(world: World, rounds: Rounds) -> int:
-    """Return the last round before a delayed vote or a fading may change the rule's mind."""
-    return min(world.now[0]["next_due"] - 1, rounds.done[0]["next_fading"])
+    """Return the last round before a vote, a fading or new features may change the rule's mind."""
+    last = min(world.now[0]["next_due"] - 1, rounds.done[0]["next_fading"])
+    if world.theta.size:
+        return min(last, world.now[0]["next_change"] - 1)
+    return last
+
+
+@inlined
+def _rate(world: World, rounds: Rounds) -> None:
+    if world.theta.size:
+        call(rounds.publish)
+    call(rounds.rate)
 
 
 @inlined
@@ -65,7 +78,7 @@ def record_checkpoint(
     world: World, recording: Recording, rounds: Rounds, slot: int, checkpoint: int
 ) -> None:
     settle(world)
-    call(rounds.rate)
+    _rate(world, rounds)
     for column in range(len(recording.calls)):
         recording.values[column, slot, checkpoint] = call(recording.calls[column])
 
@@ -85,7 +98,7 @@ def pay_for_duel(
     if can_pay(world, evaluator, first, second):
         return 1.0
     done = rounds.done[0]
-    call(rounds.rate)
+    _rate(world, rounds)
     done["idle_arm"] = recommended_arm(world, rounds.merit)
     done["idle_until"] = last_quiet_round(world, rounds)
     return 0.0

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from fastduel.engine.experiment import Job, Task
-from fastduel.problems.problem import Problem, count_draws, count_tastes, members
+from fastduel.problems.problem import Problem, count_arm_numbers, count_draws, count_tastes, members
 
 _SHORTEST_SECONDS, _TASK_SECONDS = 0.02, 0.7
 _MOST_TASK_ROWS = 50_000  # or else a faster policy would need more memory
@@ -19,8 +19,8 @@ def total_seconds(work: Sequence[Task]) -> float:
 
 def batch_size(job: Job, member: Problem) -> int:
     """Return how many replicates' instances and metrics one batch may hold."""
-    phases, matrices = count_draws(member)
-    drawn = matrices * member.arms**2 + phases * member.evaluators + count_tastes(member)
+    phases, _ = count_draws(member)
+    drawn = count_arm_numbers(member) + phases * member.evaluators + count_tastes(member)
     recorded = len(job.columns) * len(job.experiment.checkpoints)
     return max(1, min(phases * _NUMBERS_PER_PHASE, _MOST_NUMBERS) // (drawn + recorded))
 

@@ -57,7 +57,13 @@ REPLICATES = Setting(
 )
 SEED = Setting("seed", 0, whole_number(0, MAX_SEED), "fixes all the random numbers", "S")
 GAP = Setting(
-    "gap", "borda", choice(*GAPS), "how regret is measured: borda, condorcet or copeland", "G", str
+    "gap",
+    None,
+    choice(*GAPS),
+    "how regret is measured: borda, condorcet, copeland or utility (default: utility for arms "
+    "with features, and otherwise borda)",
+    "G",
+    str,
 )
 CHECKPOINTS = Setting(
     "checkpoints",

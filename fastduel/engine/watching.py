@@ -26,7 +26,7 @@ from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.memory import BYTES_PER_ROW, check_memory
 from fastduel.world.casting import Trace
 from fastduel.world.delayed_votes import VOTE
-from fastduel.world.motion import motion_of
+from fastduel.world.motion import moves
 
 
 def watch(
@@ -63,6 +63,7 @@ def _traced(
         if t == job.experiment.horizon:
             played.append(batch)
         elif look:
+            batch.look_ahead()
             look(batch.estimator.estimates, t + 1)
 
     watch(job, range(replicate, replicate + 1), at_checkpoint, trace=trace)
@@ -80,6 +81,8 @@ def _estimates_at(job: Job, replicate: int, rounds: Ints) -> dict[str, pa.Array]
         seen["radius"].append(radius_matrix(estimates, t))
         seen["votes"].append(as_matrix(estimates.votes, estimates.arms))
         seen["reliability"].append(reliability_vector(estimates, estimates.evaluators))
+        if estimates.context.theta.size:
+            seen["theta"].append(estimates.context.theta[: estimates.dimension].copy())
 
     stops = np.append(rounds - 1, job.experiment.horizon)
     stopping = Job(dataclasses.replace(job.experiment, checkpoints=stops), job.policy)
@@ -87,18 +90,27 @@ def _estimates_at(job: Job, replicate: int, rounds: Ints) -> dict[str, pa.Array]
     return {name: _nested(np.array(values)) for name, values in seen.items()}
 
 
-def _scores_at(played: Batch, replicate: int, rounds: Ints) -> pa.Array:
-    """Play a trace again for the scores of these rounds. Arms that have not moved have nulls."""
-    arms = played.world.scores.size
-    check_memory(16 * len(rounds) * arms, "list fewer rounds")
-    scores = np.full((len(rounds), arms), np.nan)
-    trace = Trace(buffer(1, VOTE), played.trace.duels_only, np.array(rounds), scores)
+def _scores_at(
+    played: Batch, replicate: int, rounds: Ints, with_features: bool
+) -> dict[str, pa.Array]:
+    """Play a trace again for these rounds' scores and features. Still arms have null scores."""
+    arms, dimension = played.world.scores.size, played.world.theta.size if with_features else 0
+    cure = "list fewer rounds, or pass features=False" if dimension else "list fewer rounds"
+    check_memory(16 * len(rounds) * arms * (1 + dimension), cure)
+    scores, features = (
+        np.full((len(rounds), arms), np.nan),
+        np.zeros((len(rounds), arms, dimension)),
+    )
+    trace = Trace(buffer(1, VOTE), played.trace.duels_only, np.array(rounds), scores, features)
     _traced(played.job, replicate, trace)
-    return _nested(scores, nan_is_null=True)
+    columns = {"scores": _nested(scores, nan_is_null=True)}
+    if dimension:
+        columns["features"] = _nested(features)
+    return columns
 
 
 def run_trace(
-    job: Job, replicate: int, rounds: Ints | None, estimates: bool, duels_only: bool
+    job: Job, replicate: int, rounds: Ints | None, estimates: bool, duels_only: bool, features: bool
 ) -> pa.Table:
     """Return a table with a row for each of these rounds, or for every round."""
     count = job.experiment.horizon
@@ -116,8 +128,8 @@ def run_trace(
         del columns["heard_at"]
     if len(phases) > 1:
         columns["phase"] = np.searchsorted([p.start for p in phases], rows["round"], "right") - 1
-    if any(motion_of(phase.problem) for phase in phases):
-        columns["scores"] = _scores_at(batch, replicate, rows["round"])
+    if any(moves(phase.problem) or phase.problem.dimension for phase in phases):
+        columns |= _scores_at(batch, replicate, rows["round"], features)
     if estimates:
         columns |= _estimates_at(job, replicate, rows["round"])
     return pa.table(columns)

@@ -36,6 +36,21 @@ PUBLISHED = tuple(f"estimates.{name}" for name in ("margin", "width", "evidence"
 _SCALES = np.sqrt(np.log(np.arange(1 << 16).clip(1))) + 1e-300
 
 
+class Context(NamedTuple):
+    """The arms' features in this round, and what a linear estimator makes of them. It is padded."""
+
+    features: Floats  # [feature, arm]
+    shown: Ints  # so many arms have them: all, but in an agent's votes from before it gained some
+    theta: Floats  # these three are empty unless the estimator is linear; see linear/utilities.py
+    utilities: Floats
+    whitened: Floats  # [feature, arm]
+
+
+_NO_CONTEXT = Context(
+    np.zeros((0, 0)), np.zeros(1, np.int64), np.zeros(0), np.zeros(0), np.zeros((0, 0))
+)
+
+
 class Estimates(NamedTuple):
     """Arrays over pairs are in `pair_index` order, and speak for the arm with the lower index."""
 
@@ -51,6 +66,8 @@ class Estimates(NamedTuple):
     cost: Floats  # of asking each evaluator
     raw_wins: Floats  # [evaluator, i, j], then everyone's total; empty unless a rule reads it
     whole_counts: bool  # p̂·evidence is the raw count of wins
+    dimension: int
+    context: Context
 
 
 class Uncertainty(NamedTuple):
@@ -72,7 +89,8 @@ class Estimator:
     # A rough mean time per vote, over the first so many of a run.
     nanoseconds: Callable[[Sizes, Mapping[str, Any], float], float] = lambda *_: 15.0
     has_cells: bool = True  # it keeps counts for each evaluator and pair
-    more_bytes: Callable[[Sizes], int] = lambda sizes: 0  # beyond those of any estimator
+    more_bytes: Callable[[Sizes, Mapping[str, Any]], int] = lambda *_: 0  # beyond any estimator's
+    needs_features: bool = False
     is_told: bool = False  # it is told the true reliabilities
     learns: bool = False  # it estimates them
     # It assumes that the crowd beats chance, when averaged over its "votes" or its "evaluators".
@@ -89,17 +107,29 @@ class Estimator:
     about: str = ""  # the docstring of a user's estimator
     starts_at_random: bool = False  # so that each replicate needs a state of its own
 
-    def state_bytes(self, sizes: Sizes) -> int:
+    def state_bytes(self, sizes: Sizes, options: Mapping[str, Any]) -> int:
         """Return an upper bound on the bytes of its state, together with a rule's."""
         # A cell takes up to 88 bytes, and either layout up to 128 for each vote.
         cells = min(88 * sizes.evaluators * (sizes.pairs + 16), 128 * sizes.votes)
         raw = 8 * sizes.raw_planes * sizes.arms**2
         if not self.has_cells:
             cells = 0
-        return cells + raw + 256 * sizes.pairs + 256 * sizes.evaluators + self.more_bytes(sizes)
+        rows = sizes.pairs + sizes.evaluators + sizes.dimension * padded(sizes.arms) // 8
+        return cells + raw + 256 * rows + self.more_bytes(sizes, options)
 
 
-def new_estimates(sizes: Sizes, whole_counts: bool = False) -> Estimates:
+def _new_context(sizes: Sizes, is_linear: bool) -> Context:
+    if not sizes.dimension:
+        return _NO_CONTEXT
+    shape = sizes.dimension, padded(sizes.arms)
+    context = _NO_CONTEXT._replace(features=buffer(shape), shown=np.array([sizes.arms], np.int64))
+    if not is_linear:
+        return context
+    theta = buffer(padded(sizes.dimension))
+    return context._replace(theta=theta, utilities=buffer(shape[1]), whitened=buffer(shape))
+
+
+def new_estimates(sizes: Sizes, whole_counts: bool = False, is_linear: bool = False) -> Estimates:
     margin, width, evidence, votes = (buffer(padded(sizes.pairs)) for _ in range(4))
     weight = buffer(padded(sizes.evaluators))
     shares = buffer((2, padded(sizes.pairs) + LANES))
@@ -117,6 +147,8 @@ def new_estimates(sizes: Sizes, whole_counts: bool = False) -> Estimates:
         np.ones(sizes.evaluators),
         raw,
         whole_counts,
+        sizes.dimension,
+        _new_context(sizes, is_linear),
     )
 
 
@@ -136,6 +168,16 @@ def refit(estimator: Any) -> int:
     raise NotImplementedError
 
 
+@method
+def see_features(estimator: Any) -> None:
+    """Bring what its rule reads up to date with the features that are now showing."""
+
+
+@method
+def publish_pairs(estimator: Any) -> None:
+    """Do as `see_features` does, for every pair's p̂ and radius too, which metrics read."""
+
+
 @inlined
 def clear_estimates(estimates: Estimates) -> None:
     fill_lanes(estimates.margin, 0.0)
@@ -143,6 +185,7 @@ def clear_estimates(estimates: Estimates) -> None:
     fill_lanes(estimates.evidence, 0.0)
     fill_lanes(estimates.votes, 0.0)
     fill_lanes(estimates.weight, 1.0)
+    fill_lanes(estimates.context.theta, 0.0)
 
 
 @inlined

@@ -45,6 +45,12 @@ TRUSTED = Setting(
     "evaluators known to beat chance, as in trusted=0+3; bs-ts aims at what they prefer",
     list_is_value=True,
 )
+REFIT_GROWTH = Setting(
+    "refit_growth",
+    0.0,
+    real_number(0, 100),
+    "the share by which the votes grow between refits; above 0 is an approximation",
+)
 LEAST_SQUARES = (ALPHA, ALPHA_RULE, RADIUS, WEIGHTING)
 ASK = Setting(
     "ask",

@@ -6,7 +6,6 @@ and tastes, as in priors.py. docs/bs-ts.md derives each step, and `scoring/` has
 """
 
 import copy
-import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -29,14 +28,20 @@ from fastduel.estimators.estimates import (
 from fastduel.estimators.fading import HALF_LIFE, fade, fade_counts
 from fastduel.estimators.options import ALPHA, TRUSTED
 from fastduel.estimators.priors import SURE
+from fastduel.estimators.scoring.crowd import (
+    POWER,
+    ask_by_draw,
+    count_refits,
+    hold_to_told,
+    next_refit,
+    reset_weights,
+    update_worth,
+)
 from fastduel.estimators.scoring.favourites import find_favourites, learn_fan_shares
 from fastduel.estimators.scoring.posterior import (
     LOG_ODDS,
     NEXT_CHECK,
     OTHERS_INFORMATION,
-    POWER,
-    PRIOR_MEAN,
-    PRIOR_VARIANCE,
     PULL,
     Posterior,
     arm_intervals,
@@ -52,29 +57,14 @@ from fastduel.estimators.scoring.records import (
 from fastduel.estimators.scoring.state import Scores, allocate_scores, bytes_of_biases
 from fastduel.estimators.scoring.steps import fit_evaluators, fit_pairs, fit_scores
 from fastduel.estimators.scoring.tastes import learn_tastes
-from fastduel.estimators.scoring.worth import ask_by_draw
+from fastduel.estimators.scoring.worth import find_worth_once
 from fastduel.kernels.calls import call, prepared
 from fastduel.kernels.filling import negate
-from fastduel.kernels.gaussian import truncated_moments
 from fastduel.kernels.jit import Kernel, implements, inlined
 from fastduel.kernels.pairs import pair_index
-from fastduel.kernels.scalars import larger
 from fastduel.kernels.vote import Vote, lead_of, logged_vote
 from fastduel.support.arrays import Floats
 from fastduel.support.sizes import Sizes
-
-GROWTH = 1.03
-ARMS_PER_VOTE = 2  # a refit costs K³, so it also waits for K/2 new votes
-_CERTAIN = 40.0  # a z whose tail underflows to 0
-
-
-@inlined
-def _hold_to_told(estimator: Scores) -> None:
-    """Set w to what was told and u to w², which makes the crowd's sign certain."""
-    for m in range(estimator.told.size):
-        estimator.estimates.weight[m] = estimator.told[m]
-        estimator.posterior.evaluators[POWER, m] = estimator.told[m] * estimator.told[m]
-        estimator.posterior.crowd[0]["sign_evidence"] = _CERTAIN
 
 
 @inlined
@@ -94,8 +84,7 @@ def _fit_the_rest(estimator: Scores) -> None:
         negate(posterior.pairs[PULL])
         negate(estimator.estimates.margin)
     rank(posterior, votes, estimator.by_arm)
-    least = estimator.estimates.arms // ARMS_PER_VOTE
-    posterior.crowd[0]["next_refit"] = larger(votes * GROWTH, votes + least)
+    posterior.crowd[0]["next_refit"] = next_refit(votes, estimator.estimates.arms)
     posterior.crowd[0]["has_worth"] = 0.0
 
 
@@ -117,7 +106,7 @@ def _refit_all(estimator: Scores) -> None:
 
 @Kernel
 def _refit_now(estimator: Scores) -> None:
-    _hold_to_told(estimator)
+    hold_to_told(estimator)
     _refit_all(estimator)
 
 
@@ -130,14 +119,7 @@ def _reset(estimator: Scores, reliability: Floats) -> None:
     clear_posterior(posterior)
     learn_fan_shares(estimator)
     estimator.votes[0] = 0.0
-    anyone = truncated_moments(PRIOR_MEAN, math.sqrt(PRIOR_VARIANCE), -1.0, 1.0)
-    honest = truncated_moments(PRIOR_MEAN, math.sqrt(PRIOR_VARIANCE), 0.0, 1.0)
-    for m in range(estimates.weight.size):
-        moments = honest if estimator.trusted[m] else anyone
-        estimates.weight[m], posterior.evaluators[POWER, m] = moments
-    for m in range(estimator.told.size):
-        estimator.told[m] = 2.0 * reliability[m] - 1.0
-    _hold_to_told(estimator)
+    reset_weights(estimator, reliability)
 
 
 @implements(count_vote, Scores)
@@ -167,6 +149,9 @@ def _fade(estimator: Scores, factor: float) -> None:
     posterior.crowd[0]["next_refit"] = 0.0
 
 
+implements(update_worth, Scores)(find_worth_once)
+
+
 @implements(refit, Scores)
 def _refit(estimator: Scores) -> int:
     if estimator.votes[0] < estimator.posterior.crowd[0]["next_refit"]:
@@ -192,7 +177,7 @@ def _relearn(
 
 
 def _nanoseconds(sizes: Sizes, options: Mapping[str, Any], votes: float) -> float:
-    refits = 1 + math.log1p(votes * (GROWTH - 1) * ARMS_PER_VOTE / sizes.arms) / (GROWTH - 1)
+    refits = count_refits(votes, sizes.arms)
     cells = min(sizes.evaluators * sizes.pairs, votes / 5)
     each = 50 * sizes.pairs + sizes.arms**3 / 16 + 10 * cells + 50 * min(sizes.evaluators, votes)
     return 15 + refits * each / votes

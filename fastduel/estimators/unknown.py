@@ -51,7 +51,7 @@ from fastduel.estimators.least_squares import (
     sweep,
     update_one_pair,
 )
-from fastduel.estimators.options import LEAST_SQUARES, TRUSTED
+from fastduel.estimators.options import LEAST_SQUARES, REFIT_GROWTH, TRUSTED
 from fastduel.estimators.terms import (
     add_one_pair,
     clear_terms,
@@ -104,12 +104,6 @@ REFIT_EVERY = Setting(
     1,
     whole_number(1, 10**9),
     "the votes between descents; above 1 is an approximation",
-)
-REFIT_GROWTH = Setting(
-    "refit_growth",
-    0.0,
-    real_number(0, 100),
-    "the share by which the votes grow between descents; above 0 is an approximation",
 )
 # The sums of the first step move by differences, and are redone this often to shed rounding.
 _RESUM_EVERY = 256

@@ -91,10 +91,16 @@ def pick_other(stream: Stream, options: Ints, count: int, taken: int) -> int:
 
 
 @inlined
+def shut_lane(lanes: Floats, lane: int) -> Floats:
+    """Return the lanes with this one at SHUT, if it is among them."""
+    return add(lanes, load(_ONE_SHUT, LANES - lane)) if 0 <= lane < LANES else lanes
+
+
+@inlined
 def shut_place(values: Floats, place: int) -> None:
     """Set a value to SHUT. It stores a whole vector, since a load after a lone store stalls."""
     start = place & -LANES
-    store(values, start, add(load(values, start), load(_ONE_SHUT, LANES - place + start)))
+    store(values, start, shut_lane(load(values, start), place - start))
 
 
 @inlined

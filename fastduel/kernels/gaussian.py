@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from fastduel.kernels.filling import fill_lanes
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import (
     LANES,
@@ -52,6 +53,35 @@ def add_multiple(target: Floats, factor: float, source: Floats, start: int, stop
     """Add factor·source to target, in the vectors that cover [start, stop)."""
     for place in range(start & -LANES, stop, LANES):
         store(target, place, multiply_add(splat(factor), load(source, place), load(target, place)))
+
+
+@inlined
+def weighted_rows(weights: Floats, rows: Floats, start: int) -> Floats:
+    """Return Σ weights[k]·rows[k] over all the padded rows, in the lanes from `start`."""
+    found, length = splat(0.0), rows.shape[1]
+    for k in range(len(rows)):
+        found = multiply_add(splat(weights[k]), load(rows, k * length + start), found)
+    return found
+
+
+@inlined
+def dot(x: Floats, y: Floats) -> float:
+    """Return the inner product of two padded arrays."""
+    found = splat(0.0)
+    for start in range(0, x.size, LANES):
+        found = multiply_add(load(x, start), load(y, start), found)
+    return total(found)
+
+
+@inlined
+def times_covariance(root: Floats, vector: Floats, out: Floats) -> None:
+    """Set `out` to rootᵀ·root·vector, for the `root` that `invert` found."""
+    fill_lanes(out, 0.0)
+    for row in range(len(root)):
+        along = 0.0
+        for column in range(row + 1):
+            along += root[row, column] * vector[column]
+        add_multiple(out, along, root[row], 0, row + 1)
 
 
 @inlined

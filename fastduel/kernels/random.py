@@ -16,7 +16,7 @@ Stream = NDArray[np.uint64]
 
 # What a stream is for. Separate streams let every policy meet the same problem and arrivals.
 PREFERENCES, CROWD, ROUNDS, ASKS, POLICY, SIDES, LATER_CROWD, CYCLES = range(8)
-FAVOURITES, DRAWS, VOTER_START, RULE_START, ESTIMATOR_START = range(8, 13)
+FAVOURITES, DRAWS, VOTER_START, RULE_START, ESTIMATOR_START, FEATURES = range(8, 14)
 PURPOSES = 64  # adding a multiple of this gives another stream for the same purpose
 
 _U = np.uint64
@@ -59,6 +59,11 @@ def python_generator(seed: int, replicate: int, purpose: int) -> np.random.Gener
 def bits_at(key: np.uint64, place: int) -> np.uint64:
     """Read any place of a SplitMix64 stream, so that what is skipped need not be drawn."""
     return scramble(key + _U(place) * _GOLDEN)
+
+
+def counter_words(count: int) -> NDArray[np.uint64]:
+    """Return the words from which `hashed` reads the first places of a SplitMix64 stream."""
+    return np.arange(1, count + 1, dtype=np.uint64) * _GOLDEN
 
 
 @inlined

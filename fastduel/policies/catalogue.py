@@ -8,6 +8,7 @@ from typing import Any
 
 from fastduel.estimators import known, known_scores, pooled, scores, unknown
 from fastduel.estimators.estimates import Estimator
+from fastduel.estimators.linear import logistic, weighted
 from fastduel.estimators.options import ASK
 from fastduel.policies.rule import Rule
 from fastduel.support.settings import Setting, by_name
@@ -38,11 +39,11 @@ class Recipe:
         return (ESTIMATORS if is_chosen or self.user_rule else _BUILT_IN_ESTIMATORS)[name]()
 
 
-# The other rules aim at a Condorcet winner.
+# The other rules aim at a Condorcet winner. With features, all kinds of winner are one arm.
 _AIMS = {
     **dict.fromkeys(("borda-ucb", "dueling-exp3", "borda-elimination", "active-ranking"), "borda"),
     **dict.fromkeys(("thompson", "dts", "dts-plus", "ccb", "ecw-rmed"), "copeland"),
-    "uniform": None,
+    **dict.fromkeys(("uniform", "maxinp", "maxpair-ucb", "colstim", "rcdb", "linear-thompson")),
 }
 _BY_COUNTS = {"radius": "pooled", "weighting": "counts"}
 _NARROW = {**_BY_COUNTS, "explore": 0.03}
@@ -87,6 +88,12 @@ BUILT_IN = {
     "borda-elimination": Recipe("borda-elimination", "pooled", "stops at the Borda winner"),
     "active-ranking": Recipe("active-ranking", "pooled", "stops at the top k, or a full ranking"),
     "bs-find": Recipe("bs-find", "scores", "bs-ts that stops at an unbeaten arm"),
+    "maxinp": Recipe("maxinp", "linear", "with features: the widest pair that may be best"),
+    "maxpair-ucb": Recipe("maxpair-ucb", "linear", "with features: the most optimistic pair"),
+    "colstim": Recipe("colstim", "linear", "with features: a noisy leader and its best rival"),
+    "rcdb": Recipe("rcdb", "linear", "maxpair-ucb for corrupted votes", {"corruption": 25}),
+    "bs-lin": Recipe("linear-thompson", "linear-scores", "bs-ts with features"),
+    "bs-lin-k": Recipe("linear-thompson", "known-linear-scores", "bs-lin, told each reliability"),
 }
 
 _BUILT_IN_ESTIMATORS: dict[str, Callable[[], Estimator]] = {
@@ -95,6 +102,9 @@ _BUILT_IN_ESTIMATORS: dict[str, Callable[[], Estimator]] = {
     "unknown": lambda: unknown.ESTIMATOR,
     "scores": lambda: scores.ESTIMATOR,
     "known-scores": lambda: known_scores.ESTIMATOR,
+    "linear": lambda: logistic.ESTIMATOR,
+    "linear-scores": lambda: weighted.ESTIMATOR,
+    "known-linear-scores": lambda: weighted.KNOWN_ESTIMATOR,
 }
 # A user's name wins over a built-in one, so that a new built-in name cannot break a plugin.
 ESTIMATORS = dict(_BUILT_IN_ESTIMATORS)
@@ -102,6 +112,6 @@ POLICIES = ChainMap({}, BUILT_IN)
 
 
 def built_in_options() -> dict[str, Setting]:
-    parts: list[Any] = [unknown.ESTIMATOR, scores.ESTIMATOR]
+    parts: list[Any] = [unknown.ESTIMATOR, scores.ESTIMATOR, logistic.ESTIMATOR]
     rules = [recipe.declaration() for recipe in BUILT_IN.values()]
     return by_name(ASK, *(option for part in parts + rules for option in part.options))

@@ -18,6 +18,7 @@ from fastduel.support.settings import Setting, by_name, choice, with_defaults
 from fastduel.support.sizes import PLANNED_HORIZON, Sizes
 
 _PREFIX = "estimator."
+_PAIR_NAMES = frozenset({"preference", "radius", "width", "evidence", "wins", "draw"})
 
 
 def _declares(options: Iterable[Setting], setting: Setting) -> bool:
@@ -40,6 +41,11 @@ class Pairing:
             raise InputError(f"{self.name} works only with estimator={' or '.join(needed)}")
         is_chosen = "estimator" in given and not needed
         self.estimator_code = recipe.estimator_called(self.estimator, is_chosen)
+        if self.estimator_code.needs_features and not needed and not self.rule.source:
+            raise InputError(
+                f"{self.name} expects each pair to keep its estimate from round to round, so it "
+                f"cannot use estimator={self.estimator}; use a rule for features, such as bs-lin"
+            )
         own_way = ["own"] if self.rule.ask else []
         self.ways_to_ask = ways = [*own_way, "uniform", *self.estimator_code.asks]
         self._ask = dataclasses.replace(ASK, default=ways[0], check=choice(*ways))
@@ -170,11 +176,26 @@ class Pairing:
         planes = 1 if "raw_wins" in names else 0
         if "wins_by" in names or "votes_by" in names:
             planes = 1 + sizes.evaluators
-        return sizes._replace(with_evidence=self.rule.reads_evidence, raw_planes=planes)
+        return sizes._replace(
+            with_evidence=self.rule.reads_evidence,
+            raw_planes=planes,
+            with_pairs=bool(self.rule.goal or _PAIR_NAMES.intersection(names)),
+        )
+
+    def state_bytes(self, sizes: Sizes) -> int:
+        return self.estimator_code.state_bytes(self.sizes_for(sizes), self.estimator_options)
+
+    def check_features(self, dimension: int) -> None:
+        if self.estimator_code.needs_features and not dimension:
+            raise InputError(
+                f"policy {self.label!r} needs arms with features; give it an fd.Linear problem, or "
+                "set the dimension"
+            )
 
     def build_states(self, sizes: Sizes, *, watched: bool = False) -> tuple[Any, Any]:
         """Return a new estimator and rule. If a user's metric watches, all estimates are kept."""
         self.fitted_to_crowd(sizes.evaluators)
+        self.check_features(sizes.dimension)
         self.rule.check(sizes.arms, self.options)
         plans = _declares(self.valid_options.values(), PLANNED_HORIZON)
         if sizes.growing and plans and not self.options["horizon"]:

@@ -46,7 +46,7 @@ class CrowdChange(Phases):
     def __init__(self, first: Problem, change_at: int, reliability_after: Any) -> None:
         super().__init__({1: first})
         self._change = {"change_at": change_at, "reliability_after": reliability_after}
-        self.change_at = change_at
+        self.change_at, self.fresh = change_at, first.fresh
         self.reliability_after = for_each("reliability_after", reliability_after, self.evaluators)
         self.phases.setdefault(change_at, {"reliability": reliability_after})
         self._in_force.append(with_changes(first, {"reliability": reliability_after}))

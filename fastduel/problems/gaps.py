@@ -5,7 +5,7 @@ import numpy as np
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError
 
-GAPS = ("borda", "condorcet", "copeland")
+GAPS = ("borda", "condorcet", "copeland", "utility")
 LEAST_GAP = 1e-12  # anything less is a tie
 
 
@@ -16,6 +16,8 @@ def arm_gaps(preferences: Floats, gap: str) -> Floats:
     condorcet: p[c,i] − ½, for the arm c that no arm beats
     copeland:  the difference in the share of the other arms beaten
     """
+    if gap == "utility":
+        raise without_utilities()
     others = preferences.shape[-1] - 1
     totals = (preferences > 0.5 + LEAST_GAP if gap == "copeland" else preferences).sum(axis=-1)
     if gap == "condorcet":
@@ -30,6 +32,21 @@ def arm_gaps(preferences: Floats, gap: str) -> Floats:
     else:
         gaps = (totals.max(axis=-1, keepdims=True) - totals) / others
     return np.where(gaps > LEAST_GAP, gaps, 0.0)
+
+
+def gaps_of_scores(scores: Floats, gap: str) -> Floats:
+    """Return the gaps for rows of Bradley-Terry scores. The gap in utility is u[best] − u[i]."""
+    if gap != "utility":
+        return arm_gaps(logistic(scores[:, :, None] - scores[:, None, :]), gap)
+    gaps = scores.max(axis=1, keepdims=True) - scores
+    return np.where(gaps > LEAST_GAP, gaps, 0.0)
+
+
+def without_utilities() -> InputError:
+    return InputError(
+        "the gap 'utility' needs arms with features, as fd.Linear has; use the gap 'borda', "
+        "'condorcet' or 'copeland'"
+    )
 
 
 def unbeaten_arms(preferences: Floats) -> np.ndarray:

@@ -84,6 +84,7 @@ class Generated(Problem):
         self._given = {name: checked[name] for name in keywords if name not in own}
         self._sample = self._for_replicate(0, 0)  # shows a mistake now, and gives the sizes
         self.arms, self.evaluators = self._sample.arms, self._sample.evaluators
+        self.dimension = self._sample.dimension
 
     def _for_replicate(self, seed: int, replicate: int) -> Problem:
         owner = f"problem {self._code.name!r}"
@@ -145,7 +146,7 @@ class Generated(Problem):
 
 def _stacked(phases: Sequence[Phase]) -> Phase:
     """Join the same phase of several replicates into one, with a row for each."""
-    names = ("preferences", *DRAWN)
+    names = ("preferences", "theta", "features", *DRAWN)
     rows: Any = {name: np.concatenate([getattr(one, name) for one in phases]) for name in names}
     return phases[0]._replace(**rows)
 
@@ -155,8 +156,11 @@ def _can_share(one: Phase, other: Phase) -> bool:
     a, b = one.problem, other.problem
     shared = PHASE_CONDITIONS.keys() - {*DRAWN, "voter"}
     pairs = [(getattr(a, name), getattr(b, name)) for name in shared]
+    if a.fresh and b.fresh:
+        pairs += (a.features, b.features), (a.feature_range, b.feature_range)
     return (
         (one.start, a.arms, str(a.voter)) == (other.start, b.arms, str(b.voter))
+        and (a.dimension, a.fresh) == (b.dimension, b.fresh)
         and one.keeps_arms == other.keeps_arms
         and all(x is y or np.array_equal(x, y) for x, y in pairs)
         and all(getattr(one, name).shape == getattr(other, name).shape for name in DRAWN)

@@ -11,11 +11,13 @@ from numpy.typing import ArrayLike
 from fastduel.problems.crowd_change import CrowdChange, OnePhase
 from fastduel.problems.crowds import Crowd
 from fastduel.problems.gaps import GAPS, arm_gaps
+from fastduel.problems.linear import linear_of
 from fastduel.problems.phases import CHANGEABLE, Phases
 from fastduel.problems.problem import (
     DRAWN,
     AnyProblem,
     Phase,
+    Problem,
     Reliability,
     conditions_of,
     draw,
@@ -112,16 +114,18 @@ class Instance(OnePhase):
 
 
 def instance_of(problem: AnyProblem, seed: int, replicate: int) -> Any:
-    """Return what a replicate plays: an Instance, or Phases of them and of their changes."""
+    """Return what a replicate plays: an Instance or a Linear, or Phases of them and of changes."""
     member = member_for(problem, replicate)
     own, names = played_in(member, seed, replicate)
     phases = draw(own, seed, np.array([replicate]))
 
-    def fixed(phase: Phase) -> Instance:
+    def fixed(phase: Phase) -> Problem:
         drawn = {name: getattr(phase, name)[0] for name in DRAWN if getattr(phase, name).size}
         conditions = conditions_of(phase.problem) | drawn
         if isinstance(phase.problem, Instance):
             return with_conditions(phase.problem, conditions)
+        if phase.problem.dimension:
+            return linear_of(phase, conditions)
         return Instance(phase.preferences[0], names=names, **conditions)
 
     if isinstance(own, CrowdChange):

@@ -60,6 +60,7 @@ class Phases(Problem):
             self.phases[start] = item
         check_alike(self._in_force)
         self.arms, self.evaluators = self.phases[1].arms, self.phases[1].evaluators
+        self.dimension = self.phases[1].dimension
         self.names, self.evaluator_names = self.phases[1].names, self.phases[1].evaluator_names
 
     def _with(self, conditions: Mapping[str, Any]) -> Problem:
@@ -153,6 +154,11 @@ def check_alike(problems: Sequence[Problem]) -> None:
         raise InputError(
             f"all phases need the same numbers of arms and evaluators, not {sizes[0]} and "
             f"{sizes[1]}; set arms= and evaluators="
+        )
+    if len(dimensions := sorted({problem.dimension for problem in problems})) > 1:
+        raise InputError(
+            f"all phases need the same number of features, not {dimensions[0]} and "
+            f"{dimensions[1]}; make each a Linear problem of one dimension"
         )
     if len({part.arrivals.kind == "chosen" for one in problems for part in one._parts()}) > 1:
         raise InputError("arrivals must be 'chosen' in every phase or in none")

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from fastduel.kernels.random import CROWD, FAVOURITES, PURPOSES, beta_rows, normal_rows
 from fastduel.problems.arrivals import Arrivals, check_arrivals
 from fastduel.problems.crowds import Beta, Crowd, describe_crowd, draw_crowd, for_each
+from fastduel.problems.gaps import without_utilities
 from fastduel.problems.notation import written
 from fastduel.problems.scores import without_scores
 from fastduel.problems.settings import ARMS, BUDGET, PHASE_CONDITIONS, RELIABILITY
@@ -40,15 +41,19 @@ class Phase(NamedTuple):
     favourites: Ints
     tastes: Floats  # [row, evaluator, arm]
     keeps_arms: bool = False  # those of the phase before, wherever they have drifted to
+    theta: Floats = np.zeros((1, 0))
+    features: Floats = np.zeros((1, 0, 0))  # [row, arm, feature], unless they are fresh
 
 
 class Problem:
     """Arms and evaluators of one size. Subclasses say where the preferences come from."""
 
     _kind: str  # its name in files
-    _own: tuple[str, ...]  # the keywords that files hold beside the conditions
+    _own: tuple[str, ...] = ()  # the keywords that files hold beside the conditions
     names: tuple[str, ...] | None = None
     evaluator_names: tuple[str, ...] = ()
+    dimension: int = 0  # of each arm's features
+    fresh: bool = False  # every round has new ones
     evaluators: int
     arrivals: Arrivals
 
@@ -133,6 +138,10 @@ class Problem:
 
     def _count_draws(self) -> tuple[int, int]:
         return 1, 1
+
+    def _count_arm_numbers(self) -> int:
+        """Count the numbers that describe one draw of the arms."""
+        return self.arms**2
 
     def _count_tastes(self) -> int:
         has_tastes = self.tastes is not None or self.taste_variance.any()
@@ -236,9 +245,16 @@ def member_for(problem: AnyProblem, replicate: int) -> Problem:
     return members(problem)[replicate % len(members(problem))]
 
 
-def check_gap(problem: AnyProblem, gap: str) -> None:
+def gap_for(problem: AnyProblem, gap: str | None) -> str:
+    """Return the gap, checked against the problem. By default, features are judged by utility."""
+    has_features = all(member.dimension for member in members(problem))
+    if gap is None:
+        gap = "utility" if has_features else "borda"
+    if gap == "utility" and not has_features:
+        raise without_utilities()
     for member in members(problem):
         member._check_gap(gap)
+    return gap
 
 
 def conditions_of(problem: Problem) -> dict[str, Any]:
@@ -312,6 +328,11 @@ def count_draws(problem: Problem) -> tuple[int, int]:
     return problem._count_draws()
 
 
+def count_arm_numbers(problem: Problem) -> int:
+    """Count the numbers that a replicate draws for its arms, over all its phases."""
+    return problem._count_draws()[1] * max(one._count_arm_numbers() for one in problem._samples())
+
+
 def count_tastes(problem: Problem) -> int:
     """Count the offsets that a replicate holds, over all its phases."""
     return problem._count_tastes()
@@ -319,9 +340,9 @@ def count_tastes(problem: Problem) -> int:
 
 def world_bytes(problem: Problem) -> int:
     """Estimate the memory that one replicate's phases take while they are played."""
-    phases, matrices = problem._count_draws()
+    phases, _ = problem._count_draws()
     # A matrix is held with its upper triangle, and drawing one takes room for two more.
-    arms = 12 * (matrices + 2) * problem.arms**2
+    arms = 12 * count_arm_numbers(problem) + 24 * problem.arms**2
     return arms + phases * (32 * problem.evaluators + 6000) + 8 * problem._count_tastes()
 
 

@@ -16,6 +16,7 @@ from fastduel.readers.matrix import Matrix, checked_preferences
 from fastduel.support.arrays import Floats, Ints
 from fastduel.support.checks import (
     MAX_ARMS,
+    MAX_DIMENSION,
     MAX_EVALUATORS,
     MAX_HORIZON,
     InputError,
@@ -157,6 +158,17 @@ PAIR_VARIANCE = Setting(
     "the variance of each pair's own log-odds, which makes cycles",
     "V",
 )
+DIMENSION = Setting(
+    "dimension", 5, whole_number(1, MAX_DIMENSION), "the number of features of each arm", "D"
+)
+FEATURE_RANGE = Setting(
+    "feature_range",
+    1.0,
+    real_number(1e-12),
+    "random features are uniform between minus and plus this",
+    "R",
+)
+FRESH = Setting("fresh", True, flag, "every round has new features", takes=bool)
 SOURCE = Setting(
     "source",
     "model",

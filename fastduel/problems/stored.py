@@ -11,6 +11,7 @@ from fastduel.problems.arrivals import Arrivals
 from fastduel.problems.crowds import Crowd
 from fastduel.problems.generated import generated_from
 from fastduel.problems.instance import Instance
+from fastduel.problems.linear import Linear
 from fastduel.problems.logged import LoggedInstance
 from fastduel.problems.phases import Phases
 from fastduel.problems.problem import AnyProblem, Instances, Problem, arguments_of
@@ -25,6 +26,7 @@ KINDS: dict[str, Callable[..., AnyProblem]] = {
     "instance": Instance,
     "intransitive": Intransitive,
     "bradley-terry": BradleyTerry,
+    "linear": Linear,
     "mallows": Mallows,
     "submatrix": Submatrix,
     "generated": generated_from,

@@ -12,6 +12,8 @@ import numpy as np
 from fastduel.support.arrays import Floats
 
 MAX_ARMS = 2_000
+MAX_DIMENSION = 1_024
+MAX_POOL = 50_000_000  # numbers
 MAX_EVALUATORS = 10_000_000
 MAX_HORIZON = 10**12
 MAX_REPLICATES = 10**9

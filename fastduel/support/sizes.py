@@ -16,6 +16,9 @@ class Sizes(NamedTuple):
     raw_planes: int = 0  # how many planes `Estimates.raw_wins` has
     seed: int = 0
     replicate: int = 0  # the first replicate that the state will play
+    dimension: int = 0  # the features of an arm
+    has_one_set: bool = False  # of features, for the whole run
+    with_pairs: bool = False  # the rule reads p̂ or its radius, which features do not give at once
 
     @property
     def pairs(self) -> int:

@@ -12,7 +12,7 @@ from fastduel.engine.experiment import Experiment, Job, columns_in, fitted_to, n
 from fastduel.engine.settings import REPLICATES, Checkpoints, check_checkpoints, rounds_to_record
 from fastduel.policies.policy import as_policies
 from fastduel.problems.building import Builder, own_settings
-from fastduel.problems.problem import Problem, check_gap, members, sources_of, with_budget
+from fastduel.problems.problem import Problem, gap_for, members, sources_of, with_budget
 from fastduel.problems.settings import BUDGET
 from fastduel.problems.stored import encode_problem
 from fastduel.problems.voters import as_voter
@@ -133,16 +133,15 @@ def read_grid(
         sources = {owner: one.full for owner, one in code.items()} | files.used
         stream = numpy_stream(built)
         for point in combinations(rest):
-            horizon, gap = point["horizon"], point["gap"]
             with source.at("gap"):
-                check_gap(built, gap)
+                horizon, gap = point["horizon"], gap_for(built, point["gap"])
             experiment = Experiment(built, horizon, seed, gap, recorded[horizon], columns)
             for chosen, policy in fitted:
                 if horizon <= most_played or policy.may_skip:
                     grid.jobs[Job(experiment, policy)] = Entry(
                         key="",
                         engine_version=ENGINE_VERSION,
-                        values=place | point | chosen,
+                        values=place | point | {"gap": gap} | chosen,
                         sizes=sizes_in_force,
                         problem=problem_key,
                         numpy_stream=stream,

@@ -51,6 +51,7 @@ class Hasher:
         self.homes = {name.partition(".")[0] for name in homes if name} - {"fastduel"}
         self.seen: dict[Any, Any] = {}
         self.names: set[str] = set()
+        self.accessors: set[str] = set()  # the names that surely mean ours
         self.modules: list[types.ModuleType] = []
         self.visit(code.roots)
         # Any name that the code uses may be an attribute of any of the user's modules.
@@ -141,7 +142,9 @@ class Hasher:
         code, known = function.__code__, function.__globals__
         steps = inspection.instructions(code)
         self.names.update(self.names_in(code))
-        self.unseeded |= any(map(_UNSEEDED.match, inspection.module_uses(function)))
+        uses = inspection.module_uses(function)
+        self.accessors.update(use.rpartition(".")[2] for use in uses if use.startswith("fastduel."))
+        self.unseeded |= any(map(_UNSEEDED.match, uses))
         self.unseeded |= "default_rng()" in (inspection.source_lines(code, code.co_filename) or "")
         yield self.text_of(code)
         assigned = {step.argval for step in steps if step.opname == "STORE_GLOBAL"}
@@ -181,6 +184,8 @@ class Hasher:
         self.unseeded |= isinstance(getattr(value, "__self__", value), _GENERATORS)
         if isinstance(value, type | types.FunctionType | types.BuiltinFunctionType | np.ufunc):
             self.names.add(value.__name__)
+            if str(getattr(value, "__module__", "")).startswith("fastduel."):
+                self.accessors.add(value.__name__)
             return [value.__name__]  # a library's
         if isinstance(value, property):
             return value.fget, value.fset

@@ -18,6 +18,7 @@ LOADED_CODE: weakref.WeakSet[UserCode] = weakref.WeakSet()
 class SourceHash:
     full: str
     names: frozenset[str]  # that the code uses
+    accessors: frozenset[str]  # those of the names that are surely functions of ours
     unseeded: bool  # it draws from a generator that the seed does not reach
     code: UserCode = field(compare=False)  # stays in LOADED_CODE while this hash is in use
 
@@ -32,7 +33,8 @@ def following_edits(
 
     def current() -> Declaration:
         found = Hasher(code)
-        return latest(SourceHash(found.hash, frozenset(found.names), found.unseeded, code))
+        names, accessors = frozenset(found.names), frozenset(found.accessors)
+        return latest(SourceHash(found.hash, names, accessors, found.unseeded, code))
 
     current()  # so that a mistake shows where the code is registered
     return current

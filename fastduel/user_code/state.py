@@ -17,7 +17,7 @@ from fastduel.support.settings import Check, Setting, real_number
 from fastduel.support.sizes import Sizes, horizon_for
 from fastduel.user_code.function import blaming
 
-_SUPPLIED = ("horizon", "rng")
+_SUPPLIED = ("horizon", "dimension", "rng")
 _serial = itertools.count()
 
 
@@ -90,7 +90,7 @@ def state_class(*fields: str) -> Any:
 
 
 class Starter:
-    """A user's `start(arms, evaluators, ...)`. It may ask for `horizon` and `rng` too."""
+    """A user's `start(arms, evaluators, ...)`. It may ask for those in `_SUPPLIED` too."""
 
     def __init__(self, owner: str, start: Any, purpose: int) -> None:
         self._owner, self._purpose = owner, purpose
@@ -106,6 +106,8 @@ class Starter:
         given = {option.name: options[option.name] for option in self.options}
         if "horizon" in self.wants:
             given["horizon"] = horizon_for(sizes, options)
+        if "dimension" in self.wants:
+            given["dimension"] = sizes.dimension
         if "rng" in self.wants:
             given["rng"] = python_generator(sizes.seed, sizes.replicate, self._purpose)
         with blaming(lambda: f"the start of {self._owner}"):

@@ -54,6 +54,7 @@ class Trace(NamedTuple):
     duels_only: bool
     scored_rounds: Ints = np.zeros(0, np.int64)  # in order; each has a row of `scores`
     scores: Floats = np.zeros((0, 0))
+    features: Floats = np.zeros((0, 0, 0))  # [row, arm, feature], if they are wanted
 
 
 def habits_of(phase: Phase) -> Habits:
@@ -73,11 +74,13 @@ def habits_of(phase: Phase) -> Habits:
     )
 
 
-def special_features(problem: Problem) -> set[str]:
+def special_conditions(problem: Problem) -> set[str]:
     """Name what keeps the problem's world from being basic."""
     found = conditions_of(problem).keys() & _SPECIAL
     if cells_of(problem).size:
         found.add("logged")
+    if problem.fresh:
+        found.add("fresh")
     return found
 
 
@@ -169,6 +172,14 @@ def cast_at_once(
 
 
 @inlined
+def _trace_scores(world: World, trace: Trace, row: int) -> None:
+    copy_into(trace.scores[row], world.scores)
+    for arm in range(trace.features.shape[1]):
+        for feature in range(trace.features.shape[2]):
+            trace.features[row, arm, feature] = world.features[feature, arm]
+
+
+@inlined
 def cast(
     world: World,
     habits: Habits,
@@ -189,7 +200,7 @@ def cast(
             trace.rows[now["traced"]] = vote
         now["traced"] += 1
     if now["scores_traced"] < len(trace.scores) and trace.scored_rounds[now["scores_traced"]] == t:
-        copy_into(trace.scores[now["scores_traced"]], world.scores)
+        _trace_scores(world, trace, now["scores_traced"])
         now["scores_traced"] += 1
     if is_answered:
         send(delayed, vote)

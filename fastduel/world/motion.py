@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 from fastduel.kernels.jit import implements, inlined, method
 from fastduel.kernels.pairs import pair_index
-from fastduel.kernels.random import PREFERENCES, Stream, new_stream, normal, seed_stream
+from fastduel.kernels.random import PREFERENCES, Stream, normal, seed_stream
 from fastduel.problems.gaps import GAPS, LEAST_GAP
 from fastduel.problems.problem import Problem
 from fastduel.support.arrays import Floats, buffer
 from fastduel.world.state import BETTER, WORSE, World
 
-_CONDORCET, _COPELAND = GAPS.index("condorcet"), GAPS.index("copeland")
+_CONDORCET, _COPELAND, _UTILITY = map(GAPS.index, ("condorcet", "copeland", "utility"))
 _UNDERFLOW = 1e-280
 
 
@@ -33,8 +33,8 @@ class Scoring(NamedTuple):
     strengths: Floats  # exp(s − the best s), so that a chance takes no exp of its own
 
 
-def motion_of(problem: Problem) -> Drift | None:
-    return Drift(problem.drift, new_stream()) if problem.drift else None
+def moves(problem: Problem) -> bool:
+    return bool(problem.drift or problem.fresh)
 
 
 def new_scoring(gap: str, arms: int) -> Scoring:
@@ -87,10 +87,12 @@ def _chance(world: World, scoring: Scoring, first: int, second: int) -> float:
 
 @inlined
 def _gap_of(world: World, scoring: Scoring, best: int, arm: int) -> float:
-    """Return an arm's gap, as `arm_gaps` defines it. The highest score is best by each of them."""
+    """Return an arm's gap, as `gaps_of_scores` defines it. The highest score is best by each."""
     if arm == best:
         return 0.0
-    if scoring.gap == _CONDORCET:
+    if scoring.gap == _UTILITY:
+        gap = world.scores[best] - world.scores[arm]
+    elif scoring.gap == _CONDORCET:
         gap = _chance(world, scoring, best, arm) - 0.5
     else:
         lead = 0.0
@@ -119,7 +121,8 @@ def _charge_round(world: World, scoring: Scoring) -> None:
     best = _best_arm(world)
     if one == best and other == best:
         return
-    _find_strengths(world, scoring, best)
+    if scoring.gap != _UTILITY:
+        _find_strengths(world, scoring, best)
     gap = _gap_of(world, scoring, best, one)
     other_gap = gap if other == one else _gap_of(world, scoring, best, other)
     now["earlier_average"] += 0.5 * (gap + other_gap)

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastduel.kernels.calls import Calls, new_handles
+from fastduel.kernels.calls import Calls, call, new_handles
 from fastduel.kernels.filling import copy_into, fill
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.pairs import by_pair
-from fastduel.kernels.random import ROUNDS, stream_key
-from fastduel.problems.gaps import arm_gaps
+from fastduel.kernels.random import ROUNDS, new_stream, stream_key
+from fastduel.problems.gaps import arm_gaps, gaps_of_scores
+from fastduel.problems.linear import utilities_of
 from fastduel.problems.phases import check_alike
 from fastduel.problems.problem import Phase, have_drifted
 from fastduel.problems.scores import scores_of
@@ -20,9 +21,10 @@ from fastduel.support.arrays import Floats, Ints, buffer
 from fastduel.support.sizes import Sizes
 from fastduel.user_code.state import Backup, restore
 from fastduel.world.arrival_table import ArrivalTable, arrival_table, copy_arrivals, room_for
-from fastduel.world.casting import Trace, cast, cast_at_once, habits_of, special_features
+from fastduel.world.casting import Trace, cast, cast_at_once, habits_of, special_conditions
 from fastduel.world.delayed_votes import DelayedVotes, new_post
-from fastduel.world.motion import motion_of, move, new_scoring, update_tables
+from fastduel.world.features import show_features, source_of
+from fastduel.world.motion import Drift, Scoring, move, moves, new_scoring, update_tables
 from fastduel.world.state import (
     BETTER,
     CAST,
@@ -30,6 +32,7 @@ from fastduel.world.state import (
     MOVE,
     NEVER,
     SETTLE,
+    SHOW,
     WORSE,
     World,
     new_now,
@@ -49,6 +52,7 @@ class Stage(NamedTuple):
     margins: Floats
     gaps: Floats
     scores: Floats
+    theta: Floats
     reliability: Floats
     mean_reliability: Floats
     cost: Floats
@@ -76,11 +80,44 @@ def enter(world: World, stage: Stage, post: DelayedVotes) -> None:
         copy_into(world.gaps, stage.gaps[slot % len(stage.gaps)])
         copy_into(world.scores, stage.scores[slot % len(stage.scores)])
         now["scored_at"] = stage.start
+    if world.theta.size:
+        copy_into(world.theta, stage.theta[slot % len(stage.theta)])
+        call(world.calls[now["phase"], SHOW], stage.start)
     copy_into(world.reliability, stage.reliability[slot % len(stage.reliability)])
     copy_into(world.cost, stage.cost)
     if stage.changes_arrivals:
         copy_arrivals(stage.arrivals, world.arrivals)
     restore(stage.voter)
+
+
+def _gaps_of(phase: Phase, gap: str) -> Floats:
+    if phase.problem.fresh:  # they are found whenever the world is settled
+        return np.zeros((1, phase.problem.arms))
+    if phase.problem.dimension:
+        return gaps_of_scores(utilities_of(phase.features, phase.theta), gap)
+    return arm_gaps(phase.preferences, gap)
+
+
+def _first_scores(phase: Phase, has_drifted: bool) -> Floats:
+    if phase.features.size:
+        return utilities_of(phase.features, phase.theta)
+    if phase.problem.drift and not has_drifted:
+        return scores_of(phase.preferences)
+    return np.full((1, phase.problem.arms), np.nan)
+
+
+def _prepare_motion(
+    phase: Phase, world: World, scoring: Scoring, calls: Calls, handles: Ints
+) -> None:
+    """Prepare the calls that show a phase's features and move its scores, if it has such."""
+    if phase.problem.dimension:
+        motion: Any = source_of(phase)
+        calls.prepare(handles[SHOW], show_features, motion, world, then=(1,))
+    elif phase.problem.drift:
+        motion = Drift(phase.problem.drift, new_stream())
+    if moves(phase.problem):
+        calls.prepare(handles[MOVE], move, world, scoring, motion)
+        calls.prepare(handles[SETTLE], update_tables, world, scoring)
 
 
 def build_world(
@@ -90,17 +127,18 @@ def build_world(
     gap: str,
     calls: Calls,
     cost: Floats,
+    features: Floats,
     trace: Trace,
 ) -> World:
-    """Build a world that keeps `cost` up to date, and fills `trace` unless that is empty."""
+    """Build a world that keeps `cost` and `features` current, and fills any `trace`."""
     problems = [phase.problem for phase in phases]
     check_alike(problems)
     tables = [arrival_table(problem.arrivals, sizes.evaluators) for problem in problems]
     changes_arrivals = len({problem.arrivals for problem in problems}) > 1
     post = new_post((problem.delay for problem in problems), sizes.votes)
-    features = set().union(*map(special_features, problems))
+    special = set().union(*map(special_conditions, problems))
     if trace.rows.size:
-        features.add("trace")
+        special.add("trace")
     world = World(
         now=new_now(),
         margins=buffer(padded(sizes.pairs + 1)),
@@ -111,12 +149,15 @@ def build_world(
         budget=math.inf if problems[0].budget is None else problems[0].budget,
         arrivals=room_for(tables) if changes_arrivals else tables[0],
         plays=buffer((2, sizes.arms), np.int64),
-        is_basic=not features,
-        calls=new_handles(len(phases), SETTLE + 1),
+        is_basic=not special,
+        calls=new_handles(len(phases), SHOW + 1),
         heard=np.zeros_like(post.heap),
+        starts=np.array([phase.start for phase in phases], np.int64),
+        features=features,
+        theta=buffer(sizes.dimension),
     )
     ends, voters = [*(phase.start for phase in phases[1:]), NEVER], {}
-    preferences, no_scores = None, np.full((1, sizes.arms), np.nan)
+    preferences = None
     scoring, drifted = new_scoring(gap, sizes.arms), have_drifted(phases)
     for phase, end, table, has_drifted, handles in zip(
         phases, ends, tables, drifted, world.calls, strict=True
@@ -124,23 +165,23 @@ def build_world(
         if phase.preferences is not preferences:  # phases that keep the arms share their tables
             preferences = phase.preferences
             margins = np.ascontiguousarray(2 * by_pair(preferences) - 1)
-            gaps = np.ascontiguousarray(arm_gaps(preferences, gap))
+            gaps = np.ascontiguousarray(_gaps_of(phase, gap))
         own = phase.problem.voter
         name, backup = str(own), new_voter(None, sizes).backup
         if name not in voters:
             voters[name] = new_voter(own, sizes)
             backup = voters[name].backup
-        motion = motion_of(phase.problem)
         stage = Stage(
             sizes.seed,
             replicates,
             phase.start,
             end,
-            motion is not None,
+            moves(phase.problem),
             has_drifted,
             margins,
             gaps,
-            scores_of(phase.preferences) if motion and not has_drifted else no_scores,
+            _first_scores(phase, has_drifted),
+            phase.theta,
             phase.reliability,
             phase.reliability.mean(axis=1),
             np.array(phase.problem.cost),
@@ -149,12 +190,10 @@ def build_world(
             backup,
         )
         calls.prepare(handles[ENTER], enter, world, stage, post)
-        if motion:
-            calls.prepare(handles[MOVE], move, world, scoring, motion)
-            calls.prepare(handles[SETTLE], update_tables, world, scoring)
+        _prepare_motion(phase, world, scoring, calls, handles)
         if not world.is_basic:
             caster: Any = cast_at_once, world, habits_of(phase), voters[name]
-            if features & {"delay", "trace"}:
+            if special & {"delay", "trace"}:
                 caster = cast, *caster[1:], post, trace
             owner = own and f"voter {own.name!r}"
             calls.prepare(handles[CAST], *caster, then=(0, 0, 1, 1), owner=owner)

@@ -15,7 +15,7 @@ from fastduel.support.arrays import Floats, Ints, Record, record
 from fastduel.support.checks import MAX_HORIZON
 from fastduel.world.arrival_table import ArrivalTable, arrive
 
-ENTER, CAST, MOVE, SETTLE = range(4)  # a phase's prepared calls
+ENTER, CAST, MOVE, SETTLE, SHOW = range(5)  # a phase's prepared calls
 # Rows of `World.plays`: how often an arm was the better of the two, and how often the worse.
 BETTER, WORSE = range(2)
 # Each round has 16 places in the replicate's stream, so that all policies meet the same luck.
@@ -34,7 +34,7 @@ class World(NamedTuple):
     now: Record
     margins: Floats  # 2p − 1 in `pair_index` order, padded, with a spare place for self-duels
     gaps: Floats
-    scores: Floats  # of the arms in this round; NaN unless they move, or have moved
+    scores: Floats  # of the arms in this round; NaN unless they have features, move, or have moved
     reliability: Floats
     cost: Floats  # of each evaluator; the estimates share it
     budget: float  # infinite if there is none
@@ -43,6 +43,9 @@ class World(NamedTuple):
     is_basic: bool  # every duel gets one vote from the basic model, at once, and none is traced
     calls: Ints  # [phase, one of its prepared calls]
     heard: Record  # the votes that CAST delivered in this round
+    starts: Ints  # each phase's first round
+    features: Floats  # [feature, arm], padded; the estimates share it
+    theta: Floats
 
 
 def new_now() -> Record:
@@ -90,6 +93,17 @@ def settle(world: World) -> None:
     """Bring the tables of a moving world up to the round that was last played."""
     if world.now[0]["moves"]:
         call(world.calls[world.now[0]["phase"], SETTLE])
+
+
+@inlined
+def show_round(world: World, t: int) -> None:
+    """Put any round's features into `world.features`."""
+    phase = world.now[0]["phase"]
+    while world.starts[phase] > t:
+        phase -= 1
+    while phase + 1 < world.starts.size and world.starts[phase + 1] <= t:
+        phase += 1
+    call(world.calls[phase, SHOW], t)
 
 
 @inlined

@@ -15,7 +15,7 @@ from fastduel.agent import live_state
 from fastduel.agent.replaying import Replay
 from fastduel.agent.stepper import Stepper
 from fastduel.estimators.estimates import preference_matrix
-from fastduel.estimators.scoring.posterior import WORTH
+from fastduel.estimators.scoring.crowd import WORTH
 from tests.agent.test_agent import snapshot
 from tests.helpers import naive
 

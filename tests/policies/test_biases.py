@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import fastduel as fd
 from fastduel.estimators.priors import pull_prior
-from fastduel.estimators.scoring.posterior import WORTH
+from fastduel.estimators.scoring.crowd import WORTH
 from fastduel.kernels.gaussian import exponential
 from fastduel.storage.agent_file import read_agent, write_agent
 from tests.helpers import naive_scores

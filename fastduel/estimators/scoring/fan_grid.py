@@ -11,7 +11,7 @@ import numpy as np
 
 from fastduel.estimators.cells import LEAD, VOTES, SparseCells
 from fastduel.estimators.priors import SHORTEST, pull_prior
-from fastduel.estimators.scoring.posterior import PRIOR_MEAN, PRIOR_VARIANCE
+from fastduel.estimators.scoring.crowd import PRIOR_MEAN, PRIOR_VARIANCE
 from fastduel.estimators.scoring.records import END, PULLS, Records
 from fastduel.kernels.gaussian import exponential
 from fastduel.kernels.jit import inlined

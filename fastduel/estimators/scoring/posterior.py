@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastduel.estimators.scoring.crowd import new_evaluator_rows
 from fastduel.estimators.scoring.records import PULLS
 from fastduel.kernels.filling import fill_lanes
 from fastduel.kernels.gaussian import normal_cdf
@@ -15,14 +16,10 @@ from fastduel.kernels.scalars import larger
 from fastduel.support.arrays import Flags, Floats, Record, buffer, record
 from fastduel.support.sizes import Sizes
 
-PRIOR_MEAN, PRIOR_VARIANCE = 0.5, 0.49  # of w, before it is cut to [−1, 1]
 _MOST_DRAWS, _LEAST_DRAWS, _MOST_CELLS = 4000, 100, 20_000_000
 
 # Rows of Posterior.pairs: x, its variance V, the shrinkage λ, and the pair's own pull τ²·b.
 LOG_ODDS, VARIANCE, SHRINKAGE, PULL = range(4)
-# Rows of Posterior.evaluators: u = E[w²], w's uncut variance (0 if it has no say in z), and the
-# share of a further vote's information that would count.
-POWER, WEIGHT_VARIANCE, WORTH = range(3)
 # Rows of Posterior.arms: the votes at which its fans are next sought, and Σ H of the untrusted.
 NEXT_CHECK, OTHERS_INFORMATION = range(2)
 _WINS, _WORST_LOSS, _PRODUCT = range(3)  # the rows that ranking works in
@@ -32,7 +29,7 @@ class Posterior(NamedTuple):
     scores: Floats
     root: Floats  # rootᵀ·root is the scores' covariance
     pairs: Floats
-    evaluators: Floats
+    evaluators: Floats  # see crowd.py
     arms: Floats
     crowd: Record  # see `new_posterior`
     merit: Floats
@@ -58,7 +55,7 @@ def new_posterior(sizes: Sizes) -> Posterior:
         scores=buffer(arms),
         root=buffer((sizes.arms, arms)),
         pairs=buffer((4, padded(sizes.pairs))),
-        evaluators=buffer((3, padded(sizes.evaluators))),
+        evaluators=new_evaluator_rows(sizes),
         arms=buffer((2, arms)),
         crowd=crowd,
         merit=buffer(arms),
@@ -70,7 +67,7 @@ def new_posterior(sizes: Sizes) -> Posterior:
 def clear_posterior(posterior: Posterior) -> None:
     """Go back to the prior of the scores and the pairs."""
     crowd, posterior.cyclic[0] = posterior.crowd[0], False
-    crowd["sign_evidence"] = crowd["mean_weight_variance"] = crowd["sure_lead"] = 0.0
+    crowd["sure_lead"] = 0.0
     crowd["own_taste"] = crowd["shared_taste"] = crowd["has_worth"] = 0.0
     crowd["next_refit"] = crowd["next_checks"] = crowd["next_tastes"] = 0.0
     fill_lanes(posterior.scores, 0.0)
@@ -82,8 +79,6 @@ def clear_posterior(posterior: Posterior) -> None:
     fill_lanes(posterior.pairs, 0.0)
     fill_lanes(posterior.pairs[VARIANCE], 2.0 + posterior.tau**2)
     fill_lanes(posterior.pairs[SHRINKAGE], 1.0)
-    fill_lanes(posterior.evaluators[WEIGHT_VARIANCE], PRIOR_VARIANCE)
-    fill_lanes(posterior.evaluators[WORTH], 1.0)
 
 
 @inlined

@@ -11,10 +11,11 @@ import numpy as np
 
 from fastduel.estimators.cells import LEAD, VOTES, SparseCells, clear_cells, locate, sparse_table
 from fastduel.estimators.fading import fade_counts
+from fastduel.estimators.scoring.crowd import vote_variance
 from fastduel.kernels.filling import fill, fill_lanes
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.lanes import padded
-from fastduel.kernels.scalars import larger, smaller
+from fastduel.kernels.scalars import larger
 from fastduel.support.arrays import Floats, Record, buffer
 from fastduel.support.sizes import Sizes
 
@@ -153,7 +154,7 @@ def counted_votes(
     low, high = beliefs_of(records, cell)
     free, offset = larger(1.0 - low["pull"] - high["pull"], 0.0), low["pull"] - high["pull"]
     mean, votes = offset + free * honest_mean, cells.planes[VOTES, cell]
-    scale = free / ((1.0 - smaller(mean * mean, 0.9)) * (1.0 + doubt_of(low) + doubt_of(high)))
+    scale = free / (vote_variance(mean) * (1.0 + doubt_of(low) + doubt_of(high)))
     return scale * free * votes, scale * (cells.planes[LEAD, cell] - votes * offset)
 
 

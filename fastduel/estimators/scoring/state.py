@@ -76,7 +76,7 @@ def allocate_scores(sizes: Sizes, options: Mapping[str, Any], is_told: bool) -> 
     )
 
 
-def bytes_of_biases(sizes: Sizes) -> int:
+def bytes_of_biases(sizes: Sizes, options: Mapping[str, Any]) -> int:
     """Return an upper bound on the bytes of the records, their cells' links and the grid."""
     cells = min(sizes.evaluators * sizes.pairs, sizes.votes)
     records = min(sizes.evaluators * sizes.arms, 2 * cells)

@@ -1,37 +1,22 @@
 """The steps of a refit: the scores, the pairs and the evaluators' weights, each given the rest."""
 
-import math
-
 from fastduel.estimators.cells import AGREEMENT, INFORMATION
+from fastduel.estimators.scoring.crowd import POWER, fit_weights
+from fastduel.estimators.scoring.margins import publish_margins
 from fastduel.estimators.scoring.posterior import (
     LOG_ODDS,
     OTHERS_INFORMATION,
-    POWER,
-    PRIOR_MEAN,
-    PRIOR_VARIANCE,
     PULL,
     SHRINKAGE,
     VARIANCE,
-    WEIGHT_VARIANCE,
 )
 from fastduel.estimators.scoring.records import beliefs_of, counted_votes
 from fastduel.estimators.scoring.state import Scores
 from fastduel.estimators.scoring.tastes import kept_share
 from fastduel.kernels.filling import copy_lanes, fill_lanes
-from fastduel.kernels.gaussian import add_multiple, half_tanh, invert, truncated_moments
+from fastduel.kernels.gaussian import half_tanh, invert, times_covariance
 from fastduel.kernels.jit import inlined
-from fastduel.kernels.lanes import (
-    LANES,
-    add,
-    divide,
-    load,
-    maximum,
-    multiply,
-    multiply_add,
-    splat,
-    square_root,
-    store,
-)
+from fastduel.kernels.lanes import LANES, load, store
 from fastduel.kernels.scalars import smaller
 
 # Rows of `by_pair`: tanh(x/2); Q; Σ n·u and Σ (y·w − n·u·q) of those who define the target; and
@@ -103,12 +88,7 @@ def fit_scores(estimator: Scores) -> None:
             force[high] -= shrinkage * b
             pair += 1
     invert(precision, posterior.root, estimator.covariance)
-    fill_lanes(posterior.scores, 0.0)
-    for arm in range(estimates.arms):
-        along = 0.0
-        for other in range(arm + 1):
-            along += posterior.root[arm, other] * force[other]
-        add_multiple(posterior.scores, along, posterior.root[arm], 0, arm + 1)
+    times_covariance(posterior.root, force, posterior.scores)
 
 
 @inlined
@@ -127,28 +107,14 @@ def fit_pairs(estimator: Scores) -> None:
             variance = shrinkage * (shrinkage * apart + estimator.posterior.tau**2)
             pairs[LOG_ODDS, pair], pairs[VARIANCE, pair] = x, variance
             pair += 1
-    half = splat(0.5)
-    for start in range(0, estimates.margin.size, LANES):
-        centre, sd = load(pairs[LOG_ODDS], start), square_root(load(pairs[VARIANCE], start))
-        up, down = half_tanh(add(centre, sd)), half_tanh(multiply_add(sd, splat(-1.0), centre))
-        store(estimates.margin, start, multiply(half, add(up, down)))
-        squares = multiply_add(up, up, multiply(down, down))
-        store(estimator.by_pair[_MEAN_SQUARE], start, multiply(half, squares))
-        # On the scale of the other estimators, where N perfect votes give sqrt(α/N).
-        spread = maximum(multiply_add(down, splat(-0.5), multiply(up, half)), splat(1e-6))
-        store(estimates.width, start, multiply(spread, splat(math.sqrt(estimator.alpha))))
-        store(estimates.evidence, start, divide(splat(1.0), multiply(spread, spread)))
+    squares = estimator.by_pair[_MEAN_SQUARE]
+    publish_margins(estimates, pairs[LOG_ODDS], pairs[VARIANCE], estimator.alpha, squares)
 
 
 @inlined
 def fit_evaluators(estimator: Scores) -> bool:
-    """Update each w, and say whether the fit is upside down.
-
-    With A = Σ n·Q, B = Σ y·q and P = A + 1/0.49, w is N((B + prior/0.49)/P, 1/P), cut.
-    z = Σ(B/P) / sqrt(Σ A/P²) is the evidence that the crowd beats chance.
-    """
+    """Add up A = Σ n·Q and B = Σ y·q, update each w, and say whether the fit is upside down."""
     estimates, cells, trusted = estimator.estimates, estimator.cells, estimator.trusted
-    evaluators, crowd = estimator.posterior.evaluators, estimator.posterior.crowd
     a, b = estimator.by_evaluator[INFORMATION], estimator.by_evaluator[AGREEMENT]
     anchored = False
     fill_lanes(estimator.by_evaluator, 0.0)
@@ -159,23 +125,4 @@ def fit_evaluators(estimator: Scores) -> bool:
         a[group] += votes * estimator.by_pair[_MEAN_SQUARE, pair]
         b[group] += lead * q
         anchored |= trusted[group]
-    lead, spread, variances, voters = 0.0, 1e-300, 0.0, 1e-300
-    for m in range(a.size):
-        has_say = trusted[m] or not anchored
-        variance = 1.0 / (a[m] + 1.0 / PRIOR_VARIANCE) if has_say else 0.0
-        evaluators[WEIGHT_VARIANCE, m] = variance
-        lead += b[m] * variance
-        spread += a[m] * variance * variance
-        if has_say and a[m] > 0.0:
-            variances += variance
-            voters += 1.0
-    crowd[0]["sign_evidence"] = abs(lead) / math.sqrt(spread)
-    crowd[0]["mean_weight_variance"] = variances / voters
-    for m in range(estimates.evaluators):
-        if a[m] > 0.0 or anchored:
-            prior = PRIOR_MEAN if trusted[m] or not anchored else 0.0
-            variance = 1.0 / (a[m] + 1.0 / PRIOR_VARIANCE)
-            mean = ((-b[m] if lead < 0.0 else b[m]) + prior / PRIOR_VARIANCE) * variance
-            moments = truncated_moments(mean, math.sqrt(variance), 0.0 if trusted[m] else -1.0, 1.0)
-            estimates.weight[m], evaluators[POWER, m] = moments
-    return lead < 0.0
+    return fit_weights(estimator, anchored)

@@ -7,7 +7,8 @@ and the trusted ones do not. Each is learnt from how far two estimates of an arm
 import numpy as np
 
 from fastduel.estimators.priors import taste_prior
-from fastduel.estimators.scoring.posterior import OTHERS_INFORMATION, POWER
+from fastduel.estimators.scoring.crowd import POWER
+from fastduel.estimators.scoring.posterior import OTHERS_INFORMATION
 from fastduel.estimators.scoring.records import arm_of, counted_votes, evaluator_of, record_count
 from fastduel.estimators.scoring.state import Scores
 from fastduel.kernels.filling import fill_lanes

@@ -6,14 +6,8 @@ further vote then adds only ω² of its own, since it also deepens the doubt.
 
 import math
 
-from fastduel.estimators.asking import Asking, anyone, best_value
-from fastduel.estimators.scoring.posterior import (
-    LOG_ODDS,
-    OTHERS_INFORMATION,
-    POWER,
-    VARIANCE,
-    WORTH,
-)
+from fastduel.estimators.scoring.crowd import WORTH
+from fastduel.estimators.scoring.posterior import LOG_ODDS, OTHERS_INFORMATION, VARIANCE
 from fastduel.estimators.scoring.records import END, arm_of, doubt_of, evaluator_of, record_count
 from fastduel.estimators.scoring.state import Scores
 from fastduel.estimators.scoring.tastes import kept_share
@@ -21,10 +15,7 @@ from fastduel.kernels.filling import fill_lanes
 from fastduel.kernels.gaussian import normal_cdf
 from fastduel.kernels.jit import inlined
 from fastduel.kernels.pairs import pair_index
-from fastduel.kernels.random import uniform
 from fastduel.kernels.scalars import larger
-
-_FIRST_ROUNDS = 20  # in which anyone is asked
 
 
 @inlined
@@ -75,15 +66,9 @@ def _find_worth(estimator: Scores) -> None:
             worth[evaluator] = larger(worth[evaluator] - lost, 0.0)
 
 
-@inlined
-def ask_by_draw(estimator: Scores, asking: Asking) -> float:
-    """Ask the best in a draw; but anyone in the first rounds, and with chance 2Φ(−|z|)."""
-    posterior, crowd = estimator.posterior, estimator.posterior.crowd[0]
-    risk = 2.0 * normal_cdf(-crowd["sign_evidence"])
-    if asking.now[0]["t"] <= _FIRST_ROUNDS or uniform(asking.stream) < risk:
-        return anyone(asking)
+def find_worth_once(estimator: Scores) -> None:
+    """Find the worths, unless that was done since the last refit."""
+    crowd = estimator.posterior.crowd[0]
     if not crowd["has_worth"]:
         _find_worth(estimator)
         crowd["has_worth"] = 1.0
-    evaluators = posterior.evaluators
-    return best_value(estimator.estimates, asking, evaluators[POWER], evaluators[WORTH], True)

@@ -1,11 +1,9 @@
 """The rule of bs-ts: the leader meets the arm that beats it most in a posterior draw.
 
-Draws are narrowed by κ = min(1, u[m]·Σ a·u / Σ a·u²), over each evaluator's arrivals a, so that
-exploring falls to good evaluators. With chance Φ(−|z|), a duel tests the crowd's sign instead.
+`parts/narrowing.py` has the draw's narrowing κ, and the chance of a duel that tests the sign.
 
-Arrivals are counted in a sample of the rounds, 128 each time that t doubles, so that the others
-can be skipped. With κ = 1, the sign's risk plus each rival's chance of a positive draw bounds the
-chance of a duel. Rounds are proposed at that rate, and thinned to the true one.
+With κ = 1, the sign's risk plus each rival's chance of a positive draw bounds the chance of a duel.
+To skip, rounds are proposed at that rate, and thinned to the true one.
 
 >>> results = fd.simulate(fd.BradleyTerry(5), "bs-ts:trusted=0", horizon=200, replicates=2)
 """
@@ -14,26 +12,15 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from fastduel.estimators.estimates import ALL_PAIRS, Estimates
-from fastduel.estimators.scoring.posterior import (
-    LOG_ODDS,
-    POWER,
-    PULL,
-    SHRINKAGE,
-    VARIANCE,
-    WEIGHT_VARIANCE,
-    Posterior,
-)
+from fastduel.estimators.scoring.posterior import LOG_ODDS, PULL, SHRINKAGE, VARIANCE, Posterior
 from fastduel.kernels.choice import SHUT, pick_best
 from fastduel.kernels.filling import fill_lanes
 from fastduel.kernels.gaussian import add_multiple, normal_cdf
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.pairs import pair_index
-from fastduel.kernels.random import Stream, failures, normal, normal_above, scramble, uniform
-from fastduel.kernels.scalars import smaller
+from fastduel.kernels.random import Stream, failures, normal, normal_above, uniform
 from fastduel.policies.rule import (
     SKIP,
     IdleStretch,
@@ -46,6 +33,14 @@ from fastduel.policies.rule import (
     notice_fading,
     rate_arms,
     reset_rule,
+)
+from fastduel.policies.rules.parts.narrowing import (
+    STATUS,
+    clear_arrivals,
+    narrowing_for,
+    next_counted,
+    refresh,
+    sign_chance_of,
 )
 from fastduel.policies.rules.parts.picking import place_at
 from fastduel.support.arrays import Floats, Record, buffer, record
@@ -68,58 +63,17 @@ def _build(sizes: Sizes, options: Mapping[str, Any], estimator: Any) -> Thompson
         arrivals=buffer(padded(sizes.evaluators)),
         drawn=buffer(padded(sizes.arms)),
         values=buffer(padded(sizes.arms)),
-        status=record(
-            power=float,
-            square=float,
-            sign_risk=float,
-            fresh=bool,
-            leader=int,
-            bound=float,
-            proposed=bool,
-            counted_round=int,
-        ),
+        status=record(**STATUS, leader=int, bound=float, proposed=bool),
         covariance=estimator.covariance,
         upsets=buffer(sizes.arms),
     )
 
 
 @inlined
-def _next_counted(t: int) -> tuple[int, int]:
-    """Return the first round from t on whose arrival is counted, and the rounds it stands for."""
-    while True:
-        stride = 1 << max(0, math.frexp(float(t))[1] - 8)
-        start = t & -stride
-        counted = start + int(np.int64(scramble(np.uint64(start)) & np.uint64(stride - 1)))
-        if counted >= t:
-            return counted, stride
-        t = start + stride
-
-
-@inlined
 def _refresh(rule: Thompson) -> None:
-    """Work out Σ a·u, Σ a·u² and the sign's risk again, if there has been a refit."""
-    status, power = rule.status[0], rule.posterior.evaluators[POWER]
-    if not status["fresh"]:
-        status["power"] = status["square"] = 0.0
-        for m in range(power.size):
-            status["power"] += rule.arrivals[m] * power[m]
-            status["square"] += rule.arrivals[m] * power[m] * power[m]
-        status["sign_risk"] = normal_cdf(-rule.posterior.crowd[0]["sign_evidence"])
-        status["fresh"], status["leader"] = True, -1
-
-
-@inlined
-def _narrowing(rule: Thompson, evaluator: int, t: int) -> float:
-    """Count the arrival, if it is in the sample, and return κ."""
-    status, power = rule.status[0], rule.posterior.evaluators[POWER, evaluator]
-    if t >= status["counted_round"] or status["square"] == 0.0:
-        counted, stride = _next_counted(t)
-        weight = stride if counted == t or status["square"] == 0.0 else 0
-        status["counted_round"] = counted
-        rule.arrivals[evaluator] += weight
-        status["power"] += weight * power
-        status["square"] += weight * power * power
-    return smaller(power * status["power"] / status["square"], 1.0)
+    if not rule.status[0]["fresh"]:
+        rule.status[0]["leader"] = -1
+    refresh(rule)
 
 
 @inlined
@@ -198,9 +152,8 @@ def _condition_on_upset(
 
 @implements(reset_rule, Thompson)
 def _reset(rule: Thompson, estimates: Estimates, stream: Stream) -> None:
-    fill_lanes(rule.arrivals, 0.0)
-    status = rule.status[0]
-    status["fresh"], status["proposed"], status["counted_round"] = False, False, 0
+    clear_arrivals(rule)
+    rule.status[0]["proposed"] = False
 
 
 @implements(choose, Thompson)
@@ -210,14 +163,12 @@ def _choose(
     posterior, status = rule.posterior, rule.status[0]
     pairs, values = posterior.pairs, rule.values
     _refresh(rule)
-    narrowing, risk, forced = _narrowing(rule, evaluator, t), status["sign_risk"], -1
+    narrowing, risk, forced = narrowing_for(rule, evaluator, t), status["sign_risk"], -1
     if posterior.cyclic[0]:
         leader = _copeland_winner(rule, menu, narrowing, stream)
     else:
         leader = pick_best(posterior.merit, menu.penalty, stream)
-    # An evaluator whom we already know well can say little more about the crowd's sign.
-    usual = posterior.crowd[0]["mean_weight_variance"] + 1e-300
-    sign_chance = risk * smaller(posterior.evaluators[WEIGHT_VARIANCE, evaluator] / usual, 1.0)
+    sign_chance = sign_chance_of(rule, evaluator)
     point = uniform(stream)
     if status["proposed"]:
         status["proposed"], point = False, point * status["bound"]
@@ -267,7 +218,7 @@ def _idle(
     if status["bound"] >= 1.0:
         return -1
     if status["counted_round"] <= stretch.t:
-        status["counted_round"] = _next_counted(stretch.t + 1)[0]
+        status["counted_round"] = next_counted(stretch.t + 1)[0]
     rounds = min(stretch.most, status["counted_round"] - stretch.t - 1)
     wait = failures(stream, status["bound"])
     status["proposed"] = wait < rounds

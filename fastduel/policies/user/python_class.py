@@ -33,6 +33,7 @@ class PythonRule(NamedTuple):
     make: Callable[[np.random.Generator], Any]
     player: PythonObject
     later_fields: Any  # those of a vote that `observe` names, after the first four
+    featured: Any  # the methods that name `features`
 
 
 def python_rule(name: str, cls: Any) -> Callable[[], Rule]:
@@ -45,16 +46,33 @@ def python_rule(name: str, cls: Any) -> Callable[[], Rule]:
     options = own_options(owner, parameters_of(cls)[3:])
     later_fields = {one.name for one in parameters_of(cls.observe)} & {*Vote._fields[4:]}
 
+    featured = {
+        method
+        for method in ("select", "observe")
+        if "features" in inspect.signature(getattr(cls, method)).parameters
+    }
+
     def build(sizes: Sizes, settings: Mapping[str, Any], estimator: Any) -> PythonRule:
         own = {option.name: settings[option.name] for option in options}
         return PythonRule(
-            lambda rng: cls(sizes.arms, sizes.evaluators, rng, **own), PythonObject(), later_fields
+            lambda rng: cls(sizes.arms, sizes.evaluators, rng, **own),
+            PythonObject(),
+            later_fields,
+            featured,
         )
 
     def declare(source: SourceHash) -> Rule:
         return Rule(build, options, nanoseconds=(40_000, 0), in_python=True, source=source)
 
     return following_edits(declare, cls)
+
+
+def _features_for(method: str, rule: PythonRule, estimates: Estimates) -> dict[str, Floats]:
+    """Return the keyword that gives a K×d array, if the method names it."""
+    if method not in rule.featured:
+        return {}
+    shown = estimates.context.features[:, : estimates.arms]
+    return {"features": shown.T.reshape(estimates.arms, estimates.dimension).copy()}
 
 
 @implements(reset_rule, PythonRule)
@@ -67,7 +85,7 @@ def _choose(
     rule: PythonRule, estimates: Estimates, menu: Menu, evaluator: int, t: int, stream: Stream
 ) -> tuple[int, int]:
     player = rule.player.value
-    pair = player.select(int(evaluator))
+    pair = player.select(int(evaluator), **_features_for("select", rule, estimates))
     first, second = pair if np.shape(pair) == (2,) else (pair, "nothing")
     for arm in (first, second):
         if not (isinstance(arm, numbers.Integral) and 0 <= int(arm) < estimates.arms):
@@ -79,7 +97,7 @@ def _choose(
 def _notice(rule: PythonRule, estimates: Estimates, vote: Vote, changed: int) -> None:
     values = [kind(value) for kind, value in zip(Vote.__annotations__.values(), vote, strict=True)]
     named = {name: values[Vote._fields.index(name)] for name in rule.later_fields}
-    rule.player.value.observe(*values[:4], **named)
+    rule.player.value.observe(*values[:4], **named, **_features_for("observe", rule, estimates))
 
 
 @implements(rate_arms, PythonRule)
