@@ -252,6 +252,7 @@ class Results(Plotting):
         option: Axes = None,
         metric: str = AVERAGE,
         *,
+        across: Axes | bool = False,
         share: float = 0.5,
         at: int | None = None,
         higher_is_better: bool | None = None,
@@ -270,6 +271,10 @@ class Results(Plotting):
             A swept option, or a list to tune together. By default, all that were swept.
         metric
             A column of `curves`.
+        across
+            True picks one value for all points, and axes of the problem pick one along those axes.
+            It is the best in the plain mean of the points' means, so a point with large regrets
+            has more say. By default each point gets its own value.
         share
             Of the replicates, to spend on choosing.
         at
@@ -287,14 +292,17 @@ class Results(Plotting):
         --------
         >>> grid.tune("gamma").column_names[:5]
         ['policy', 'arms', 'gamma', 'replicates', 'cumulative_average_regret']
+        >>> len(set(grid.filter(policy="bs-un").tune(across=True)["gamma"].to_pylist()))
+        1
         """
-        return self._tuning(option, metric, share, at, higher_is_better).table()
+        return self._tuning(option, across, metric, share, at, higher_is_better).table()
 
     def tuned(
         self,
         option: Axes = None,
         metric: str = AVERAGE,
         *,
+        across: Axes | bool = False,
         share: float = 0.5,
         at: int | None = None,
         higher_is_better: bool | None = None,
@@ -303,7 +311,7 @@ class Results(Plotting):
 
         Parameters
         ----------
-        option, metric, share, at, higher_is_better
+        option, metric, across, share, at, higher_is_better
             As for `tune`.
 
         Returns
@@ -315,11 +323,14 @@ class Results(Plotting):
         >>> grid.tuned("gamma").axes
         {'arms': [3, 4]}
         """
-        return Results(self._tuning(option, metric, share, at, higher_is_better).held_out())
+        return Results(self._tuning(option, across, metric, share, at, higher_is_better).held_out())
 
-    def _tuning(self, option: Axes, metric: str, share: float, at: Any, higher: Any) -> Tuning:
+    def _tuning(
+        self, option: Axes, across: Any, metric: str, share: float, at: Any, higher: Any
+    ) -> Tuning:
         sign = comparisons.signs_of([self._metric(metric)], higher)[metric]
-        return Tuning(self._data, option, metric, sign, number("share", share, 0.01, 0.99), at)
+        share = number("share", share, 0.01, 0.99)
+        return Tuning(self._data, option, across, metric, sign, share, at)
 
     @taking(NAMING)
     def table(

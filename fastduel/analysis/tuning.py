@@ -38,11 +38,26 @@ def _can_go_further(series: Series, option: str, side: int) -> bool:
     return True
 
 
+def _shared_axes(data: Dataset, across: Any, swept: list[str]) -> list[str]:
+    """Return the axes of the problem along which all points get the same value."""
+    points = [axis for axis in data.keys.names[1:] if axis not in swept]
+    if isinstance(across, bool):
+        return points if across else []
+    return axes_named("across", across, points)
+
+
 class Tuning:
     """Choose on the first replicates, so that the rest give a fair score."""
 
     def __init__(
-        self, data: Dataset, option: Any, metric: str, sign: int, share: float, at: int | None
+        self,
+        data: Dataset,
+        option: Any,
+        across: Any,
+        metric: str,
+        sign: int,
+        share: float,
+        at: int | None,
     ) -> None:
         swept = options_among(data.planned, data.keys.names[1:])
         if not swept:
@@ -52,6 +67,7 @@ class Tuning:
             )
         self.data, self.metric = data, metric
         self.options = axes_named("option", option, swept) or swept
+        self.across = _shared_axes(data, across, swept)
         if data.unfinished_note():
             raise InputError("tuning needs every run; finish the sweep, or filter() what is whole")
         self.first = max(series.skipped for series in data.series)
@@ -67,8 +83,13 @@ class Tuning:
         self.axes = [key for key in data.keys.names if key not in self.options]
         self.samples = samples_of(data.series, metric, at)
         self._sign = sign
-        groups = list(grouped(data.series, self.axes).values())
-        self.chosen = {self._best(own): own for own in groups}
+        self._losses: dict[Series, float] = {}
+        self._alike: dict[Series, Group] = {}  # the chosen series, at all points that share a value
+        for pool in grouped(data.series, [a for a in self.axes if a not in self.across]).values():
+            best = self._best(pool)
+            self._alike |= dict.fromkeys(best, best)
+        points = grouped(data.series, self.axes).values()
+        self.chosen = {one: own for own in points for one in own if one in self._alike}
         self.cautions = list(self._cautions())
         for caution in self.cautions:
             warnings.warn(caution, stacklevel=4)
@@ -78,16 +99,28 @@ class Tuning:
         kept = (replicates >= self.cut) == held_out
         return mean_of(Sample(replicates[kept], values[kept]), self.metric)
 
-    def _loss(self, series: Series) -> float:
-        mean = self._mean(series, held_out=False).value
+    def _loss(self, group: Group) -> float:
+        """Return the plain mean of these series' means, with the sign by which less is better."""
+        mean = sum(self._mean(series, held_out=False).value for series in group) / len(group)
         return math.inf if math.isnan(mean) else self._sign * mean
 
-    def _best(self, candidates: Group) -> Series:
-        best = min(candidates, key=self._loss)
-        if len(candidates) > 1 and self._loss(best) == math.inf:
+    def _best(self, pool: Group) -> Group:
+        """Return the series of the best value, one for each point of the pool."""
+        label, points = pool[0].keys["policy"], len(grouped(pool, self.across))
+        candidates = list(grouped(pool, self.options).values())
+        for own in candidates:
+            if len(own) < points:
+                values = ", ".join(f"{name}={text_of(own[0].keys[name])}" for name in self.options)
+                raise InputError(
+                    f"policy {label!r} has {values} at only {len(own)} of {points} points; run the "
+                    "rest, or filter() down to the values that all points have"
+                )
+            self._losses |= dict.fromkeys(own, self._loss(own))
+        best = min(candidates, key=lambda own: self._losses[own[0]])
+        if len(candidates) > 1 and self._losses[best[0]] == math.inf:
             raise InputError(
-                f"policy {best.keys['policy']!r} has no mean {self.metric} at any value; tune on "
-                "another metric, or filter() it out"
+                f"policy {label!r} has no mean {self.metric} at any value; tune on another "
+                "metric, or filter() it out"
             )
         return best
 
@@ -98,6 +131,9 @@ class Tuning:
         return [series for series in alike if series is not best]
 
     def _is_moot(self, best: Series, option: str) -> bool:
+        return all(self._runs_alike(series, option) for series in self._alike[best])
+
+    def _runs_alike(self, best: Series, option: str) -> bool:
         """Say whether every value gave the same runs, as those of an option that nothing reads do.
 
         Series share their random numbers, so this holds for users' code too, and for an option that
@@ -120,7 +156,7 @@ class Tuning:
         if not _is_number(value) or not rivals:
             return 0
         sides = {1 if value > option_of(series, option) else -1 for series in rivals}
-        if len(sides) > 1 or min(map(self._loss, rivals)) == self._loss(best):
+        if len(sides) > 1 or min(self._losses[one] for one in rivals) == self._losses[best]:
             return 0
         (side,) = sides
         return side if _can_go_further(best, option, side) else 0
@@ -179,6 +215,8 @@ class Tuning:
             f"Tuned {', '.join(self.options)} for {self.metric} on replicates {self.first:,} to "
             f"{self.cut - 1:,}, which are left out."
         )
+        if self.across:
+            note += f" One value serves across {', '.join(self.across)}, by the points' plain mean."
         keys = pa.schema([self.data.keys.field(axis) for axis in self.axes])
         notes = (*self.data.notes, note, *self.cautions)
         tuned = (*self.data.tuned, *self.options)

@@ -1,4 +1,4 @@
-"""What `tune` says of an option that does nothing, and of a grid that is too short."""
+"""What `tune` says of an idle option or a short grid, and how points share one value."""
 
 import warnings
 
@@ -77,3 +77,36 @@ def test_the_end_of_an_options_range_is_no_edge(tmp_path):
     results = swept(tmp_path, ["ucb:alpha=0.01"], explore=[0, 1])
     with warnings.catch_warnings(action="error"):
         assert results.tune()["explore"].to_pylist() == [0]
+
+
+@pytest.fixture(scope="module")
+def grid(tmp_path_factory):
+    spec = {"policies": ["ucb"], "horizon": 40, "replicates": 4, "checkpoints": 1}
+    spec |= {"problem": {"arms": [3, 4, 6], "evaluators": [2, 3]}}
+    spec |= {"options": {"explore": [0.4, 0.5, 0.6]}}
+    return fd.sweep(spec, tmp_path_factory.mktemp("grid"))
+
+
+@pytest.mark.filterwarnings("ignore:The best explore")
+@pytest.mark.parametrize(("across", "shared"), [(True, (0, 1)), ("arms", (0,)), (False, ())])
+def test_points_share_the_value_with_the_best_mean_on_the_first_replicates(grid, across, shared):
+    curves = grid.curves.sort_by([(name, "ascending") for name in (*grid.axes, "replicate")])
+    regrets = curves["cumulative_average_regret"].to_numpy().reshape(3, 2, 3, 4)
+    trial = regrets[..., :2].mean(axis=(*shared, 3), keepdims=True)[..., 0]
+    best = np.broadcast_to(trial.argmin(axis=2), (3, 2))
+    scores = np.take_along_axis(regrets[..., 2:].mean(axis=3), best[..., None], 2).ravel()
+    table = grid.tune(across=across)
+    assert table["explore"].to_pylist() == [grid.axes["explore"][place] for place in best.ravel()]
+    assert across or len(set(best.ravel())) > 1  # or sharing a value would change nothing
+    tuned = grid.tuned(across=across)
+    for found in (table, tuned.summary()):
+        np.testing.assert_allclose(found["cumulative_average_regret"], scores)
+    assert ("One value serves across arms" in repr(tuned)) == bool(across)
+
+
+def test_a_shared_value_must_have_run_at_every_point(grid):
+    uneven = fd.join(grid.filter(arms=3), grid.filter(arms=4, explore=[0.4, 0.5]))
+    with pytest.raises(fd.InputError, match=r"explore=0\.6 at only 2 of 4 points"):
+        uneven.tune(across=True)
+    with pytest.raises(fd.InputError, match=r"across.*Choose from: arms, evaluators"):
+        grid.tune(across="explore")
