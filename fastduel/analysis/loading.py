@@ -14,6 +14,7 @@ from fastduel.analysis.joining import joined
 from fastduel.analysis.results import Results, dataset_of
 from fastduel.analysis.series import Series
 from fastduel.engine.settings import rounds_to_record
+from fastduel.storage.feature_files import load_features
 from fastduel.storage.manifest import axis_table, read_manifest
 from fastduel.storage.parts import Chunk, take_inventory
 from fastduel.storage.run_file import load_run
@@ -34,6 +35,7 @@ def run_results(
 
 def sweep_results(folder: Path) -> Results:
     manifest = read_manifest(folder)
+    load_features(folder, list(manifest["problems"].values()))
     inventory = take_inventory(folder.absolute())
     axes, header = (
         axis_table(manifest),

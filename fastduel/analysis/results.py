@@ -111,7 +111,8 @@ class Results(Plotting):
 
         Returns
         -------
-        An `Instance`, or for `Phases` the `Phases` of instances.
+        An `Instance`, or for `Phases` the `Phases` of instances. For arms with features it is a
+        `Linear` with this replicate's θ, and with its features unless they are fresh.
 
         Examples
         --------

@@ -16,6 +16,7 @@ from fastduel.support.settings import Setting
 from fastduel.versions import ENGINE_VERSION, __version__
 
 DEFAULT_POLICIES = ("ucb", "bs-k", "bs-un", "bs-k-pooled", "bs-un-pooled", "bs-ts")
+DEFAULT_WITH_FEATURES = ("maxinp", "maxpair-ucb", "colstim", "rcdb", "bs-lin-k", "bs-lin")
 COLUMN_OPTIONS = {
     "first": "the first arm; repeat if several columns name it",
     "second": "the second arm",
@@ -232,7 +233,8 @@ def _add_run(parser: Parser) -> None:
         "--policy",
         action="append",
         metavar="P",
-        help=f"name or name:key=value,...; repeat for more (default: {' '.join(DEFAULT_POLICIES)})",
+        help=f"name or name:key=value,...; repeat for more (default: {' '.join(DEFAULT_POLICIES)}; "
+        f"with features: {' '.join(DEFAULT_WITH_FEATURES)})",
     )
     _add_plugin(parser)
     of_problem = SETTINGS | {"votes": replace(SETTINGS["votes"], takes=list)}

@@ -1,5 +1,6 @@
 """The commands `fastduel run` and `fastduel sweep`."""
 
+import functools
 import shlex
 import sys
 from argparse import Namespace
@@ -8,7 +9,13 @@ from typing import Any
 
 import fastduel.api as api
 from fastduel.analysis.results import Results, dataset_of
-from fastduel.cli.arguments import DEFAULT_POLICIES, LOG_OPTIONS, flag_of, given
+from fastduel.cli.arguments import (
+    DEFAULT_POLICIES,
+    DEFAULT_WITH_FEATURES,
+    LOG_OPTIONS,
+    flag_of,
+    given,
+)
 from fastduel.cli.fitting import read_log
 from fastduel.display.text import for_terminal
 from fastduel.engine.settings import RUN_SETTINGS
@@ -17,6 +24,7 @@ from fastduel.fitting.api import Replay
 from fastduel.fitting.result import fit_in_words
 from fastduel.policies.policy import Policy, as_policies
 from fastduel.problems.building import Builder
+from fastduel.problems.features_file import read_features
 from fastduel.problems.problem import Problem
 from fastduel.problems.settings import SETTINGS
 from fastduel.readers.matrix import Matrix
@@ -25,6 +33,7 @@ from fastduel.storage.run_file import check_destination
 from fastduel.support.checks import InputError
 from fastduel.support.files import as_path
 from fastduel.support.formats import RUN_FILE
+from fastduel.support.option_text import read_value
 
 PLOT_FILE = "regret.png"
 
@@ -52,12 +61,14 @@ def _problem(arguments: Namespace) -> Problem:
         return matrix
 
     joined = {name: " ".join(v) if isinstance(v, list) else v for name, v in settings.items()}
-    return Builder(read, replay, flag_of).build(joined)
+    if "theta" in joined:  # one number may be for a user's problem that has this option
+        joined["theta"] = read_value(joined["theta"])
+    return Builder(read, replay, flag_of, functools.cache(read_features)).build(joined)
 
 
-def _policies(arguments: Namespace) -> list[Policy]:
+def _policies(arguments: Namespace, defaults: Sequence[str]) -> list[Policy]:
     """Give --trusted to each policy that learns reliabilities: names for a log, else indices."""
-    policies = as_policies(arguments.policy or DEFAULT_POLICIES)
+    policies = as_policies(arguments.policy or defaults)
     if not arguments.trusted:
         return policies
     trusted = arguments.trusted if arguments.votes else "+".join(arguments.trusted)
@@ -86,12 +97,15 @@ def _without_destination(words: Sequence[str]) -> list[str]:
 
 
 def run(arguments: Namespace) -> None:
-    policies = _policies(arguments)
+    policies = _policies(arguments, DEFAULT_POLICIES)  # a mistake shows before a log is fitted
     folder = None if arguments.out is None else as_path(arguments.out)
     if folder:
         check_destination(folder, arguments.overwrite)
     settings = given(arguments, *RUN_SETTINGS, "n_jobs")
-    results = api.simulate(_problem(arguments), policies, **settings)
+    problem = _problem(arguments)
+    if problem.dimension:
+        policies = _policies(arguments, DEFAULT_WITH_FEATURES)
+    results = api.simulate(problem, policies, **settings)
     command = shlex.join(["fastduel", *_without_destination(arguments.words)])
     dataset_of(results).settings["command"] = command
     try:

@@ -11,6 +11,7 @@ import numpy as np
 from fastduel.engine.batch import Batch
 from fastduel.engine.experiment import Job, Task
 from fastduel.engine.schedule import total_seconds
+from fastduel.estimators.linear import logistic
 from fastduel.problems.generated import UnevenError
 from fastduel.problems.problem import Phase, count_draws, draw, member_for, members
 from fastduel.support.arrays import Floats, buffer
@@ -74,6 +75,15 @@ def _slowness(job: Job, replicates: range) -> float:
     finally:
         timer.cancel()
     return measured / modelled
+
+
+def is_quadratic(job: Job) -> bool:
+    """Say whether each vote refits all the votes before it, which fresh features keep apart."""
+    options, experiment = job.policy.estimator_options, job.experiment
+    if job.policy.estimator_code is not logistic.ESTIMATOR:
+        return False
+    is_apart = not all(experiment.sizes(one).has_one_set for one in members(experiment.problem))
+    return is_apart and options["update"] == "exact" and not options["refit_growth"]
 
 
 def estimate_seconds(work: Sequence[Task]) -> float:

@@ -6,12 +6,21 @@ from typing import Any
 
 import numpy as np
 
+from fastduel.problems.features import Features
+from fastduel.problems.features_file import read_features
 from fastduel.problems.generated import PROBLEMS, Generated
 from fastduel.problems.instance import Instance
+from fastduel.problems.linear import Linear
 from fastduel.problems.phases import Phases
 from fastduel.problems.problem import Problem
 from fastduel.problems.random_arms import BradleyTerry, Intransitive, Mallows, Submatrix
-from fastduel.problems.settings import CONDITIONS, FROM_LOG, SETTINGS
+from fastduel.problems.settings import (
+    COMMON_SETTINGS,
+    CONDITIONS,
+    FEATURE_SETTINGS,
+    FROM_LOG,
+    SETTINGS,
+)
 from fastduel.problems.table1 import TABLE1_CONDITIONS, table1_instance
 from fastduel.problems.voters import as_voter
 from fastduel.readers.matrix import Matrix
@@ -19,7 +28,21 @@ from fastduel.support.checks import InputError, one_of
 from fastduel.support.option_text import parse_options, read_value
 from fastduel.support.settings import Setting, by_name
 
-_KINDS = ("bradley-terry", "intransitive", "mallows", "submatrix")
+_KINDS = ("bradley-terry", "intransitive", "linear", "mallows", "submatrix")
+# What a phase of arms with features no longer inherits, once it sets each of these.
+_REPLACES = {"features": "feature_range", "theta": "score_variance", "score_variance": "theta"}
+
+
+def is_linear(kind: Any) -> bool:
+    """Say whether this is the built-in kind with features. A user's of that name wins."""
+    return kind == "linear" and kind not in PROBLEMS
+
+
+def has_features(settings: Mapping[str, Any]) -> bool:
+    """Say whether these settings name or imply the kind with features."""
+    if kind := settings.get("kind"):
+        return is_linear(kind)
+    return not settings.keys().isdisjoint(FEATURE_SETTINGS)
 
 
 def own_settings(kind: str | None) -> dict[str, Setting]:
@@ -32,6 +55,11 @@ def _sizes_like(first: Problem, settings: Mapping[str, Any]) -> dict[str, int]:
     """Return those of the first phase's sizes that a phase with these settings can be given."""
     if settings.keys() & {"votes", "table1"}:
         return {}
+    if has_features(settings):
+        sizes = {} if "features" in settings else {"arms": first.arms}
+        if first.dimension and not settings.keys() & {"features", "theta"}:
+            sizes["dimension"] = first.dimension
+        return {"evaluators": first.evaluators} | sizes
     kind = parse_options(settings.get("kind") or "")[0]
     takes_arms = "arms" in own_settings(kind) if kind in PROBLEMS else "matrix" not in settings
     return {"evaluators": first.evaluators} | ({"arms": first.arms} if takes_arms else {})
@@ -49,6 +77,7 @@ class Builder:
     read: Callable[..., Matrix]  # opens a matrix file
     replay: Callable[..., Problem]  # fits a vote log
     spelt: Callable[[str], str] = "the setting {!r}".format  # names a setting, in an error
+    read_features: Callable[[str], Features] = read_features
 
     def build(self, given: Mapping[str, Any]) -> Problem:
         """Build a problem. A phase keeps the arms only if it changes nothing but conditions."""
@@ -59,12 +88,17 @@ class Builder:
             changed = dict(given_changes)
             if changed.keys() & {"kind", "matrix", "votes", "table1"}:
                 settings = {name: settings[name] for name in settings if name in CONDITIONS}
-            own = own_settings((settings | changed).get("kind"))
+            kind = (settings | changed).get("kind")
+            own = own_settings(kind)
+            taken = {*SETTINGS, *own} if is_linear(kind) else {*COMMON_SETTINGS, *own}
             voter = SETTINGS["voter"]((settings | changed).get("voter"))
             for name in list(changed):
                 option = name.removeprefix("voter.")
-                if voter and option in voter.options and name not in {**SETTINGS, **own}:
+                if voter and option in voter.options and name not in taken:
                     voter = changed["voter"] = as_voter(voter, **{option: changed.pop(name)})
+            if has_features(settings):
+                replaced = {_REPLACES.get(name) for name in changed}
+                settings = {name: settings[name] for name in settings if name not in replaced}
             settings |= changed
             if changed and changed.keys() <= CONDITIONS.keys() - own.keys():
                 phases[start] = changed
@@ -77,14 +111,23 @@ class Builder:
             if others := settings.keys() - allowed:
                 raise InputError(f"{self.spelt(min(others))} does not apply to {source}; remove it")
 
-        kind = settings.pop("kind", None)
+        is_featured, kind = has_features(settings), settings.pop("kind", None)
         if kind and (name := parse_options(kind)[0]) in PROBLEMS:
             allow_only(f"problem {name!r}", *own_settings(kind), *CONDITIONS)
-            shared = own_settings(kind).keys() & SETTINGS.keys() & settings.keys()
+            shared = own_settings(kind).keys() & COMMON_SETTINGS.keys() & settings.keys()
             settings |= {name: _as_option(settings[name]) for name in shared}
             return Generated(kind, **settings)
         if kind:
             one_of("kind of problem", kind, (*_KINDS, *PROBLEMS))
+        if is_featured:
+            own_names = "arms", "score_variance", *FEATURE_SETTINGS
+            allow_only("arms with features", *own_names, *CONDITIONS)
+            settings |= {
+                n: one(settings[n]) for n, one in FEATURE_SETTINGS.items() if n in settings
+            }
+            if isinstance(settings.get("features"), str):
+                settings["features"] = self.read_features(settings["features"])
+            return Linear(**settings)
         if kind == "submatrix" and "matrix" not in settings:
             raise InputError("the kind 'submatrix' needs a matrix; give one")
         if "votes" in settings and not kind:

@@ -1,10 +1,12 @@
-"""Checks on users' features. This imports no Numba, since `--help` reads the settings."""
+"""Users' features and θ, checked. This imports no Numba, since `--help` reads the settings."""
 
+import functools
+import hashlib
 from typing import Any
 
 import numpy as np
 
-from fastduel.support.arrays import Floats
+from fastduel.support.arrays import Floats, frozen
 from fastduel.support.checks import (
     MAX_ARMS,
     MAX_DIMENSION,
@@ -16,6 +18,7 @@ from fastduel.support.checks import (
 )
 
 LARGEST = 1e12  # so that sums of squares stay far from overflow
+_NUMBERS_AT_ONCE = 1_000_000
 
 
 def check_shape(name: str, shape: tuple[int, ...]) -> None:
@@ -60,7 +63,33 @@ def checked_theta(name: str, value: Any) -> Floats:
     return all_within(name, theta, -LARGEST, LARGEST)
 
 
-def spread_of(features: Floats) -> float:
-    """Return sqrt(Σ over features of the variance across arms), with the mean taken over sets."""
-    from_first = features - features[..., :1, :]  # so that equal arms give exactly 0
-    return float(np.sqrt(from_first.var(axis=-2, ddof=1).sum(axis=-1).mean()))
+class Features:
+    """One K×d set or an N×K×d pool, checked once. It never changes, so problems share it."""
+
+    def __init__(self, values: Any) -> None:
+        self.values = frozen(checked_features("features", values))
+
+    @functools.cached_property
+    def checksum(self) -> str:
+        found = hashlib.sha256(str(self.values.shape).encode())
+        found.update(self.values.astype("<f8", copy=False).data)
+        return found.hexdigest()[:20]
+
+    @functools.cached_property
+    def spread(self) -> float:
+        """This is sqrt(Σ over features of the variance across arms), with the mean over sets."""
+        sets = self.values.reshape(-1, *self.values.shape[-2:])
+        blocks = np.array_split(sets, 1 + sets.size // _NUMBERS_AT_ONCE)
+        # Differences from the first arm make equal arms give exactly 0.
+        sums = [(block - block[:, :1]).var(axis=1, ddof=1).sum(axis=1) for block in blocks]
+        return float(np.sqrt(np.concatenate(sums).mean()))
+
+    def __deepcopy__(self, memo: Any) -> "Features":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Features, (self.values,)  # an unpickled array may be writeable, or not aligned
+
+
+def as_features(value: Any) -> Features:
+    return value if isinstance(value, Features) else Features(value)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from fastduel.kernels.random import FEATURES, PREFERENCES, beta_rows, normal_rows
 from fastduel.problems.crowd_change import OnePhase
-from fastduel.problems.features import checked_features, checked_theta, spread_of
+from fastduel.problems.features import as_features, checked_theta
 from fastduel.problems.gaps import GAPS, gaps_of_scores, logistic
 from fastduel.problems.problem import DRAWN, Phase, draw_part
 from fastduel.problems.settings import (
@@ -87,7 +87,7 @@ class Linear(OnePhase):
         names: Iterable[str] | None = None,
         **conditions: Any,
     ) -> None:
-        self.features = None if features is None else frozen(checked_features("features", features))
+        self._shared: Any = None if features is None else as_features(features)
         self.theta = None if theta is None else frozen(checked_theta("theta", theta))
         self.feature_range: Any = None
         self.score_variance: Any = None
@@ -107,6 +107,11 @@ class Linear(OnePhase):
         if self.names is not None and len(self.names) != self.arms:
             raise InputError(f"there are {len(self.names)} names for {self.arms} arms; match them")
         self._theta_deviation = self._find_theta_deviation()
+
+    @property
+    def features(self) -> Any:
+        """Your own features, as a read-only array, or else None."""
+        return None if self._shared is None else self._shared.values
 
     def _checked_dimension(self, given: int | None) -> int:
         if self.features is None:
@@ -137,7 +142,7 @@ class Linear(OnePhase):
             return 0.0
         if self.features is None:
             return float(np.sqrt(3 * self.score_variance / self.dimension) / self.feature_range)
-        if not (spread := spread_of(self.features)):
+        if not (spread := self._shared.spread):
             raise InputError(
                 "all arms have the same features, so no theta can tell them apart; check that the "
                 "arms run along the last axis but one"
@@ -193,8 +198,8 @@ class Linear(OnePhase):
         return self.features[places.astype(np.int64).clip(0, len(self.features) - 1)]
 
     def _arguments(self) -> dict[str, Any]:
-        own = ("arms", "dimension", "feature_range", "score_variance", "fresh", "features", "theta")
-        given = {name: getattr(self, name) for name in (*own, "names")}
+        own = ("arms", "dimension", "feature_range", "score_variance", "fresh", "theta", "names")
+        given = {name: getattr(self, name) for name in own} | {"features": self._shared}
         return super()._arguments() | {name: one for name, one in given.items() if one is not None}
 
     def _count_arm_numbers(self) -> int:
@@ -237,5 +242,5 @@ def linear_of(phase: Phase, conditions: Mapping[str, Any]) -> Linear:
     own = phase.problem
     arms: dict[str, Any] = {"arms": own.arms, "theta": phase.theta[0], "names": own.names}
     if own.fresh:
-        return Linear(features=own.features, feature_range=own.feature_range, **arms, **conditions)
+        return Linear(features=own._shared, feature_range=own.feature_range, **arms, **conditions)
     return Linear(features=phase.features[0], **arms, **conditions)

@@ -17,6 +17,11 @@ _COVERED = (*ALWAYS_STORED, "cost", "shuffle_sides", "favourites")
 
 def covered_instance(instance: Any, what: str, also: Collection[str] = ()) -> Instance:
     """Return the instance if the theory covers it. A condition that is not listed is refused."""
+    if getattr(instance, "dimension", 0):
+        raise InputError(
+            f"{what} does not cover arms with features, where a vote on one pair also tells of "
+            "the others; give an Instance"
+        )
     if not isinstance(instance, Instance) or not isinstance(instance.reliability, np.ndarray):
         raise InputError(
             f"{what} needs one Instance with fixed reliabilities, not {shown(instance)}; "

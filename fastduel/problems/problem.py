@@ -245,12 +245,15 @@ def member_for(problem: AnyProblem, replicate: int) -> Problem:
     return members(problem)[replicate % len(members(problem))]
 
 
+def default_gap(problem: AnyProblem) -> str:
+    return "utility" if all(member.dimension for member in members(problem)) else "borda"
+
+
 def gap_for(problem: AnyProblem, gap: str | None) -> str:
     """Return the gap, checked against the problem. By default, features are judged by utility."""
-    has_features = all(member.dimension for member in members(problem))
     if gap is None:
-        gap = "utility" if has_features else "borda"
-    if gap == "utility" and not has_features:
+        gap = default_gap(problem)
+    if gap == "utility" and not all(member.dimension for member in members(problem)):
         raise without_utilities()
     for member in members(problem):
         member._check_gap(gap)

@@ -11,6 +11,7 @@ import numpy as np
 
 from fastduel.problems.arrivals import Arrivals, as_arrivals
 from fastduel.problems.crowds import Beta, as_crowd, as_rates
+from fastduel.problems.features import Features, as_features, checked_theta
 from fastduel.problems.notation import Call, parse_call, written
 from fastduel.readers.matrix import Matrix, checked_preferences
 from fastduel.support.arrays import Floats, Ints
@@ -39,6 +40,17 @@ def _matrix(name: str, value: Any) -> str | Matrix:
     if isinstance(value := _file(name, value), str):
         return value
     return Matrix(checked_preferences(value), value.names if isinstance(value, Matrix) else None)
+
+
+def _features(name: str, value: Any) -> str | Features:
+    return value if isinstance(value := _file(name, value), str) else as_features(value)
+
+
+def _theta(name: str, value: Any) -> Floats:
+    if isinstance(value, str):
+        words = re.split(r"\s*,\s*|\s+", value.strip().removeprefix("[").removesuffix("]").strip())
+        value = list(map(read_value, words))
+    return checked_theta(name, [value] if isinstance(value, int | float) else value)
 
 
 def _favourites(name: str, value: Any) -> Ints | None:
@@ -112,11 +124,16 @@ def _phases(name: str, value: Any) -> dict[int, dict[str, Any]]:
         raise InputError(f"cannot read the {name} {shown(value)}; write '2001:reliability=0.2'")
     return {
         whole("a phase's first round", read_value(str(start)), 2, MAX_HORIZON): {
-            key: SETTINGS[key](given) if key in SETTINGS else given
-            for key, given in changes.items()
+            key: _change(key, given) for key, given in changes.items()
         }
         for start, changes in value.items()
     }
+
+
+def _change(name: str, value: Any) -> Any:
+    """Check what a phase sets, unless that may be an option of a user's problem or voter."""
+    may_be_users = name in FEATURE_SETTINGS and isinstance(value, int | float | str)
+    return SETTINGS[name](value) if name in SETTINGS and not may_be_users else value
 
 
 def _phase(text: str) -> tuple[str, dict[str, Any]]:
@@ -168,7 +185,33 @@ FEATURE_RANGE = Setting(
     "random features are uniform between minus and plus this",
     "R",
 )
-FRESH = Setting("fresh", True, flag, "every round has new features", takes=bool)
+FRESH = Setting(
+    "fresh",
+    None,
+    flag,
+    "every round has new features; by default it does, unless the features are one set",
+    takes=bool,
+    can_be_off=True,
+)
+FEATURES = Setting(
+    "features",
+    None,
+    _features,
+    "your own features, in an .npy file: K×d, or an N×K×d pool from which each round draws a set",
+    "FILE",
+    str,
+)
+THETA = Setting(
+    "theta",
+    None,
+    _theta,
+    "the weight of each feature in an arm's utility; by default they are drawn for each replicate",
+    "W",
+    list,
+    list_is_value=True,
+)
+# Each implies the kind "linear", unless a user's problem or voter has an option of its name.
+FEATURE_SETTINGS = by_name(DIMENSION, FEATURE_RANGE, FRESH, FEATURES, THETA)
 SOURCE = Setting(
     "source",
     "model",
@@ -306,7 +349,7 @@ SETTINGS = by_name(
         "kind",
         None,
         _text,
-        "the family of random arms: bradley-terry, mallows or your own",
+        "the family of random arms: bradley-terry, mallows, linear (with features) or your own",
         "NAME",
         str,
     ),
@@ -314,6 +357,7 @@ SETTINGS = by_name(
     SCORE_VARIANCE,
     PAIR_VARIANCE,
     SPREAD,
+    *FEATURE_SETTINGS.values(),
     Setting("matrix", None, _matrix, "a preference matrix: text, .npy or .npz", "FILE", str),
     Setting("counts", False, flag, "the matrix holds win counts", takes=bool),
     Setting("votes", None, _file, "replay the crowd of a vote log", "FILE", str),
@@ -331,4 +375,6 @@ SETTINGS = by_name(
     ),
     *CONDITIONS.values(),
 )
+# These names always mean the built-in setting, and never a voter's or a policy's option.
+COMMON_SETTINGS = {name: one for name, one in SETTINGS.items() if name not in FEATURE_SETTINGS}
 FROM_LOG = ("evaluators", "reliability", "arrivals")  # what a replay decides

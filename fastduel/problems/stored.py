@@ -2,13 +2,14 @@
 
 import base64
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from fastduel.problems.arrivals import Arrivals
 from fastduel.problems.crowds import Crowd
+from fastduel.problems.features import Features
 from fastduel.problems.generated import generated_from
 from fastduel.problems.instance import Instance
 from fastduel.problems.linear import Linear
@@ -36,6 +37,14 @@ KINDS: dict[str, Callable[..., AnyProblem]] = {
 _LONGEST_LIST = 1024
 
 
+class _Reference(dict[str, Any]):
+    """As JSON this is only the shape and the checksum of the features that it carries."""
+
+    def __init__(self, features: Features) -> None:
+        super().__init__(shape=list(features.values.shape), checksum=features.checksum)
+        self.features = features
+
+
 def encode_problem(value: Any) -> Any:
     if isinstance(value, Instances):
         value = {"kind": "instances", "items": list(value)}
@@ -45,6 +54,8 @@ def encode_problem(value: Any) -> Any:
         return {name: encode_problem(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [encode_problem(item) for item in value]
+    if isinstance(value, Features):
+        return _Reference(value) if value.values.size > _LONGEST_LIST else value.values.tolist()
     if isinstance(value, Voter):
         source_hash = value.code.source.full
         return {"voter": value.name, "options": value.options, "source_hash": source_hash}
@@ -56,7 +67,40 @@ def encode_problem(value: Any) -> Any:
     return str(value) if isinstance(value, Crowd | Arrivals) else value
 
 
+def _referring(problems: Iterable[Any]) -> Iterator[dict[str, Any]]:
+    """Yield the encoded problems, and the parts of them, whose features are stored apart."""
+    for problem in problems:
+        if isinstance(problem, dict) and isinstance(problem.get("items"), list):
+            yield from _referring(problem["items"])
+        elif isinstance(problem, dict) and isinstance(problem.get("features"), dict):
+            yield problem
+
+
+def features_named(problems: Iterable[Any]) -> set[str]:
+    """Return the checksums of the features that these encoded problems refer to."""
+    return {str(part["features"].get("checksum")) for part in _referring(problems)}
+
+
+def features_in(problems: Iterable[Any]) -> dict[str, Features]:
+    """Return the features that these encoded problems carry, by checksum."""
+    references = (part["features"] for part in _referring(problems))
+    return {one["checksum"]: one.features for one in references if isinstance(one, _Reference)}
+
+
+def attach_features(problems: Iterable[Any], available: Iterable[Features]) -> None:
+    """Make problems that were read from JSON carry the features that they refer to."""
+    by_checksum = {features.checksum: features for features in available}
+    for part in _referring(problems):
+        if features := by_checksum.get(str(part["features"].get("checksum"))):
+            part["features"] = _Reference(features)
+
+
 def decode_problem(data: dict[str, Any]) -> Any:
+    if lacking := features_named([data]) - features_in([data]).keys():
+        raise InputError(
+            f"this problem needs the file features/{min(lacking)}.npy, which was saved beside the "
+            "results; restore it, and load them again"
+        )
     try:
         return _decode(data | {"kind": data["kind"]})
     except MissingCodeError:
@@ -72,6 +116,8 @@ def _decode(data: Any) -> Any:
         return [_decode(item) for item in data]
     if not isinstance(data, dict):
         return data
+    if isinstance(data, _Reference):
+        return data.features
     if "zlib_float64" in data:
         packed = zlib.decompress(base64.b64decode(data["zlib_float64"]))
         return np.frombuffer(packed, "<f8").reshape(data["shape"])

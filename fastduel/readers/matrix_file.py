@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from fastduel.readers.matrix import ROUNDING, Matrix, check_square, checked_preferences
 from fastduel.readers.matrix_text import BLANKS, NUMBER, Row, find_square
+from fastduel.readers.npy import ZIP_SIGNATURES, explaining_damage, npy_header, read_npy
 from fastduel.readers.separators import ambiguous_numbers
 from fastduel.readers.text_file import DataFile, naming
 from fastduel.support.arrays import Flags, Floats
@@ -85,15 +86,11 @@ def read_matrix(
 
 
 def matrix_cells(file: DataFile, counts: bool) -> Cells:
-    if not file.starts_with(b"PK\x03\x04", b"PK\x05\x06", np.lib.format.MAGIC_PREFIX):
+    if not file.starts_with(*ZIP_SIGNATURES, np.lib.format.MAGIC_PREFIX):
         with file.text() as text:
             return _text_cells(*find_square(text, counts), counts)
-    try:
+    with explaining_damage():
         array = _load_array(file.content())
-    except InputError:
-        raise
-    except Exception as error:  # zipfile, its codecs and NumPy's parser share no narrower class
-        raise InputError("the file is damaged or cut short; save it again") from error
     return Cells(array.astype(float), lambda i, j: str(array[i, j]), "cell [{}, {}]".format)
 
 
@@ -105,24 +102,12 @@ def _load_array(content: bytes) -> NDArray[Any]:
         members = [name for name in archive.namelist() if name.endswith(".npy")]
         if not members:
             raise InputError("this archive holds no NumPy array; save a workbook (.xlsx) as CSV")
-        matrices = [name for name in members if len(_npy_header(archive.open(name))[0]) == 2]
+        matrices = [name for name in members if len(npy_header(archive.open(name))[0]) == 2]
         if len(matrices) != 1 and len(members) > 1:
             listed = shown([name.removesuffix(".npy") for name in members])
             raise InputError(f"cannot tell which of {listed} is the matrix; save it on its own")
         stream = archive.open((matrices or members)[0])
-    shape, _, dtype = _npy_header(stream)
-    if dtype.kind not in "biuf":
-        held = "pickled objects, which can run code when loaded" if dtype.hasobject else dtype
-        raise InputError(f"the array holds {held}; save it as an array of floats")
-    check_square(shape)  # first, since NumPy allocates whatever the header claims
-    stream.seek(0)
-    return np.load(stream, allow_pickle=False)
-
-
-def _npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
-    if np.lib.format.read_magic(stream) == (1, 0):
-        return np.lib.format.read_array_header_1_0(stream)
-    return np.lib.format.read_array_header_2_0(stream)
+    return read_npy(stream, check_square)
 
 
 def _text_cells(rows: list[Row], names: tuple[str, ...] | None, counts: bool) -> Cells:

@@ -9,10 +9,11 @@ import numpy as np
 
 from fastduel.problems.arrivals import Arrivals
 from fastduel.problems.crowds import Crowd
+from fastduel.problems.features import Features
 from fastduel.problems.instance import Instance
 from fastduel.problems.notation import written
 from fastduel.problems.problem import AnyProblem, members
-from fastduel.problems.settings import SETTINGS
+from fastduel.problems.settings import COMMON_SETTINGS
 from fastduel.problems.stored import encode_problem
 from fastduel.problems.voters import Voter
 from fastduel.readers.matrix import Matrix
@@ -31,7 +32,7 @@ def _check_problem(name: str, value: Any) -> AnyProblem:
 
 
 PROBLEM = Setting("problem", None, _check_problem, "a problem that was built in Python")
-PROBLEM_KEYS = {**SETTINGS, "problem": PROBLEM}
+PROBLEM_KEYS = {**COMMON_SETTINGS, "problem": PROBLEM}
 
 
 def axis_value(name: str, value: Any) -> Any:
@@ -47,6 +48,8 @@ def axis_value(name: str, value: Any) -> Any:
         return str(value)
     if isinstance(value, np.ndarray):
         return f"[{','.join(map(written, value))}]" if value.ndim else float(value)
+    if isinstance(value, Features):
+        return f"{name}-{value.checksum[:8]}"
     if isinstance(value, AnyProblem | Matrix):
         encoded = encode_problem(Instance(value) if isinstance(value, Matrix) else value)
         return f"{name}-{digest(encoded)[:8]}"

@@ -7,7 +7,8 @@ from typing import Any
 import pyarrow as pa
 
 from fastduel.engine.settings import CHECKPOINTS, GAP, HORIZON
-from fastduel.problems.settings import SETTINGS
+from fastduel.problems.settings import COMMON_SETTINGS
+from fastduel.storage.feature_files import save_features
 from fastduel.storage.headers import SWEEP_FORMAT, Entry, Manifest, check_format, checked
 from fastduel.storage.keys import axis_value
 from fastduel.storage.migrations.upgrades import upgrade_sweep
@@ -54,6 +55,7 @@ def _damage(path: Path, error: Exception) -> InputError:
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     """Write it, and an index by which other tools join the parts to labels and axes."""
+    save_features(folder, manifest["problems"].values())
     arrays: dict[str, Any] = {}
     problems = without_arrays(manifest["problems"], arrays)
     text = json.dumps({**manifest, "problems": problems, "arrays": arrays})
@@ -71,8 +73,8 @@ def value_of(entry: Entry, name: str) -> Any:
         value = "none" if value is None else value
     elif name in entry["sizes"]:
         value = entry["sizes"][name]
-    elif name in SETTINGS:
-        value = axis_value(name, SETTINGS[name].default)
+    elif name in COMMON_SETTINGS:
+        value = axis_value(name, COMMON_SETTINGS[name].default)
     elif name.startswith("estimator."):
         value = policy["options"].get(name.removeprefix("estimator."))
     else:

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from fastduel.engine.experiment import KEY_COLUMNS
+from fastduel.storage.feature_files import load_features, save_features
 from fastduel.storage.headers import RUN_FORMAT, RunHeader, check_format, checked
 from fastduel.storage.migrations.upgrades import upgrade_run
 from fastduel.support.checks import InputError
@@ -35,6 +36,7 @@ def check_destination(folder: Path, overwrite: bool) -> None:
 
 def save_run(folder: Path, curves: pa.Table, settings: dict[str, Any], overwrite: bool) -> None:
     check_destination(folder, overwrite)
+    save_features(folder, [settings["problem"]])
     with atomic_write(folder / RUN_FILE, replace=overwrite) as file:
         header = {**settings, "format": "run", "format_version": RUN_FORMAT}
         header["table_checksum"] = _table_checksum(curves)
@@ -80,4 +82,5 @@ def load_run(path: Path) -> tuple[pa.Table, RunHeader]:
         raise InputError(
             f"{file} is damaged or is not Parquet ({error}); restore it or run again"
         ) from None
+    load_features(file.parent, [header["problem"]])
     return curves, header

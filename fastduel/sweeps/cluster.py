@@ -18,6 +18,8 @@ from fastduel.engine.executor import Finish, TaskSource, compute
 from fastduel.engine.experiment import Job, Task, experiment_from, numpy_stream
 from fastduel.engine.schedule import total_seconds
 from fastduel.engine.workers import Supervisor
+from fastduel.problems.features import Features, as_features
+from fastduel.problems.stored import attach_features, features_in
 from fastduel.storage.policy_records import policy_from_record, record_of
 from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError
@@ -43,8 +45,9 @@ def _check_version(worker: str, found: int, wanted: int) -> None:
 
 
 @functools.lru_cache(4)
-def _job_from(order: str) -> Job:
+def _job_from(order: str, *features: Features) -> Job:
     settings, policy = json.loads(order)
+    attach_features([settings["problem"]], features)
     for name, source in settings["more_metrics"].items():
         if source and (name not in USER_METRICS or USER_METRICS[name]().source.full != source):
             raise MissingCodeError(f"metric {name!r}")
@@ -58,10 +61,12 @@ def _job_from(order: str) -> Job:
     return Job(experiment, policy_from_record(policy))
 
 
-def run_remotely(version: int, order: str, replicates: range) -> tuple[Floats, str, float]:
+def run_remotely(
+    version: int, order: str, replicates: range, *features: Features
+) -> tuple[Floats, str, float]:
     """Compute one task on a worker. `order` holds the experiment and the policy, as JSON."""
     _check_version("a Dask worker", ENGINE_VERSION, version)
-    task, supervisor = Task(_job_from(order), replicates), Supervisor(0, False)
+    task, supervisor = Task(_job_from(order, *features), replicates), Supervisor(0, False)
     if task.job.policy.rule.in_python:
         return _PYTHON_THREAD.submit(compute, task, supervisor).result()
     return compute(task, supervisor)
@@ -98,9 +103,15 @@ def run_on_cluster(address: str, tasks: TaskSource, finish: Finish, supervisor: 
     """Keep two tasks out for each thread that the cluster has now, so late workers get some."""
 
     @functools.lru_cache(1)
-    def order_of(job: Job) -> str:
-        return json.dumps([job.experiment.settings(), record_of(job.policy)])
+    def order_of(job: Job) -> tuple[str, list[Any]]:
+        """Return the job as JSON, and a future for each array of features that it refers to."""
+        settings = job.experiment.settings()
+        needed = features_in([settings["problem"]])
+        for checksum in needed.keys() - sent.keys():
+            sent[checksum] = _send(client, needed[checksum])
+        return json.dumps([settings, record_of(job.policy)]), [sent[one] for one in needed]
 
+    sent: dict[str, Any] = {}
     done: queue.SimpleQueue[Any] = queue.SimpleQueue()
     out: dict[Any, Task] = {}
     with _connect(address) as client:
@@ -108,7 +119,8 @@ def run_on_cluster(address: str, tasks: TaskSource, finish: Finish, supervisor: 
         waiting = tasks(threads)
         while not supervisor.stopped:
             for task in itertools.islice(waiting, max(0, 2 * threads() + 1 - len(out))):
-                order = ENGINE_VERSION, order_of(task.job), task.replicates
+                text, features = order_of(task.job)
+                order = ENGINE_VERSION, text, task.replicates, *features
                 future = client.submit(run_remotely, *order, pure=False)
                 out[future] = task
                 future.add_done_callback(done.put)
@@ -123,6 +135,13 @@ def run_on_cluster(address: str, tasks: TaskSource, finish: Finish, supervisor: 
                 del out[future]
                 finish(task, *result)
                 supervisor.credit(total_seconds([task]))
+
+
+def _send(client: Any, features: Features) -> Any:
+    """Send them once, as a task. Scattered data would be lost with the workers that hold it."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(as_features, features, pure=False)
 
 
 class _ThreadCount:

@@ -11,9 +11,21 @@ from fastduel.engine.columns import hashes_of_columns
 from fastduel.engine.experiment import Experiment, Job, columns_in, fitted_to, numpy_stream
 from fastduel.engine.settings import REPLICATES, Checkpoints, check_checkpoints, rounds_to_record
 from fastduel.policies.policy import as_policies
-from fastduel.problems.building import Builder, own_settings
-from fastduel.problems.problem import Problem, gap_for, members, sources_of, with_budget
-from fastduel.problems.settings import BUDGET
+from fastduel.problems.building import Builder, has_features, own_settings
+from fastduel.problems.features import Features
+from fastduel.problems.features_file import read_features
+from fastduel.problems.generated import PROBLEMS
+from fastduel.problems.problem import (
+    Instances,
+    Problem,
+    default_gap,
+    gap_for,
+    members,
+    samples_of,
+    sources_of,
+    with_budget,
+)
+from fastduel.problems.settings import BUDGET, FEATURE_SETTINGS
 from fastduel.problems.stored import encode_problem
 from fastduel.problems.voters import as_voter
 from fastduel.readers.matrix import Matrix
@@ -31,7 +43,13 @@ from fastduel.sweeps.variants import policy_variants
 from fastduel.versions import ENGINE_VERSION
 
 _SCORED = ("bradley-terry", "intransitive")
-_ONLY_FOR = {"spread": ("mallows",), "score_variance": _SCORED, "pair_variance": _SCORED}
+_ONLY_FOR = {
+    "spread": ("mallows",),
+    "score_variance": (*_SCORED, "linear"),
+    "pair_variance": _SCORED,
+    **dict.fromkeys(FEATURE_SETTINGS, ("linear",)),
+}
+_FILE_KEYS = ("matrix", "votes", "features")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +71,11 @@ class _Files:
     def __init__(self, folder: Path, replay: Callable[..., Problem]) -> None:
         self._folder, self._replay, self.used = folder, replay, dict[str, str]()
         self._open = functools.cache(self._open_matrix)
+        self._open_features = functools.cache(read_features)
 
     def build(self, settings: Mapping[str, Any]) -> Problem:
         self.used = {}
-        return Builder(self._matrix, self._log).build(settings)
+        return Builder(self._matrix, self._log, read_features=self._features).build(settings)
 
     def _open_matrix(self, path: str, counts: bool) -> tuple[Matrix, str]:
         matrix = read_matrix(self._folder / path, counts=counts)
@@ -65,6 +84,11 @@ class _Files:
     def _matrix(self, path: str, counts: bool) -> Matrix:
         matrix, self.used[file_source(path, counts)] = self._open(path, counts)
         return matrix
+
+    def _features(self, path: str) -> Features:
+        features = self._open_features(self._folder / path)
+        self.used[file_source(path)] = features.checksum
+        return features
 
     def _log(self, log: Any, **settings: Any) -> Problem:
         if isinstance(path := log, str):
@@ -116,12 +140,19 @@ def read_grid(
 
     variants, files = list(expansion), _Files(source.folder, replay)
     grid = Grid(source, {}, reader.axes, {}, count, seed, checkpoints, {}, redone)
-    for place, settings in _problem_points(problem):
+    points = []
+    for place, settings in _problem_points(problem, reader.feature_keys):
         if reader.crowd_follows_arms:
             settings["evaluators"] = settings["arms"]
-        with source.at("problem", *(name for name in ("matrix", "votes") if name in settings)):
+        with source.at("problem", *(name for name in _FILE_KEYS if name in settings)):
             budget = settings.pop(BUDGET.name) if BUDGET.name in top else None
             built = with_budget(settings.get("problem") or files.build(settings), budget)
+        points.append((place, settings, built, files.used))
+    # All points share the default gap, so that their regrets can stand in one table.
+    if None in rest["gap"].values():
+        gap = default_gap(Instances(one for _, _, built, _ in points for one in members(built)))
+        rest["gap"] = {gap: gap}
+    for place, settings, built, used in points:
         with source.at("policies"):
             fitted = [(chosen, fitted_to(built, policy)) for chosen, policy in variants]
         with source.at("metrics"):
@@ -130,7 +161,7 @@ def read_grid(
         problem_key, sizes_in_force = digest(encoded), _in_force(members(built)[0], settings)
         grid.problems[problem_key], grid.about[problem_key] = encoded, str(built)
         code = {} if "problem" in settings else sources_of(built)
-        sources = {owner: one.full for owner, one in code.items()} | files.used
+        sources = {owner: one.full for owner, one in code.items()} | used
         stream = numpy_stream(built)
         for point in combinations(rest):
             with source.at("gap"):
@@ -141,7 +172,7 @@ def read_grid(
                     grid.jobs[Job(experiment, policy)] = Entry(
                         key="",
                         engine_version=ENGINE_VERSION,
-                        values=place | point | {"gap": gap} | chosen,
+                        values=place | point | chosen,
                         sizes=sizes_in_force,
                         problem=problem_key,
                         numpy_stream=stream,
@@ -157,13 +188,15 @@ def read_grid(
     return grid
 
 
-def _problem_points(table: dict[str, dict[Any, Any]]) -> Iterator[tuple[dict[str, Any], ...]]:
+def _problem_points(
+    table: dict[str, dict[Any, Any]], feature_keys: set[str]
+) -> Iterator[tuple[dict[str, Any], ...]]:
     """Yield each point's axis values and its settings, less those that do not apply there."""
     seen = set()
     for place in combinations(table):
         settings = {name: table[name][key] for name, key in place.items()}
         voter, own = settings.get("voter"), own_settings(settings.get("kind"))
-        for name in [name for name in place if name not in PROBLEM_KEYS and name not in own]:
+        for name in [name for name in place if name not in {*PROBLEM_KEYS, *feature_keys, *own}]:
             value, option = settings.pop(name), name.removeprefix("voter.")
             if voter and option in voter.options:
                 voter = settings["voter"] = as_voter(voter, **{option: value})
@@ -171,7 +204,8 @@ def _problem_points(table: dict[str, dict[Any, Any]]) -> Iterator[tuple[dict[str
                 del place[name]
         if len(table.get("kind", ())) > 1:
             for name, kinds in _ONLY_FOR.items():
-                if name in place and name not in own and settings["kind"] not in kinds:
+                applies = settings["kind"] in kinds and settings["kind"] not in PROBLEMS
+                if name in settings and name not in own and not applies:
                     del place[name], settings[name]
         if (text := repr(place)) not in seen:
             seen.add(text)
@@ -186,6 +220,10 @@ def _in_force(problem: Problem, settings: Mapping[str, Any]) -> dict[str, Any]:
     if voter := settings.get("voter"):
         found |= {f"voter.{name}": value for name, value in voter.options.items()}
         found |= {name: value for name, value in voter.options.items() if name not in PROBLEM_KEYS}
+    if has_features(settings):
+        first = samples_of(problem)[0]
+        found |= {"kind": "linear", "dimension": first.dimension, "fresh": first.fresh}
+        found["feature_range"] = first.feature_range
     if own := own_settings(settings.get("kind")):
         found |= with_defaults(parse_options(settings["kind"])[1], own)
     return found

@@ -8,13 +8,16 @@ import pyarrow as pa
 from fastduel.display.tables import format_table
 from fastduel.engine.compiling import compile_loops
 from fastduel.engine.executor import working_bytes
-from fastduel.engine.timing import estimate_seconds
+from fastduel.engine.experiment import Task
+from fastduel.engine.timing import estimate_seconds, is_quadratic
+from fastduel.problems.stored import features_in
 from fastduel.storage.parts import Inventory, take_inventory
 from fastduel.sweeps.folder import outstanding
 from fastduel.sweeps.grid import Grid
 from fastduel.sweeps.merging import merge
 
 _PROCESS_BYTES, _STORED_BYTES_PER_ROW, _STORED_BYTES_PER_SERIES = 350e6, 28, 2500
+_COPIES_OF_FEATURES = 3  # those played, and those of the results, as they are read and checked
 
 
 class SweepPlan:
@@ -28,6 +31,8 @@ class SweepPlan:
         What is left to compute.
     memory_bytes, disk_bytes
         Estimates.
+    notes
+        Sentences on what would make it slow, with the cure.
 
     Examples
     --------
@@ -48,6 +53,10 @@ class SweepPlan:
         self.memory_bytes = _PROCESS_BYTES + workers * working_bytes(list(grid.jobs))
         stored = sum(len(job.experiment.checkpoints) * len(gap) for job, gap in work)
         self.disk_bytes = stored * _STORED_BYTES_PER_ROW + len(work) * _STORED_BYTES_PER_SERIES
+        pools = [one.values.nbytes for one in features_in(grid.problems.values()).values()]
+        self.memory_bytes += _COPIES_OF_FEATURES * sum(pools)
+        self.disk_bytes += sum(pools)
+        self.notes = _notes(work)
         labels = ", ".join(map(repr, dict.fromkeys(job.policy.label for job in grid.jobs)))
         self._about = f"{grid.replicates:,} replicates of {labels}"
 
@@ -63,7 +72,19 @@ class SweepPlan:
             f"To compute: {self.runs:,} runs, {self.rounds:,} rounds.\n"
             f"Rough estimates: time {_duration(self.seconds)} on {self._workers} workers; "
             f"memory {self.memory_bytes / 1e6:,.0f} MB; disk {self.disk_bytes / 1e6:,.1f} MB."
+            + "".join(f"\n{note}" for note in self.notes)
         )
+
+
+def _notes(work: list[Task]) -> list[str]:
+    labels = dict.fromkeys(repr(job.policy.label) for job, _ in work if is_quadratic(job))
+    if not labels:
+        return []
+    return [
+        f"The time of {', '.join(labels)} is quadratic in the horizon: with update=exact and "
+        "features that change, each round fits all earlier votes again. To make it linear, add "
+        "refit_growth=0.05, or use update=online."
+    ]
 
 
 def _duration(seconds: float) -> str:

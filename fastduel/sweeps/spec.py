@@ -13,9 +13,9 @@ from fastduel.engine.metrics import DEFAULT_METRICS
 from fastduel.engine.settings import RUN_SETTINGS
 from fastduel.policies.catalogue import built_in_options
 from fastduel.policies.policy import Policy
-from fastduel.problems.building import own_settings
+from fastduel.problems.building import is_linear, own_settings
 from fastduel.problems.problem import AnyProblem
-from fastduel.problems.settings import SETTINGS
+from fastduel.problems.settings import COMMON_SETTINGS, FEATURE_SETTINGS, SETTINGS
 from fastduel.storage.keys import PROBLEM, axis_value
 from fastduel.support.checks import MAX_HORIZON, InputError, one_of, shown
 from fastduel.support.settings import Setting, whole_number
@@ -36,7 +36,9 @@ RESERVED = (*TOP_KEYS, *KEY_COLUMNS, *DEFAULT_METRICS, "series")  # which no opt
 def _is_axis(setting: Setting, given: Any) -> bool:
     if not isinstance(given, list | tuple | range | np.ndarray) or getattr(given, "ndim", 1) == 0:
         return False
-    if setting.name in ("matrix", "tastes"):  # a row of numbers belongs to one table
+    if setting.name == "features" and getattr(given, "ndim", 1) > 1:
+        return False
+    if setting.name in ("matrix", "tastes", "features"):  # a row of numbers belongs to one table
         return not any(isinstance(row, Iterable) and _is_numbers(row) for row in given)
     return not (setting.list_is_value and _is_numbers(given))
 
@@ -49,6 +51,7 @@ class SpecReader:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.axes: list[str] = []
+        self.feature_keys: set[str] = set()  # the names that are settings of arms with features
         self.tables = {name: self._flat(name) for name in ("problem", "options")}
         self.tables[""] = dict(source.data)
         evaluators = self.tables["problem"].get("evaluators")
@@ -95,7 +98,8 @@ class SpecReader:
         with self.source.at(*filter(None, (table, name))):
             check_size(len(listed), [f"{name} {len(listed):,}"])
             for item in listed:
-                value = setting(item) if table == "options" else setting.check(name, item)
+                may_be_unset = table == "options" or (name == "gap" and not is_axis)
+                value = setting(item) if may_be_unset else setting.check(name, item)
                 key = axis_value(name, value)
                 key = "none" if key is None else key
                 if key in values:
@@ -116,19 +120,27 @@ class SpecReader:
             self.axes.append("problem")
             with self.source.at("problem"):
                 return {"problem": {str(name): PROBLEM(one) for name, one in given.items()}}
-        table, options, valid = self.tables["problem"], self.tables["options"], dict(SETTINGS)
+        table, options, valid = self.tables["problem"], self.tables["options"], {**COMMON_SETTINGS}
         with self.source.at("problem", "voter"):
             for voter in filter(None, map(SETTINGS["voter"], _listed(table.get("voter")))):
                 for option in voter.code.begin.options:
                     valid = {option.name: option, f"voter.{option.name}": option} | valid
         for name in list(options):  # a voter's option may stand with the policies' too
-            if name in valid.keys() - SETTINGS and not any(name in one.options for one in policies):
+            if name in valid.keys() - COMMON_SETTINGS and not any(
+                name in p.options for p in policies
+            ):
                 if name in table:
                     raise InputError(f"{name} is under both problem and options; keep one")
                 table[name] = options.pop(name)
-        for kind in _listed(table.get("kind")):
-            with self.source.at("problem", "kind"):
-                valid |= own_settings(SETTINGS["kind"](kind))
+        own: dict[str, Setting] = {}
+        with self.source.at("problem", "kind"):
+            kinds = [SETTINGS["kind"](kind) for kind in _listed(table.get("kind"))]
+            for kind in kinds:
+                own |= own_settings(kind)
+        self.feature_keys = set(FEATURE_SETTINGS)
+        if not any(map(is_linear, kinds)):
+            self.feature_keys -= {*valid, *own}
+        valid |= {name: one for name, one in SETTINGS.items() if name in self.feature_keys} | own
         found = {}
         for name in self.table("problem", valid):
             if name in (*RESERVED, "estimator"):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
@@ -114,6 +115,16 @@ def test_a_dask_sweep_that_loses_a_worker_ends_with_the_same_rows(unbroken, clus
         assert sweep.poll() is None
         assert sweep.wait(120) == 0
     assert_whole(out, wanted)
+
+
+def test_a_dask_worker_is_sent_the_pool(cluster, tmp_path):
+    address, start_worker = cluster
+    start_worker()
+    pool = np.random.default_rng(0).normal(size=(40_000, 10, 4))  # Dask would warn of its size
+    problem = {"features": pool, "reliability": ["0.9", "0.7"]}
+    spec = {"policies": ["uniform"], "horizon": 50, "replicates": 3, "problem": problem}
+    there = fd.sweep(spec, tmp_path / "there", scheduler=address)
+    assert rows(there) == rows(fd.sweep(spec, tmp_path / "here"))
 
 
 def test_a_dask_worker_with_another_engine_is_refused(unbroken, cluster, tmp_path):

@@ -6,6 +6,7 @@ So an arm's utility has the variance 1, in whatever units. docs/contexts.md has 
 """
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -28,7 +29,7 @@ from fastduel.estimators.estimates import (
     reset_estimator,
     see_features,
 )
-from fastduel.estimators.fading import HALF_LIFE, fade, fade_counts
+from fastduel.estimators.fading import HALF_LIFE, VANISHED, fade, fade_counts, fading_for
 from fastduel.estimators.linear.duels import (
     Duels,
     NormalEquations,
@@ -266,7 +267,12 @@ def _publish(estimator: Weighted) -> None:
 
 def _nanoseconds(sizes: Sizes, options: Mapping[str, Any], votes: float) -> float:
     refits, dimension = count_refits(votes, sizes.dimension), sizes.dimension
-    cells = min(most_cells(sizes, sizes.evaluators), votes / 5)
+    cells = votes / 5
+    if half_life := options["half_life"]:  # each fading refits the votes that have not vanished
+        refits += votes / fading_for(half_life).period
+        cells = min(votes, half_life * -math.log2(VANISHED))
+        cells *= 1 - cells / (2 * votes)
+    cells = min(cells, most_cells(sizes, sizes.evaluators))
     each = dimension**3 / 8 + cells * (25 + 0.2 * dimension * padded(dimension))
     return (
         projecting_nanoseconds(sizes) + refits * (each + 50 * min(sizes.evaluators, votes)) / votes
