@@ -6,10 +6,12 @@ import pytest
 import fastduel as fd
 from benchmarks import plain
 from benchmarks.conftest import instance
-from fastduel.policies.catalogue import POLICIES
+from fastduel.policies.catalogue import BUILT_IN
+
+WITHOUT_FEATURES = [name for name in BUILT_IN if not fd.Policy(name).estimator_code.needs_features]
 
 
-@pytest.mark.parametrize("policy", list(POLICIES))
+@pytest.mark.parametrize("policy", WITHOUT_FEATURES)
 def test_policy(simulated, sized, policy):
     simulated(instance(), policy, sized(10_000, 50), sized(50, 1))
 
@@ -72,7 +74,7 @@ def test_long(simulated, sized, policy, horizon):
     simulated(problem, policy, sized(horizon, 100), sized(20, 1), repeats=2)
 
 
-@pytest.mark.parametrize("policy", list(POLICIES))
+@pytest.mark.parametrize("policy", WITHOUT_FEATURES)
 def test_large(simulated, sized, policy):
     simulated(instance(sized(100, 4), sized(1000, 4)), policy, sized(10_000, 20), 1, repeats=1)
 

@@ -11,8 +11,8 @@ from fastduel.sweeps.plan import SweepPlan
 _GROUPS = {
     "Running": "simulate sweep plan_sweep SweepPlan trace load join Policy InputError",
     "Results": "Results format_table",
-    "Problems": "BradleyTerry Intransitive Mallows Instance Instances Submatrix Generated Phases "
-    "Beta Mixture Arrivals read_matrix Matrix",
+    "Problems": "BradleyTerry Intransitive Mallows Linear Instance Instances Submatrix Generated "
+    "Phases Beta Mixture Arrivals read_matrix Matrix",
     "Votes": "read_votes Votes fit Fit VotePlan Replay",
     "Agent": "Agent Leaderboard",
     "Paper": "reproduce Reproduction table1_instance estimate_preferences estimate_reliability "

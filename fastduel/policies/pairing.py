@@ -69,7 +69,7 @@ class Pairing:
             reason = "its rule keeps counts of its own or drops arms for good, so it cannot forget"
         return (
             f"option 'half_life' does not apply to policy {self.name!r}: {reason}. "
-            f"Use a policy such as 'dts:half_life=1000' or 'bs-ts:half_life=1000'."
+            f"Use a policy such as 'dts', 'bs-ts' or 'bs-lin', as in 'dts:half_life=1000'."
         )
 
     def _all_options(self) -> dict[str, Setting]:

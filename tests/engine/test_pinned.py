@@ -11,9 +11,9 @@ from numpy.testing import assert_allclose
 
 import fastduel as fd
 from fastduel.kernels.jit import JIT_ENABLED, cpu_target
-from fastduel.policies.catalogue import POLICIES
 from tests.helpers.logs import LOG
 from tests.helpers.paths import STORED
+from tests.helpers.policies import NEED_FEATURES, NEED_NO_FEATURES
 from tests.helpers.problems import CYCLE
 
 FILE = STORED / f"pinned-{fd.ENGINE_VERSION}.json"
@@ -42,10 +42,15 @@ WORLDS = {
     "batches": lambda: fd.BradleyTerry(4, 3, delay="batch(20)"),
     "budget": lambda: fd.BradleyTerry(4, cost=[1, 2, 5], delay=9, budget=150),
     "drift": lambda: fd.BradleyTerry(4, 3, drift=0.2),
+    "fresh features": lambda: fd.Linear(5, 3, evaluators=4),
+    "fixed features": lambda: fd.Linear(5, 3, fresh=False),
+    "pool": lambda: fd.Linear(features=np.sin(np.arange(60.0) ** 2).reshape(5, 4, 3), delay=3),
 }
 CASES = [
     *(("bs-k", world) for world in WORLDS),
-    *((policy, "default") for policy in (*POLICIES, *OPTIONS)),
+    *((policy, "default") for policy in (*NEED_NO_FEATURES, *OPTIONS)),
+    *((policy, "fresh features") for policy in (*NEED_FEATURES, "maxpair-ucb:update=exact")),
+    *(("bs-lin", world) for world in ("fixed features", "pool")),
     *((policy, problem) for problem in PROBLEMS for policy in ("bs-k", "bs-ts")),
 ]
 

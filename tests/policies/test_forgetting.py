@@ -10,13 +10,13 @@ from fastduel import plugin
 from fastduel.estimators import terms, unknown
 from fastduel.estimators.fading import fading_for
 from fastduel.kernels.pairs import as_matrix
-from fastduel.policies.catalogue import BUILT_IN
 from fastduel.problems.instance import instance_of
 from tests.helpers import naive, naive_fading
+from tests.helpers.policies import NEED_NO_FEATURES
 from tests.helpers.problems import WILD
 from tests.helpers.rounds import rounds_of
 
-FORGETFUL = [name for name in BUILT_IN if "half_life" in fd.Policy(name).options]
+FORGETFUL = [name for name in NEED_NO_FEATURES if "half_life" in fd.Policy(name).options]
 each_policy = pytest.mark.parametrize("name", FORGETFUL)
 CLOSE = {"rtol": 1e-7, "atol": 1e-7}
 ETA = [0.9, 0.55, 0.1, 0.8, 1.0, 0.62]
@@ -212,7 +212,7 @@ def test_it_finds_the_new_winner_after_a_change(name):
     assert results.summary()["recommended_is_best"][0].as_py() > 0.75
 
 
-@pytest.mark.parametrize("name", sorted(BUILT_IN.keys() - FORGETFUL))
+@pytest.mark.parametrize("name", sorted({*NEED_NO_FEATURES} - {*FORGETFUL}))
 def test_a_rule_with_a_memory_of_its_own_refuses_it(name):
     with pytest.raises(ValueError, match="keeps counts of its own or drops arms for good"):
         fd.Policy(name, half_life=100)

@@ -9,9 +9,9 @@ import fastduel as fd
 from fastduel import plugin
 from fastduel.estimators.fading import fading_for
 from tests.helpers import naive_linear as naive
+from tests.helpers.policies import NEED_FEATURES
 from tests.helpers.rounds import rounds_of
 
-LINEAR = ("maxinp", "maxpair-ucb", "colstim", "rcdb", "bs-lin", "bs-lin-k")
 ETA = [1.0, 0.9, 0.5, 0.1]
 WORLDS = {
     "fresh": fd.Linear(4, 3, reliability=ETA, tie_rate=0.1),
@@ -159,7 +159,7 @@ AWKWARD = {
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
-@pytest.mark.parametrize("policy", [*LINEAR, "maxpair-ucb:update=exact,ridge=1e-12"])
+@pytest.mark.parametrize("policy", [*NEED_FEATURES, "maxpair-ucb:update=exact,ridge=1e-12"])
 def test_awkward_features_give_finite_results(policy, kind):
     pool = AWKWARD[kind](np.random.default_rng(0).normal(size=(5, 4, 2)))
     problems = fd.Instances([fd.Linear(features=pool), fd.Linear(features=pool[0], reliability=1)])
