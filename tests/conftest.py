@@ -15,6 +15,7 @@ from fastduel.problems.voters import VOTERS
 QUICK_POLICIES = {
     *("uniform", "ucb", "bs-k", "bs-k-pooled", "bs-un", "bs-un-pooled", "bs-ts", "bs-find"),
     *("rucb", "rcs", "rmed1", "dts", "dts-b", "mbtw", "knockout", "active-ranking"),
+    *("bs-lin", "maxpair-ucb"),
 }
 
 

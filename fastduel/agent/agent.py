@@ -49,6 +49,8 @@ class Agent(Readings):
     cost
         The price of asking each evaluator, for `ask`, in the same form as `reliability`. It is 1 by
         default.
+    dimension
+        The number of features that each arm has. `select` and `observe` then need `features=`.
 
     Examples
     --------
@@ -68,8 +70,11 @@ class Agent(Readings):
         trusted: Iterable[Key] | Key | None = None,
         distinct: bool = False,
         cost: ArrayLike | Mapping[Key, float] | None = None,
+        dimension: int | None = None,
     ) -> None:
-        history = History(policy, arms, evaluators, seed, reliability, trusted, distinct, cost)
+        history = History(
+            policy, arms, evaluators, seed, reliability, trusted, distinct, cost, dimension
+        )
         self._live = LiveState(history, max(1, len(history.evaluators)))
 
     @classmethod
@@ -94,8 +99,13 @@ class Agent(Readings):
         >>> fd.Agent.from_votes(votes, "dts").round
         601
         """
-        log = as_votes(votes)
         policy = with_trusted(policy, options.pop("trusted", None))
+        if options.get("dimension") is not None or policy.estimator_code.needs_features:
+            raise InputError(
+                "a log of votes has no features; build an Agent with dimension=, and give each "
+                "vote to observe with its features="
+            )
+        log = as_votes(votes)
         policy = policy.fitted_to_crowd(len(log.evaluators), log.evaluators)
         agent = cls(policy, log.arms, log.evaluators, **options)
         history = agent._live.history
@@ -106,13 +116,15 @@ class Agent(Readings):
             agent.observe(*vote)
         return agent
 
-    def ask(self, among: Iterable[Key] | None = None) -> Any:
+    def ask(self, among: Iterable[Key] | None = None, *, features: ArrayLike | None = None) -> Any:
         """Choose the evaluator to ask next, by the policy's option `ask`.
 
         Parameters
         ----------
         among
             The evaluators who are available. By default, all that it knows.
+        features
+            The K×d set for your own rule's `ask` to read. By default it is the latest.
 
         Returns
         -------
@@ -127,6 +139,8 @@ class Agent(Readings):
         if among is not None and not _is_list(among):
             raise InputError(f"among must be a list of evaluators, not {shown(among)}")
         with live.lock:
+            is_read = features is not None or history.policy.way_to_ask == "own"
+            showing = history.features_to_read(features) if is_read else None
             if among is None:
                 offered = set(range(len(history.evaluators)))
             else:
@@ -139,6 +153,8 @@ class Agent(Readings):
             if not offered:
                 raise InputError("there is no evaluator to ask; name some, as in among=['ann']")
             live.begin_round(history.round)
+            if showing is not None:
+                live.stepper.look_at(showing)
             place = live.stepper.ask(sorted(offered), history.round)
             name = history.evaluators.names[place]
             return place if name is None else name
@@ -150,6 +166,7 @@ class Agent(Readings):
         among: Iterable[Key] | None = None,
         distinct: bool | None = None,
         fresh: bool = False,
+        features: ArrayLike | None = None,
     ) -> tuple[Any, Any]:
         """Choose two arms to show this evaluator, in random order. Equal arms need no vote.
 
@@ -163,6 +180,8 @@ class Agent(Readings):
             In place of the agent's own setting.
         fresh
             Give two different arms that this evaluator has not compared, while there are any.
+        features
+            For an agent with a `dimension`: a K×d array, with a row for each of `arms`.
 
         Returns
         -------
@@ -178,17 +197,32 @@ class Agent(Readings):
         fresh = flag("fresh", fresh)
         live.grow_for(evaluator)
         with live.lock:
+            showing = None
+            if history.sets or features is not None:
+                showing = history.checked_features(features)
             menu = live.stepper.menu(distinct, None if among is None else _offered(among, history))
             place = live.place_for(evaluator)
             live.begin_round(history.round)
+            if showing is not None:
+                live.stepper.look_at(showing, with_pairs=fresh)  # a fresh pair may go by merit
             chooser = choose_fresh if fresh else choose
             first, second = chooser(history, live.stepper, menu, place).as_shown()
+            if history.sets:
+                history.sets.last_selected = live.stepper.showing
             history.handed_out += 1
             if place == len(history.evaluators):
                 history.enrol(evaluator)
             return history.returned(first), history.returned(second)
 
-    def observe(self, evaluator: Key, first: Key, second: Key, outcome: float | None) -> None:
+    def observe(
+        self,
+        evaluator: Key,
+        first: Key,
+        second: Key,
+        outcome: float | None,
+        *,
+        features: ArrayLike | None = None,
+    ) -> None:
         """Take a vote. It may be on any pair, and come late, out of order or unasked.
 
         Parameters
@@ -199,6 +233,9 @@ class Agent(Readings):
             The arms.
         outcome
             1 if `first` won, 0 if `second` won, and 0.5 for a tie.
+        features
+            For an agent with a `dimension`: the array that the arms had for this vote, as given to
+            `select`. It needs no rows for arms that were added since.
 
         Examples
         --------
@@ -210,9 +247,12 @@ class Agent(Readings):
         with live.lock:
             one, other = history.arms.place(first), history.arms.place(second)
             _check_outcome(outcome, may_be_missing=one == other)
+            showing = None
+            if history.sets or features is not None:
+                showing = history.checked_features(features, voted_arm=max(one, other))
             place = live.place_for(evaluator)
             if one != other:
-                live.observe(place, one, other, float(outcome))  # type: ignore[arg-type]
+                live.observe(place, one, other, float(outcome), showing)  # type: ignore[arg-type]
             if place == len(history.evaluators):
                 history.enrol(evaluator)
 
@@ -234,7 +274,7 @@ class Agent(Readings):
         >>> agent.undo("staff")
         ('alpha', 'beta', 1.0)
         """
-        _, first, second, outcome = self._live.undo(evaluator)
+        _, first, second, outcome, *_ = self._live.undo(evaluator)
         return self._live.history.returned(first), self._live.history.returned(second), outcome
 
     def retire(self, arm: Key) -> None:

@@ -7,16 +7,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastduel.agent.features import FeatureSets
 from fastduel.agent.selection_log import SelectionLog
 from fastduel.agent.unanswered import Unanswered
-from fastduel.agent.vote_log import VoteLog
+from fastduel.agent.vote_log import VoteLog, VoteLogWithFeatures
 from fastduel.engine.settings import SEED
 from fastduel.estimators.fading import fading_for
 from fastduel.estimators.options import TRUSTED
 from fastduel.policies.policy import Policy, as_policy
 from fastduel.problems.crowds import as_crowd
 from fastduel.storage.agent_file import Arrays
-from fastduel.support.checks import MAX_ARMS, MAX_EVALUATORS, InputError, flag, number, shown
+from fastduel.support.arrays import Floats
+from fastduel.support.checks import (
+    MAX_ARMS,
+    MAX_DIMENSION,
+    MAX_EVALUATORS,
+    InputError,
+    flag,
+    number,
+    shown,
+    whole,
+)
 from fastduel.support.roster import Roster
 
 Key = int | str  # an index or a name
@@ -50,6 +61,7 @@ class History:
         trusted: Any,
         distinct: bool,
         cost: Any,
+        dimension: int | None,
     ) -> None:
         self.arms = Roster("arm", arms, 2, MAX_ARMS)
         self.evaluators = Roster("evaluator", evaluators, 0, MAX_EVALUATORS)
@@ -63,7 +75,15 @@ class History:
             raise InputError(f"{self.policy.name} must be told each reliability=[...]")
         self.reliability = self._by_evaluator("reliability", reliability, 1)
         self.cost = self._by_evaluator("cost", cost, 1e12)
-        self.votes = VoteLog()
+        self.sets: FeatureSets | None = None
+        if dimension is not None:
+            self.sets = FeatureSets(whole("dimension", dimension, 1, MAX_DIMENSION), len(self.arms))
+        elif self.policy.estimator_code.needs_features:
+            raise InputError(
+                f"policy {self.policy.label!r} needs arms with features; give the agent "
+                "dimension=, the number that each arm has"
+            )
+        self.votes = VoteLogWithFeatures() if self.sets else VoteLog()
         self.fadings = array("q")  # for each fading of the counts, the votes heard before it
         self.handed_out = 0  # pairs
         self.unanswered = Unanswered()
@@ -78,10 +98,39 @@ class History:
         """Return an arm as callers get it: by name, if the arms were given so."""
         return self.arms.names[arm] if self.returns_names else arm
 
+    def checked_features(self, given: Any, voted_arm: int | None = None) -> Floats:
+        """Return a copy of a caller's features. Those of a vote must reach its later arm."""
+        if not self.sets:
+            raise InputError("this agent takes no features; build it with dimension=, or omit them")
+        features = self.sets.checked(given, len(self.arms), may_be_older=voted_arm is not None)
+        if voted_arm is not None and voted_arm >= len(features):
+            raise InputError(
+                f"features has {len(features)} rows, so none for arm "
+                f"{shown(self.returned(voted_arm))}; give one for each of the {len(self.arms)} arms"
+            )
+        return features
+
+    def features_to_read(self, given: Any) -> Floats | None:
+        """Return those given, or else the last `select`'s or vote's if the policy reads any."""
+        if given is not None:
+            return self.checked_features(given)
+        source, sets = self.policy.rule.source, self.sets
+        rule_reads = source and "feature" in source.names
+        if not sets or not (self.policy.estimator_code.needs_features or rule_reads):
+            return None
+        if len(sets.last_selected) == len(self.arms):
+            return sets.last_selected
+        if len(self.votes) and (span := self.votes[-1][-1]).arms == len(self.arms):
+            return sets.at(*span)
+        raise InputError(
+            f"this depends on the arms' features, and no call has yet given those of all "
+            f"{len(self.arms)} arms; pass features= to leaderboard or ask, or call select first"
+        )
+
     def note_change_of_arms(self) -> None:
         """Start a new question. What the rule asked about the earlier arms cannot be replayed."""
         self.arms_changed_at = len(self.votes)
-        self.selections = SelectionLog(len(self.arms) - len(self.retired))
+        self.selections = SelectionLog(len(self.arms) - len(self.retired), bool(self.sets))
         self.checkpoints: list[Checkpoint] = []
 
     def retire(self, arm: int) -> None:

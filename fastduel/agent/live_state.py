@@ -8,6 +8,7 @@ import math
 import threading
 import warnings
 from collections.abc import Callable, Set
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +32,7 @@ def _with_room_for(evaluator: int, sizes: Sizes) -> Sizes:
 
 
 class LiveState:
-    """Hold `lock` for `history`, `stepper`, `place_for`, `begin_round` or `observe`; no other."""
+    """Hold `lock` for `history`, `stepper`, `place_for`, `begin_round`, `observe` and `read`."""
 
     def __init__(self, history: History, room_for_evaluators: int) -> None:
         self.history, self.lock = history, threading.RLock()
@@ -39,7 +40,12 @@ class LiveState:
         self._revising = threading.Lock()  # taken first, by every change but growth
         votes = max(_FIRST_CAPACITY, 2 * len(history.votes))
         sizes = Sizes(
-            len(history.arms), room_for_evaluators, votes, growing=True, seed=history.seed
+            len(history.arms),
+            room_for_evaluators,
+            votes,
+            growing=True,
+            seed=history.seed,
+            dimension=history.sets.dimension if history.sets else 0,
         )
         self._switch_to(self._counted(sizes), None)
         self.stepper.compile_the_rest()
@@ -65,13 +71,22 @@ class LiveState:
             stepper.fade()
             history.fadings.append(len(history.votes))
 
-    def observe(self, evaluator: int, first: int, second: int, outcome: float) -> None:
+    def observe(
+        self, evaluator: int, first: int, second: int, outcome: float, features: Floats | None
+    ) -> None:
         history = self.history
+        span = history.sets.keep(features) if history.sets and features is not None else None
         self._keep_checkpoint()
         self.begin_round(len(history.votes) + 1)
-        self.stepper.observe(evaluator, first, second, outcome)
-        history.votes.append(evaluator, first, second, outcome)
+        self.stepper.observe(evaluator, first, second, outcome, span)
+        history.votes.append(evaluator, first, second, outcome, span)
         history.unanswered.discard(evaluator, first, second)
+
+    def read(self, given: Any = None) -> Stepper:
+        """Return the stepper, with estimates for these features or for the latest."""
+        if (features := self.history.features_to_read(given)) is not None:
+            self.stepper.look_at(features, with_pairs=True)
+        return self.stepper
 
     def _keep_checkpoint(self) -> None:
         """Copy the memory now and then, so that undoing a recent vote need not replay them all."""
@@ -142,7 +157,7 @@ class LiveState:
                 with self._rebuilding:
                     self._rebuild(lambda sizes: sizes, lambda: history.retire(arm), {arm})
 
-    def undo(self, evaluator: Key) -> tuple[int, int, int, float]:
+    def undo(self, evaluator: Key) -> tuple[Any, ...]:
         """Take back their last vote as of now, even if they vote again while this call waits."""
         history = self.history
         with self.lock:
@@ -198,7 +213,7 @@ class LiveState:
             before, votes, fadings = self.stepper, history.votes.copy(), history.fadings[:]
             sizes = resize(before.sizes)
             reliabilities, retired = self._reliabilities(sizes), history.retired | retiring
-        stepper = Stepper(history.policy, sizes, reliabilities, votes.rows(), fadings, retired)
+        stepper = Stepper(history, sizes, reliabilities, votes.rows(), fadings, retired)
         with self.lock:
             if self.stepper is before:
                 later = history.votes.copy(start=len(votes))
@@ -212,7 +227,7 @@ class LiveState:
     def _counted(self, sizes: Sizes, retiring: Set[int] = frozenset()) -> Stepper:
         history, reliabilities = self.history, self._reliabilities(sizes)
         votes, retired = history.votes.rows(), history.retired | retiring
-        return Stepper(history.policy, sizes, reliabilities, votes, history.fadings, retired)
+        return Stepper(history, sizes, reliabilities, votes, history.fadings, retired)
 
     def _reliabilities(self, sizes: Sizes) -> Floats:
         values = np.full(sizes.evaluators, _UNKNOWN_RELIABILITY)

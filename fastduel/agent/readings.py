@@ -1,8 +1,11 @@
 """What can be read from an agent without changing it."""
 
+from __future__ import annotations  # so that help() does not spell out ArrayLike
+
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastduel.agent.leaderboard import Leaderboard, build_leaderboard
 from fastduel.agent.live_state import LiveState
@@ -12,6 +15,7 @@ from fastduel.estimators.estimates import preference_matrix, radius_matrix, reli
 from fastduel.policies.policy import Policy
 from fastduel.readers.votes.log import Votes
 from fastduel.support.arrays import Floats
+from fastduel.support.checks import InputError
 
 
 class Readings:
@@ -58,9 +62,9 @@ class Readings:
 
     @property
     def preferences(self) -> Floats:
-        """The K×K estimated chances that one arm beats another."""
+        """The K×K estimated chances that one arm beats another. Features are the latest ones."""
         with self._live.lock:
-            return preference_matrix(self._state.estimates)
+            return preference_matrix(self._live.read().estimates)
 
     @property
     def reliability(self) -> Floats:
@@ -70,12 +74,29 @@ class Readings:
 
     @property
     def radius(self) -> Floats:
-        """The confidence radius of p̂ in the current round, K×K."""
+        """The confidence radius of p̂ in the current round, K×K. Features are the latest ones."""
         with self._live.lock:
-            return radius_matrix(self._state.estimates, self.round)
+            return radius_matrix(self._live.read().estimates, self.round)
 
-    def leaderboard(self) -> Leaderboard:
+    @property
+    def theta(self) -> Floats:
+        """θ̂, the estimated weight of each feature. An arm's utility is `features[arm] @ theta`."""
+        with self._live.lock:
+            estimates = self._state.estimates
+            if not estimates.context.theta.size:
+                raise InputError(
+                    f"{self.policy.name} estimates no theta; use a policy such as bs-lin"
+                )
+            return estimates.context.theta[: estimates.dimension].copy()
+
+    def leaderboard(self, features: ArrayLike | None = None) -> Leaderboard:
         """Rank the arms with their uncertainty, and list the evaluators. It changes no state.
+
+        Parameters
+        ----------
+        features
+            For an agent with a `dimension`: the K×d set to rank by. By default it is the latest,
+            which is that of the last `select`, or else of the last vote.
 
         Returns
         -------
@@ -86,11 +107,11 @@ class Readings:
         >>> len(agent.leaderboard().arms)
         3
         """
-        return build_leaderboard(self._live)
+        return build_leaderboard(self._live, features)
 
     @property
     def votes(self) -> Votes:
-        """The votes that it has observed, as a log that `fit` takes."""
+        """The votes that it has observed, as a log that `fit` takes. It has no features."""
         with self._live.lock:
             log, labels = self._live.history.votes.copy(), (self.arms, self.evaluators)
         arms, evaluators = (tuple(encodable(str(name)) for name in names) for names in labels)

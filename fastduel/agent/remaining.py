@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from fastduel.estimators.estimates import ALL_PAIRS, Estimates, new_estimates
+from fastduel.estimators.linear.intervals import UtilityDraws
+from fastduel.estimators.linear.weighted import Weighted
 from fastduel.estimators.scoring.posterior import Posterior, arm_intervals, new_posterior, rank
 from fastduel.estimators.scoring.state import Scores
 from fastduel.kernels.jit import Kernel
@@ -15,6 +17,7 @@ from fastduel.support.arrays import Floats, buffer
 from fastduel.support.sizes import Sizes
 
 _BY_PAIR = ("margin", "width", "evidence", "votes")
+_BY_ARM = ("features", "utilities", "whitened")
 
 
 @Kernel
@@ -35,9 +38,13 @@ class Remaining:
         self._places = {arm: place for place, arm in enumerate(arms)}
         high, low = (np.take(arms, places) for places in np.tril_indices(len(arms), -1))
         self._pairs = high * (high - 1) // 2 + low
-        own = new_estimates(sizes, whole.whole_counts)
+        own = new_estimates(sizes, whole.whole_counts, is_linear=bool(whole.context.theta.size))
+        own = own._replace(context=own.context._replace(theta=whole.context.theta))
         self.estimates: Estimates = own._replace(weight=whole.weight, cost=whole.cost)
         own.width[:] = math.inf
+        self.posterior: Any
+        if isinstance(estimator, Weighted):
+            self.posterior = estimator.posterior  # which says nothing of any arm
         if isinstance(estimator, Scores):
             self.posterior = new_posterior(sizes)._replace(
                 evaluators=estimator.posterior.evaluators
@@ -47,8 +54,8 @@ class Remaining:
 
     def follow_vote(self, first: int, second: int, changed: int) -> tuple[int, int] | None:
         """Copy what a vote changed. Return the rule's numbers for its arms, if both remain."""
-        if changed == ALL_PAIRS:
-            self._copy_estimates()
+        if changed == ALL_PAIRS or self.estimates.dimension:
+            self.copy_estimates()
         if first not in self._places or second not in self._places:
             return None
         self._copy_pair(self._places[first], self._places[second])
@@ -64,16 +71,19 @@ class Remaining:
             for i, j in ((one, other), (other, one)):
                 own.raw_wins[:, i, j] = whole.raw_wins[:, self._arms[i], self._arms[j]]
 
-    def _copy_estimates(self) -> None:
+    def copy_estimates(self) -> None:
         whole, own = self._estimator.estimates, self.estimates
         for name in _BY_PAIR:
             getattr(own, name)[: len(self._pairs)] = getattr(whole, name)[self._pairs]
+        for name in _BY_ARM:
+            if (values := getattr(whole.context, name)).size:
+                getattr(own.context, name)[..., : own.arms] = values[..., self._arms]
         if isinstance(self._estimator, Scores):
             self._copy_posterior(self._estimator.posterior)
 
     def copy_all(self) -> None:
         """Copy the raw wins too, which a refit leaves alone."""
-        self._copy_estimates()
+        self.copy_estimates()
         if len(wins := self._estimator.estimates.raw_wins):
             self.estimates.raw_wins[:] = wins[:, self._arms][:, :, self._arms]
 
@@ -100,5 +110,8 @@ class Remaining:
 
     def chance_best(self) -> Callable[[], Floats]:
         """Return the slow work of drawing each one's chance to be best, on a copy."""
+        if isinstance(self._estimator, Weighted):
+            draws = UtilityDraws(self.estimates, self.posterior.crowd[0]["sign_evidence"])
+            return lambda: draws()["chance_best"]
         posterior = copy.deepcopy(self.posterior)
         return lambda: arm_intervals(posterior, len(self._arms))["chance_best"]

@@ -33,7 +33,7 @@ class Replay:
             self._votes, self._selections = start.votes, start.selections
             self.fadings = history.fadings[: start.fadings]
         votes = history.votes.rows()[: self._votes]
-        stepper = Stepper(history.policy, sizes, reliability, votes, self.fadings, history.retired)
+        stepper = Stepper(history, sizes, reliability, votes, self.fadings, history.retired)
         if start:
             stepper.restore(start.memory)
         elif self._sizes:
@@ -57,7 +57,9 @@ class Replay:
                 stepper.fade()
                 self.fadings.append(self._votes)
             elif kind == _SELECTION:
-                menu, evaluator, t, stepper.choices[:] = selections.read(rows[index])
+                menu, evaluator, t, stepper.choices[:], start = selections.read(rows[index])
+                if history.sets and start is not None:
+                    stepper.look_at(history.sets.at(start, len(history.arms)))
                 stepper.choose(menu, evaluator, t)
                 self._selections += 1
             else:

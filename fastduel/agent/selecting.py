@@ -13,7 +13,8 @@ def choose(history: History, stepper: Stepper, menu: Menu, evaluator: int) -> Ch
     """Ask the rule, and keep the request if a replay would need it."""
     if not history.policy.rule.keeps_counts:
         return stepper.choose(menu, evaluator, history.round)
-    selection = Selection(menu, evaluator, history.round, stepper.choices.copy())
+    start = history.sets.keep(stepper.showing).start if history.sets else None
+    selection = Selection(menu, evaluator, history.round, stepper.choices.copy(), start)
     choice = stepper.choose(menu, evaluator, history.round)
     history.selections.append(len(history.votes), selection)
     return choice

@@ -1,7 +1,8 @@
 """A rule with counts of its own credits only the votes that it asked for, so its requests are kept.
 
 Each is a row of whole numbers: the votes heard before it, the evaluator, the round, whether the
-arms had to differ, the random stream, and a bit for each arm on the menu.
+arms had to differ, the random stream, and a bit for each arm on the menu. With features, it ends
+with the row of the table at which they start.
 """
 
 from array import array
@@ -24,23 +25,28 @@ class Selection(NamedTuple):
     evaluator: int
     round: int
     stream: Stream
+    features_start: int | None
 
 
 class SelectionLog:
     """The selections of a rule that plays this many arms, in order."""
 
-    def __init__(self, arms: int, rows: Rows | None = None) -> None:
-        self.arms, self._width = arms, _MENU + (arms + 63) // 64
+    def __init__(self, arms: int, has_features: bool, rows: Rows | None = None) -> None:
+        self.arms, self._has_features = arms, has_features
+        self._menu_words = (arms + 63) // 64
+        self._width = _MENU + self._menu_words + has_features
         self._words = array("Q", b"" if rows is None else rows.tobytes())
 
     def __len__(self) -> int:
         return len(self._words) // self._width
 
     def append(self, heard: int, selection: Selection) -> None:
-        menu, evaluator, t, stream = selection
+        menu, evaluator, t, stream, features_start = selection
         bits = np.packbits(menu.penalty[: self.arms] == 0.0).tobytes()
         self._words.extend((heard, evaluator, t, menu.distinct))
-        self._words.frombytes(stream.tobytes() + bits.ljust(8 * (self._width - _MENU), b"\0"))
+        self._words.frombytes(stream.tobytes() + bits.ljust(8 * self._menu_words, b"\0"))
+        if features_start is not None:
+            self._words.append(features_start)
 
     def rows(self) -> Rows:
         return np.array(self._words, np.uint64).reshape(-1, self._width)
@@ -48,7 +54,8 @@ class SelectionLog:
     def read(self, row: Rows) -> Selection:
         offered = np.flatnonzero(self._bits(row))
         menu = new_menu(self.arms, bool(row[_DISTINCT]), offered.tolist())
-        return Selection(menu, int(row[EVALUATOR]), int(row[ROUND]), row[_STREAM:_MENU])
+        start = int(row[-1]) if self._has_features else None
+        return Selection(menu, int(row[EVALUATOR]), int(row[ROUND]), row[_STREAM:_MENU], start)
 
     def _bits(self, rows: Rows) -> NDArray[np.uint8]:
         words = np.ascontiguousarray(rows[..., _MENU:])
@@ -57,7 +64,7 @@ class SelectionLog:
     def without_vote(self, index: int) -> "SelectionLog":
         rows = self.rows()
         rows[rows[:, HEARD] > index, HEARD] -= np.uint64(1)
-        return SelectionLog(self.arms, rows)
+        return SelectionLog(self.arms, self._has_features, rows)
 
     def with_saved(self, rows: Rows, votes: int, evaluators: int) -> "SelectionLog":
         """Return a log of these rows from a file, or refuse them, since kernels trust them."""
@@ -71,4 +78,4 @@ class SelectionLog:
             and self._bits(rows).sum(axis=1).min() >= 2
         ):
             raise ValueError("its selections are not valid")
-        return SelectionLog(self.arms, rows)
+        return SelectionLog(self.arms, self._has_features, rows)

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastduel.agent import steps
+from fastduel.agent.features import Span
+from fastduel.agent.history import History
 from fastduel.agent.remaining import Remaining, compile_remaining
 from fastduel.estimators.asking import Asking
 from fastduel.estimators.estimates import ALL_PAIRS, Estimates, preference_matrix
@@ -15,7 +17,6 @@ from fastduel.estimators.fading import fading_for
 from fastduel.kernels.calls import Calls, new_handles
 from fastduel.kernels.lanes import padded
 from fastduel.kernels.random import new_stream
-from fastduel.policies.policy import Policy
 from fastduel.policies.rule import Menu, new_menu
 from fastduel.policies.stopping import goal_of, has_stopped
 from fastduel.support.arrays import Floats, Ints, record
@@ -23,6 +24,8 @@ from fastduel.support.checks import InputError
 from fastduel.support.memory import check_memory
 from fastduel.support.sizes import Sizes
 from fastduel.user_code.function import blaming
+
+_NO_FEATURES = np.zeros((0, 0))
 
 
 class Choice(NamedTuple):
@@ -43,18 +46,21 @@ class Stepper:
     not bring back. A new Stepper that is given all three carries on, at the same or larger sizes.
 
     The estimator has every arm. The rule, and so each menu, has only `arms`, which are not retired.
+    With features, call `look_at` before choosing or reading, since each vote shows its own.
     """
 
     def __init__(
         self,
-        policy: Policy,
+        history: History,
         sizes: Sizes,
         reliability: Floats,
         votes: Floats,
         fadings: Sequence[int],
         retired: Collection[int],
     ) -> None:
-        check_memory(policy.state_bytes(sizes), "use fewer arms")
+        policy, self._sets, self.showing = history.policy, history.sets, _NO_FEATURES
+        cure = "use fewer arms or features" if sizes.dimension else "use fewer arms"
+        check_memory(policy.state_bytes(sizes), cure)
         self.policy, self.sizes, self.reliability = policy, sizes, reliability
         self.retired = retired
         self.arms = [arm for arm in range(sizes.arms) if arm not in retired]
@@ -72,7 +78,10 @@ class Stepper:
         steps.start(*states, self._seen, reliability, sizes.seed, *streams, what=policy.name)
         self._votes_heard = 0  # an agent's vote has its place in the log as its round
         self.fading = fading_for(policy.half_life)
-        self._count = steps.count.bound(*states, then=(np.zeros((0, 4)), 0))
+        self._count = steps.count.bound(*states, then=(np.zeros((0, 4)), 0, _NO_FEATURES))
+        if self._sets:
+            self._show = steps.show.bound(self.estimates, then=(_NO_FEATURES,))
+            self._look_at = steps.look_at.bound(self.estimator, then=(_NO_FEATURES, False))
         if policy.half_life:
             self._fade_votes = steps.fade_counts.bound(self.estimator, self.fading.factor)
             self._fade = steps.fade_and_refit.bound(self.estimator, self.fading.factor)
@@ -99,7 +108,7 @@ class Stepper:
             self.remaining.copy_all()
 
     def count(self, votes: Floats, fadings: Sequence[int]) -> None:
-        """Count rows of evaluator, first, second and outcome. `restore` brings back the rest.
+        """Count the rows of a `VoteLog`. `restore` brings back the rest.
 
         Each of the `fadings` is the number of votes, since the very first, that came before it.
         """
@@ -111,8 +120,15 @@ class Stepper:
         self._update_remaining()
 
     def _count_rows(self, votes: Floats) -> None:
-        self._count(votes, self._votes_heard)
+        self._count(votes, self._votes_heard, self._sets.table() if self._sets else _NO_FEATURES)
         self._votes_heard += len(votes)
+
+    def look_at(self, features: Floats, with_pairs: bool = False) -> None:
+        """Bring what the rule reads up to date with all arms' features, or every p̂ too."""
+        self._look_at(features, with_pairs)
+        self.showing = features
+        if self.remaining:
+            self.remaining.copy_estimates()
 
     def fade(self) -> None:
         self._fade()
@@ -173,8 +189,9 @@ class Stepper:
         if has_lost_arm:
             self._keep_answer_of(earlier)
         is_retold = np.any(self.reliability[: earlier.sizes.evaluators] != earlier.reliability)
-        if (refit_now := self.policy.estimator_code.refit_now) and (has_new_arm or is_retold):
-            refit_now(self.estimator)
+        code = self.policy.estimator_code
+        if code.refit_now and (is_retold or (has_new_arm and not code.needs_features)):
+            code.refit_now(self.estimator)
             self._update_remaining()
 
     def take_over_from(self, earlier: "Stepper") -> None:
@@ -224,7 +241,11 @@ class Stepper:
         with blaming(calls.culprit):
             return int(steps.run_prepared(handle))
 
-    def observe(self, evaluator: int, first: int, second: int, outcome: float) -> None:
+    def observe(
+        self, evaluator: int, first: int, second: int, outcome: float, span: Span | None = None
+    ) -> None:
+        if span and self._sets:
+            self._show(self._sets.at(*span))
         self._votes_heard += 1
         t = self._votes_heard
         if len(self.estimates.raw_wins):

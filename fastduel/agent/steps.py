@@ -2,9 +2,16 @@
 
 from typing import Any
 
-from fastduel.estimators.estimates import Estimates, count_vote, refit, reset_estimator
+from fastduel.estimators.estimates import (
+    Estimates,
+    count_vote,
+    publish_pairs,
+    refit,
+    reset_estimator,
+    see_features,
+)
 from fastduel.kernels.calls import call
-from fastduel.kernels.jit import Kernel
+from fastduel.kernels.jit import Kernel, inlined
 from fastduel.kernels.random import ASKS, POLICY, SIDES, Stream, seed_stream, uniform
 from fastduel.kernels.vote import Vote, logged_vote
 from fastduel.policies.forgetting import fade_votes
@@ -38,9 +45,35 @@ def start(
     reset_rule(rule, estimates, choices)
 
 
+@inlined
+def _show(estimates: Estimates, table: Floats, start: int, arms: int) -> None:
+    """Show so many arms' features from a table's rows. Arms that were added later get zeros."""
+    context = estimates.context
+    context.shown[0] = arms
+    for feature in range(estimates.dimension):
+        for arm in range(estimates.arms):
+            context.features[feature, arm] = table[start + arm, feature] if arm < arms else 0.0
+
+
 @Kernel
-def count(estimator: Any, rule: Any, votes: Floats, earlier: int) -> None:
+def show(estimates: Estimates, features: Floats) -> None:
+    _show(estimates, features, 0, len(features))
+
+
+@Kernel
+def look_at(estimator: Any, features: Floats, with_pairs: bool) -> None:
+    _show(estimator.estimates, features, 0, len(features))
+    if with_pairs:
+        publish_pairs(estimator)
+    else:
+        see_features(estimator)
+
+
+@Kernel
+def count(estimator: Any, rule: Any, votes: Floats, earlier: int, table: Floats) -> None:
     for row in range(len(votes)):
+        if len(table):  # then a vote's row ends with the span of its features
+            _show(estimator.estimates, table, int(votes[row, 4]), int(votes[row, 5]))
         vote = logged_vote(votes, row, earlier)
         count_raw(rule, estimator.estimates, vote)
         count_vote(estimator, vote)

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from fastduel.agent.features import Span
 from fastduel.readers.votes.log import Votes, counts_of
 from fastduel.support.arrays import Floats, Ints
 from fastduel.support.checks import InputError
 from fastduel.support.memory import check_memory
 
 _BATCH = 100_000  # votes that are Python objects at one time
-_NO_ROWS = np.zeros((0, 4))
+_NO_ROWS, _NO_ROWS_WITH_SPANS = np.zeros((0, 4)), np.zeros((0, 6))
 
 
 class VoteLog:
@@ -32,7 +33,7 @@ class VoteLog:
     def __len__(self) -> int:
         return len(self.outcome)
 
-    def __getitem__(self, index: int) -> tuple[int, int, int, float]:
+    def __getitem__(self, index: int) -> tuple[Any, ...]:
         return self.evaluator[index], self.first[index], self.second[index], self.outcome[index]
 
     def __delitem__(self, index: int) -> None:
@@ -46,17 +47,37 @@ class VoteLog:
         indices = self.indices_of(evaluator)
         return np.asarray(self.first)[indices], np.asarray(self.second)[indices]
 
-    def append(self, evaluator: int, first: int, second: int, outcome: float) -> None:
+    def append(self, evaluator: int, first: int, second: int, outcome: float, span: Any) -> None:
         self.evaluator.append(evaluator)
         self.first.append(first)
         self.second.append(second)
         self.outcome.append(outcome)
 
     def copy(self, start: int = 0) -> "VoteLog":
-        log = VoteLog()
+        log = type(self)()
         for name, column in vars(self).items():
             setattr(log, name, column[start:])
         return log
+
+
+class VoteLogWithFeatures(VoteLog):
+    """Two more columns hold the `Span` of each vote's features."""
+
+    def __init__(self, rows: Floats = _NO_ROWS_WITH_SPANS) -> None:
+        super().__init__(rows[:, :4])
+        self.start = array("q", rows[:, 4].astype(np.int64).tobytes())
+        self.arms = array("i", rows[:, 5].astype(np.intc).tobytes())
+
+    def rows(self) -> Floats:
+        return np.column_stack([super().rows(), self.start, self.arms])
+
+    def __getitem__(self, index: int) -> tuple[Any, ...]:
+        return *super().__getitem__(index), Span(self.start[index], self.arms[index])
+
+    def append(self, evaluator: int, first: int, second: int, outcome: float, span: Any) -> None:
+        super().append(evaluator, first, second, outcome, span)
+        self.start.append(span.start)
+        self.arms.append(span.arms)
 
 
 def single_votes(log: Votes, seed: int) -> Iterator[tuple[Any, ...]]:

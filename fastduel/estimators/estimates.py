@@ -75,7 +75,7 @@ class Uncertainty(NamedTuple):
 
     arm_columns: Callable[[], dict[str, Floats]]  # they are slow to draw
     weight_deviation: Floats  # the standard deviation of each w
-    favours: Ints  # each evaluator's favourite arm, or −1
+    favours: Ints  # each evaluator's favourite arm, or −1; empty if it seeks none
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastduel.engine.curves import provenance
+from fastduel.problems.features import LARGEST
 from fastduel.storage.headers import AGENT_FORMAT, AgentHeader, AgentSettings, check_format, checked
 from fastduel.storage.migrations.upgrades import upgrade_agent
 from fastduel.support.checks import InputError
@@ -63,7 +64,7 @@ def read_agent(path: Path) -> tuple[AgentHeader, dict[str, NDArray[Any]]]:
         raise InputError(f"{path} cannot be loaded: {error}") from None
 
 
-def check_arrays(saved: Arrays, fresh: Arrays, arms: int) -> None:
+def check_arrays(saved: Arrays, fresh: Arrays, arms: int, largest: float) -> None:
     """Refuse wrong shapes and impossible values, since kernels trust their state."""
     for name, wanted in fresh.items():
         found = saved[name]
@@ -75,7 +76,7 @@ def check_arrays(saved: Arrays, fresh: Arrays, arms: int) -> None:
             raise ValueError(f"{name} names an arm that does not exist")
         if found.dtype == np.float64:
             bounded = found[found != np.inf] if name.endswith("width") else found
-            if not np.all(np.abs(bounded) < 1e100):
+            if not np.all(np.abs(bounded) < largest):
                 raise ValueError(f"{name} holds an impossible number")
     if not all(saved[name].any() for name in ("choices", "sides", "asks")):
         raise ValueError("a random stream is all zeros")
@@ -88,6 +89,22 @@ def check_votes(votes: NDArray[Any], arms: int, evaluators: int) -> None:
     )
     if not in_range or np.any(votes % (1, 1, 1, 0.5)) or np.any(votes[:, 1] == votes[:, 2]):
         raise ValueError("its votes are not valid")
+
+
+def check_features(features: NDArray[Any], dimension: int) -> None:
+    is_shaped = features.dtype == np.float64 and features.shape[1:] == (dimension,)
+    if not is_shaped or not np.all(np.abs(features) <= LARGEST):
+        raise ValueError("its features are not valid")
+
+
+def check_spans(spans: NDArray[Any], fewest: Any, arms: int, rows: int) -> None:
+    """Refuse rows that are not the start and the number of arms of a set, in so many rows."""
+    if spans.shape[1:] == (2,):
+        start, count = spans.astype(float).T
+        is_inside = (start >= 0) & (start + count <= rows) & (fewest <= count) & (count <= arms)
+        if np.all(is_inside) and not np.any(spans % 1):
+            return
+    raise ValueError("it names features that it does not hold")
 
 
 def check_unanswered(pairs: NDArray[Any], arms: int, evaluators: int) -> None:

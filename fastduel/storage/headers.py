@@ -59,6 +59,8 @@ class AgentSettings(TypedDict):
     handed_out: int
     retired: list[int]
     arms_changed_at: int  # the votes heard before an arm was last added or retired
+    dimension: NotRequired[int]  # these two only if the arms have features
+    first_arms: NotRequired[int]  # how many it began with
 
 
 class AgentHeader(Header, AgentSettings):

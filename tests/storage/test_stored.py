@@ -196,6 +196,17 @@ def test_the_newest_formats_of_a_run_and_an_agent_open():
     assert agent.undo("ann") == ("c", "a", 1)
 
 
+def test_an_agent_with_features_opens():
+    agent = fd.Agent.load(STORED / "agent-3-features.npz")
+    assert agent.undo("bo") == ("c", "a", 0)
+    twin = fd.Agent("bs-lin", ["a", "b"], ["ann", "bo"], dimension=2)
+    for outcome in (1, 0.5):
+        twin.observe("ann", "a", "b", outcome, features=[[1, 0], [0, 2]])
+    assert_allclose(agent.theta, twin.theta)
+    utilities = agent.leaderboard().arms.sort_by("arm")["utility"]
+    assert_allclose(utilities, [[1, 1], [0, 2], [3, 0]] @ twin.theta)
+
+
 def test_an_agent_of_the_first_format_gains_the_stream_of_a_new_one(tmp_path):
     header, arrays = read_agent(STORED / "agents-1" / "bs-ts.npz")
     fd.Agent("bs-ts", 3, seed=header["seed"]).save(tmp_path / "new.npz")

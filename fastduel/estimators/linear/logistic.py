@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 from fastduel.estimators.cells import LEAD, VOTES
 from fastduel.estimators.estimates import (
     ALL_PAIRS,
-    PUBLISHED,
     Estimates,
     Estimator,
     clear_estimates,
@@ -259,7 +258,7 @@ def _more_bytes(sizes: Sizes, options: Mapping[str, Any]) -> int:
 ESTIMATOR = Estimator(
     _build,
     (RIDGE, UPDATE, REFIT_GROWTH, CORRUPTION),
-    saved=(*PUBLISHED, "estimates.context.theta", "status"),
+    saved=("estimates.context.theta", "status"),
     nanoseconds=_nanoseconds,
     has_cells=False,
     more_bytes=_more_bytes,

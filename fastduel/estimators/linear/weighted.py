@@ -18,9 +18,9 @@ from fastduel.estimators.cells import AGREEMENT, INFORMATION, LEAD, VOTES, fade_
 from fastduel.estimators.estimates import (
     ALL_PAIRS,
     ONE_PAIR,
-    PUBLISHED,
     Estimates,
     Estimator,
+    Uncertainty,
     clear_estimates,
     count_vote,
     new_estimates,
@@ -42,6 +42,7 @@ from fastduel.estimators.linear.duels import (
     new_duels,
     new_equations,
 )
+from fastduel.estimators.linear.intervals import UtilityDraws
 from fastduel.estimators.linear.prior import (
     Spreads,
     add_prior,
@@ -80,6 +81,7 @@ from fastduel.support.arrays import Flags, Floats, Ints, Record, buffer, record
 from fastduel.support.sizes import Sizes
 
 _LOG_ODDS, _VARIANCE, _MARGIN, _MEAN_SQUARE = range(4)
+_STEPS_FROM_NOTHING = 12
 
 
 class LinearPosterior(NamedTuple):
@@ -205,8 +207,11 @@ def _refit_all(estimator: Weighted) -> None:
 
 @Kernel
 def _refit_now(estimator: Weighted) -> None:
+    """Fit θ from 0, since a θ̂ from other reliabilities may be far off, or upside down."""
     hold_to_told(estimator)
-    call(estimator.refit_all, estimator)
+    fill_lanes(estimator.estimates.context.theta, 0.0)
+    for _ in range(_STEPS_FROM_NOTHING):
+        call(estimator.refit_all, estimator)
 
 
 @implements(reset_estimator, Weighted)
@@ -283,11 +288,18 @@ def _more_bytes(sizes: Sizes, options: Mapping[str, Any]) -> int:
     return 24 * sizes.dimension * padded(sizes.dimension) + bytes_of_duels(sizes, sizes.evaluators)
 
 
+def _uncertainty(estimator: Weighted) -> Uncertainty:
+    posterior, estimates = estimator.posterior, estimator.estimates
+    variance = posterior.evaluators[POWER] - estimates.weight**2
+    draws = UtilityDraws(estimates, posterior.crowd[0]["sign_evidence"])
+    return Uncertainty(draws, np.sqrt(variance.clip(0)), favours=np.zeros(0, np.int64))
+
+
 ESTIMATOR = Estimator(
     new_weighted,
     (TRUSTED, HALF_LIFE),
     saved=(
-        *PUBLISHED,
+        "estimates.weight",
         "estimates.context.theta",
         "spreads.is_fitted",
         *(f"posterior.{name}" for name in LinearPosterior._fields),
@@ -300,6 +312,7 @@ ESTIMATOR = Estimator(
     assumes_honest="evaluators",
     asks={"best": ask_best_estimated, "thompson": ask_by_draw},
     refit_now=_refit_now,
+    uncertainty=_uncertainty,
 )
 KNOWN_ESTIMATOR = dataclasses.replace(
     ESTIMATOR,

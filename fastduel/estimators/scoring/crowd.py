@@ -68,6 +68,9 @@ def reset_weights(estimator: Any, reliability: Floats) -> None:
     honest = truncated_moments(PRIOR_MEAN, math.sqrt(PRIOR_VARIANCE), 0.0, 1.0)
     for m in range(weight.size):
         weight[m], posterior.evaluators[POWER, m] = honest if estimator.trusted[m] else unknown
+    if estimator.told.size:  # an agent's newcomer takes a spare place, and must count for nothing
+        fill_lanes(weight, 0.0)
+        fill_lanes(posterior.evaluators[POWER], 0.0)
     for m in range(estimator.told.size):
         estimator.told[m] = 2.0 * reliability[m] - 1.0
     hold_to_told(estimator)

@@ -120,15 +120,20 @@ def rank(posterior: Posterior, votes: float, by_arm: Floats) -> None:
             merit[arm] = wins[arm]
 
 
+def batches_of_draws(arms: int) -> list[int]:
+    """Return how many K×K matrices to draw in each batch, within bounds on time and memory."""
+    draws = min(_MOST_DRAWS, max(_LEAST_DRAWS, _MOST_CELLS // arms**2))
+    step = max(1, 1_000_000 // arms**2)
+    return [min(step, draws - start) for start in range(0, draws, step)]
+
+
 def arm_intervals(posterior: Posterior, arms: int) -> dict[str, Floats]:
     """Draw whole matrices. The best arm in one beats most others, then has the most score."""
     rng = np.random.default_rng(0)  # not the agent's stream: looking changes nothing
     shrinkage = as_matrix(posterior.pairs[SHRINKAGE], arms)
     pull = as_matrix(posterior.pairs[PULL], arms, -1.0)
-    draws = min(_MOST_DRAWS, max(_LEAST_DRAWS, _MOST_CELLS // arms**2))
-    step, borda, wins = max(1, 1_000_000 // arms**2), [], []
-    for start in range(0, draws, step):
-        count = min(step, draws - start)
+    borda, wins = [], []
+    for count in batches_of_draws(arms):
         drawn = posterior.scores[:arms] + rng.normal(size=(count, arms)) @ posterior.root[:, :arms]
         noise = np.triu(rng.normal(0, posterior.tau, (count, arms, arms)), 1)
         log_odds = shrinkage * (drawn[:, :, None] - drawn[:, None, :] + pull)
@@ -140,4 +145,4 @@ def arm_intervals(posterior: Posterior, arms: int) -> dict[str, Floats]:
     score = np.concatenate(borda)
     best = (np.concatenate(wins) + score / 2).argmax(axis=1)
     low, high = np.quantile(score, [0.025, 0.975], axis=0)
-    return {"low": low, "high": high, "chance_best": np.bincount(best, minlength=arms) / draws}
+    return {"low": low, "high": high, "chance_best": np.bincount(best, minlength=arms) / len(best)}
