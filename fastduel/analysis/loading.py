@@ -35,7 +35,8 @@ def run_results(
 
 def sweep_results(folder: Path) -> Results:
     manifest = read_manifest(folder)
-    load_features(folder, list(manifest["problems"].values()))
+    in_use = {entry["problem"] for entry in manifest["series"]}
+    load_features(folder, [manifest["problems"][key] for key in in_use])
     inventory = take_inventory(folder.absolute())
     axes, header = (
         axis_table(manifest),

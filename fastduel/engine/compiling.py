@@ -20,6 +20,7 @@ from fastduel.engine.metrics import METRICS
 from fastduel.engine.settings import GAP
 from fastduel.engine.workers import spread
 from fastduel.estimators.fading import HALF_LIFE
+from fastduel.estimators.linear.logistic import UPDATE
 from fastduel.kernels.jit import COMPILE_LOG, COMPILING
 from fastduel.policies.policy import Policy
 from fastduel.problems.instance import Instance
@@ -83,7 +84,9 @@ class Compiler:
             if workers > 1 and not job.policy.source_hash:
                 sizes = job.experiment.sizes(members(job.experiment.problem)[0])
                 text = f"{job.policy.name}:estimator={job.policy.estimator}"
-                self._loops[job] = loop_for(text, sizes.arms, sizes.evaluators, sizes.votes)
+                # A linear estimator has one layout, and may take memory for every round.
+                horizon = 1 if job.policy.estimator_code.needs_features else sizes.votes
+                self._loops[job] = loop_for(text, sizes.arms, sizes.evaluators, horizon)
         missing = [loop for loop in self._by_name.values() if loop]
         # Loops of one rule share much of their code, so one process is quicker at all of them.
         groups: dict[Any, list[_Loop]] = {}
@@ -178,8 +181,12 @@ def compile_policies(policies: Sequence[Policy], workers: int) -> None:
         BradleyTerry(2, 5000, tie_rate=0.5),
         BradleyTerry(delay=1, arrivals="chosen", budget=1, drift=0.1),
     ]
-    pool = np.eye(2)[None]
-    featured = [Linear(delay=1, arrivals="chosen"), Linear(fresh=False), Linear(features=pool)]
+    featured = [
+        Linear(delay=1, arrivals="chosen"),
+        Linear(fresh=False),
+        Linear(features=np.eye(2)[None]),
+        Linear(features=np.eye(2), theta=[1, 0]),
+    ]
     jobs = []
     for problem in (*plain, *featured):
         metrics = [name for name in METRICS if problem.dimension or name != "theta_error"]
@@ -197,4 +204,6 @@ def _variants_of(policy: Policy) -> list[Policy]:
     variants = [policy.with_options(ask=way) for way in ("uniform", *policy.estimator_code.asks)]
     if HALF_LIFE.name in policy.valid_options:
         variants.append(policy.with_options(half_life=1))
+    if UPDATE in policy.estimator_code.options:
+        variants.append(policy.with_options(update="exact"))
     return variants

@@ -122,9 +122,8 @@ class Builder:
         if is_featured:
             own_names = "arms", "score_variance", *FEATURE_SETTINGS
             allow_only("arms with features", *own_names, *CONDITIONS)
-            settings |= {
-                n: one(settings[n]) for n, one in FEATURE_SETTINGS.items() if n in settings
-            }
+            for name in settings.keys() & FEATURE_SETTINGS.keys():  # a phase may give text
+                settings[name] = FEATURE_SETTINGS[name](settings[name])
             if isinstance(settings.get("features"), str):
                 settings["features"] = self.read_features(settings["features"])
             return Linear(**settings)

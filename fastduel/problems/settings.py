@@ -205,7 +205,8 @@ THETA = Setting(
     "theta",
     None,
     _theta,
-    "the weight of each feature in an arm's utility; by default they are drawn for each replicate",
+    "the weight of each feature in an arm's utility, as in 0.5 -1; by default they are drawn for "
+    "each replicate",
     "W",
     list,
     list_is_value=True,

@@ -126,9 +126,8 @@ class SpecReader:
                 for option in voter.code.begin.options:
                     valid = {option.name: option, f"voter.{option.name}": option} | valid
         for name in list(options):  # a voter's option may stand with the policies' too
-            if name in valid.keys() - COMMON_SETTINGS and not any(
-                name in p.options for p in policies
-            ):
+            is_voters = name in valid.keys() - COMMON_SETTINGS
+            if is_voters and not any(name in one.options for one in policies):
                 if name in table:
                     raise InputError(f"{name} is under both problem and options; keep one")
                 table[name] = options.pop(name)

@@ -10,6 +10,8 @@ import pytest
 import fastduel as fd
 from fastduel import plugin
 from fastduel.cli.arguments import DEFAULT_WITH_FEATURES
+from fastduel.engine.compiling import Compiler
+from fastduel.engine.experiment import Job, checked_experiment
 from fastduel.problems.building import Builder
 from fastduel.problems.stored import encode_problem
 from tests.helpers.sweeps import rows
@@ -218,6 +220,12 @@ def test_a_plan_says_when_time_is_quadratic(policy, table, is_quadratic):
     assert ["quadratic" in note and "refit_growth" in note for note in notes] == (
         [True] if is_quadratic else []
     )
+
+
+def test_finding_a_loop_takes_no_memory_for_its_rounds():
+    experiment = checked_experiment(fd.Linear(fresh=False), 10**12, 0, None, 1)
+    job = Job(experiment, fd.Policy("bs-lin"))
+    assert Compiler([job], workers=2).turn_of(job) in (0, 1)
 
 
 def test_a_plan_counts_a_shared_pool_once():
