@@ -11,7 +11,15 @@ import pyarrow as pa
 from fastduel.analysis.dataset import Dataset
 from fastduel.analysis.selection import Place, as_list, is_option, selected, values_of
 from fastduel.analysis.series import Sample, Series, samples_of, standard_error, student
-from fastduel.analysis.statistics import Group, Mean, grouped, mean_of
+from fastduel.analysis.statistics import (
+    QUARTILES,
+    STOPPING_TIMES,
+    Group,
+    Mean,
+    grouped,
+    mean_of,
+    quantiles_of,
+)
 from fastduel.support.checks import InputError, flag, one_of, shown
 from fastduel.support.option_text import parse_options
 
@@ -44,6 +52,16 @@ def paired_test(one: Sample, other: Sample, level: float) -> dict[str, Any]:
                 p = 2 * stdtr(count - 1, -abs(mean) / error)
             row |= {"low": mean - reach, "high": mean + reach, "p_value": float(p)}
     return row
+
+
+def sign_test(one: Sample, best: Sample, sign: int) -> dict[str, Any]:
+    """Return the two-sided sign test on common replicates, or p = 1 if `one` wins more of them."""
+    from scipy.special import bdtr
+
+    _, in_one, in_best = np.intersect1d(one.replicates, best.replicates, return_indices=True)
+    own, theirs = sign * one.values[in_one], sign * best.values[in_best]
+    wins, losses = int((own < theirs).sum()), int((own > theirs).sum())
+    return {"p_value": min(1, 2 * float(bdtr(wins, wins + losses, 0.5))) if losses else 1}
 
 
 def correct_by_holm(tests: Sequence[dict[str, Any]]) -> None:
@@ -169,4 +187,26 @@ def standings(samples: Sequence[Sample], metric: str, sign: int, level: float) -
     return [
         Standing(mean, mean.value == means[best].value, tests.get(place, {}))
         for place, mean in enumerate(means)
+    ]
+
+
+class MedianStanding(NamedTuple):
+    quartiles: list[float]  # the lower one, the median and the upper one
+    is_best: bool
+    test: dict[str, Any]
+
+
+def median_standings(samples: Sequence[Sample], metric: str, sign: int) -> list[MedianStanding]:
+    """Test each sample against the one with the best median, and correct over these tests."""
+    quartiles = [quantiles_of(sample.values, metric, QUARTILES) for sample in samples]
+    if metric in STOPPING_TIMES:  # a run that has not stopped takes longer than any that has
+        samples = [Sample(own, np.nan_to_num(times, nan=math.inf)) for own, times in samples]
+    medians = [own[1] for own in quartiles]
+    rated = [place for place, median in enumerate(medians) if math.isfinite(median)]
+    best = min(rated, key=lambda place: sign * medians[place], default=0)
+    tests = {p: sign_test(samples[p], samples[best], sign) for p in rated if p != best}
+    correct_by_holm(list(tests.values()))
+    return [
+        MedianStanding(own, place in rated and own[1] == medians[best], tests.get(place, {}))
+        for place, own in enumerate(quartiles)
     ]

@@ -13,6 +13,7 @@ from fastduel.analysis.engines import outdated_note
 from fastduel.analysis.selection import values_of
 from fastduel.analysis.series import REGRETS, Series, samples_of
 from fastduel.analysis.statistics import grouped, summarise, summary_columns
+from fastduel.display.naming import METRIC_NAMES, gap_name
 from fastduel.display.tables import (
     FOR_PROGRAMS,
     check_table_format,
@@ -121,7 +122,7 @@ class Dataset:
 
         settings, axes = [series.settings for series in self.planned], ", ".join(self.axes())
         rounds = if_shared(" after {:,} rounds", (one["horizon"] for one in settings))
-        gap = if_shared(" ({} gap)", (one["gap"].title() for one in settings))
+        gap = if_shared(" ({} gap)", (gap_name(one["gap"]) for one in settings))
         count = if_shared(" of {:,} replicates", (series.done for series in self.series))
         seed = if_shared(", seed {}", (one["seed"] for one in settings))
         varies = any(one["problem"] != settings[0]["problem"] for one in settings)
@@ -154,7 +155,8 @@ class Dataset:
             "ends on best": [f"{row['recommended_is_best']:.1%}" for row in rows],
         }
         usual = (*DEFAULT_METRICS, *STOPPING_COLUMNS)
-        cells |= {name: means(name) for name in self.metrics if name not in usual}
+        more = [name for name in self.metrics if name not in usual]
+        cells |= {METRIC_NAMES.get(name, name): means(name) for name in more}
         if "stopped" in self.metrics:
             cells |= _stopping_cells(rows)
         return display_table({name: _in_full(summary[name]) for name in names}, cells)

@@ -344,6 +344,8 @@ class Results(Plotting):
         level: float = 0.95,
         digits: int | None = None,
         errors: bool = True,
+        statistic: str | None = None,
+        stacked: bool | None = None,
         higher_is_better: bool | list[str] | None = None,
         **keywords: Any,
     ) -> str:
@@ -368,7 +370,13 @@ class Results(Plotting):
         digits
             The decimals. By default, enough for two figures of a typical standard error.
         errors
-            Whether to print the standard errors.
+            Whether to print the standard errors, or the quartiles.
+        statistic
+            "mean", or "median" for medians with their quartiles. The best median is then bold, and
+            the tests are paired sign tests.
+        stacked
+            In LaTeX, whether each error goes beneath its number, in smaller type. By default it
+            does if the table would otherwise overflow one column of a two-column page.
         higher_is_better
             As for `tune`. With several metrics, a list of those for which it is.
 
@@ -383,9 +391,12 @@ class Results(Plotting):
         ...
         policy & arms = 3 & arms = 4 \\\\
         ...
+        >>> print(results.table(statistic="median"))
+        policy  median, cumulative average regret
+        ...
         """
         naming = Naming(**with_defaults(keywords, NAMING))
-        asked = columns, metric, at, digits, higher_is_better
+        asked = columns, metric, at, digits, higher_is_better, statistic, stacked
         if all(one is None for one in asked) and errors and not keywords:
             if _level(level) != 0.95:
                 message = f"the summary has no tests for level={level}; add metric= or columns="
@@ -395,8 +406,13 @@ class Results(Plotting):
         metrics = list(dict.fromkeys(map(self._metric, as_list(metric or AVERAGE))))
         across, group = self._axes("columns", columns), self._data.finished()
         digits = None if digits is None else whole("digits", digits, 0, 15)
-        pivot = Pivot(group, across, metrics, at, _level(level), higher_is_better)
-        return pivot.formatted(format, naming, digits, flag("errors", errors))
+        if stacked is not None and flag("stacked", stacked) and format != "latex":
+            raise InputError(
+                f"stacked=True is for the format 'latex', not {format!r}; leave it out"
+            )
+        of_medians = one_of("statistic", statistic or "mean", ("mean", "median")) == "median"
+        pivot = Pivot(group, across, metrics, at, _level(level), higher_is_better, of_medians)
+        return pivot.formatted(format, naming, digits, flag("errors", errors), stacked)
 
     def report(self, path: PathLike) -> None:
         """Write one HTML page with tables, tests, plots and settings. It needs no network.

@@ -157,6 +157,7 @@ class MeanCurve(NamedTuple):
     rounds: Ints
     mean: Floats
     reach: Floats  # of the 95% interval; 0 for a single replicate
+    deviation: Floats  # the standard deviation of the runs
 
 
 def mean_curve(series: Series, metric: str) -> MeanCurve:
@@ -169,5 +170,5 @@ def mean_curve(series: Series, metric: str) -> MeanCurve:
         squares += len(grid) * (grid.var(axis=0) + shift**2 * count / total)
         mean += shift * len(grid) / total
         count = total
-    error = np.sqrt(squares / max(1, count * (count - 1)))
-    return MeanCurve(rounds, mean, student(count) * error)
+    deviation = np.sqrt(squares / max(1, count - 1))
+    return MeanCurve(rounds, mean, student(count) * deviation / math.sqrt(count), deviation)

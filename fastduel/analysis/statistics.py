@@ -12,6 +12,7 @@ from fastduel.support.arrays import Floats, Ints
 Group = Sequence[Series]
 AVERAGE = REGRETS[0]
 QUANTILES = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
+QUARTILES = (0.25, 0.5, 0.75)
 STOPPING_TIMES = ("stopped_at", "votes_to_stop")
 
 
@@ -27,6 +28,15 @@ def summary_columns(metrics: Sequence[str]) -> list[str]:
 def stopping_quantiles(times: Floats, levels: Any) -> Any:
     """Return quantiles of stopping times, where a run that has not stopped counts as infinite."""
     return np.quantile(np.nan_to_num(times, nan=np.inf), levels, method="inverted_cdf").tolist()
+
+
+def quantiles_of(values: Floats, metric: str, levels: Sequence[float]) -> list[float]:
+    """Return quantiles of the runs. Those with no value count as they do in the summary."""
+    if metric in STOPPING_TIMES:
+        return stopping_quantiles(values, levels)
+    if metric == "wrong_answer":
+        values = values[~np.isnan(values)]
+    return np.quantile(values, levels).tolist() if len(values) else [math.nan] * len(levels)
 
 
 def nan_as_none(value: float | None) -> float | None:

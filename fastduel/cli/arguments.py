@@ -167,11 +167,22 @@ def _add_report(parser: Parser) -> None:
     )
 
 
+def _band(text: str) -> Any:
+    values = tuple(map(read_value, text.split(",")))
+    return values if len(values) > 1 else values[0]
+
+
 def _add_plot(parser: Parser) -> None:
     add = parser.add_argument
     add("folder", metavar="DIR", help="a saved run or a sweep")
     add("--metric", metavar="COLUMN", help="what goes up (default: both regrets)")
     add("--x", metavar="COLUMN", help="what goes across, such as cumulative_cost (default: round)")
+    add("--against", metavar="AXIS", help="draw final values against this axis of a sweep")
+    about = (
+        "confidence (the default) or sd, around the mean; quartiles, or quantiles such as "
+        "0.05,0.95, around the median"
+    )
+    add("--band", type=_band, metavar="KIND", help=about)
     add("--per-round", action="store_true", help="divide the metric by the round")
     add("--lower-bound", action="store_true", help="add the lower bound on regret")
     about = "draw this axis of a sweep as lines, and not as panels"

@@ -64,8 +64,15 @@ def plot(arguments: Namespace) -> None:
 
     results = api.load(arguments.folder)
     path = _destination(arguments, "plot.png", (".png", ".svg", ".pdf"), "a .png, .svg or .pdf")
-    names = "metric", "x", "per_round", "lower_bound", "overlay", "log", "style"
-    save_figure(results.plot(**given(arguments, *names)), path)
+    keywords = given(arguments, "metric", "band", "overlay", "log", "style")
+    over_time = given(arguments, "x", "per_round", "lower_bound")
+    if arguments.against is None:
+        figure = results.plot(**keywords, **over_time)
+    elif any(over_time.values()):
+        raise InputError("--against shows final values; drop --x, --per-round and --lower-bound")
+    else:
+        figure = results.plot_against(arguments.against, **keywords)
+    save_figure(figure, path)
     print(path)
 
 

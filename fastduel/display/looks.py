@@ -8,24 +8,26 @@ from matplotlib.colors import to_hex, to_rgb
 
 Look = dict[str, Any]  # keywords of a Matplotlib line
 
-# Okabe and Ito's colour-blind-safe palette, less its faint yellow. The later colours were
-# picked one by one, each as far as it could be in OKLab from the others.
+# The first seven are Okabe and Ito's, less their faint yellow. The others were placed as far apart
+# as they could be in OKLab, for normal vision and each kind of colour blindness. Among policies
+# that are often drawn together, those with the same dashes also differ in lightness. So the order
+# matters, and tests/display/test_looks.py measures it.
 _PALETTE = """
-0072B2 D55E00 009E73 CC79A7 E69F00 000000 56B4E9 690096 4B3C1E 96004B 9678FF 87C300 1E1EA5 787878
-1E96A5 005A00 F03C69 B42DA5 87870F A5B496 F078F0 875AA5 2D78FF 005A5A B4A5E1 FF8778 C30000 009600
-5A4BC3 B4875A 875A00 00D278 3C3C69 4BC3B4 FF69B4 B4B44B 780069 7887D2 B45AE1 FF872D C31E78 D29696
-003C87 C387F0 963C78 0096F0 1E4BD2 5A6996 FF5A3C 87A5B4 4B784B 4B0FA5
+0072B2 D55E00 009E73 CC79A7 E69F00 000000 56B4E9 874B00 3C3C00 A569F0 A5B496 4B3CD2 001EA5 697878
+4B4B78 3C5AC3 2D2D78 5AA569 FF87D2 C30000 FF5A00 3C3CA5 9687D2 A5784B 3C87FF 6978D2 78693C 4B6987
+5A4B3C 695AE1 8796FF 78C35A F06987 A5963C 0F695A D296B4 D21E69 870F5A 87B469 B44B3C 692D3C B4005A
+87000F 87D23C B4C387 96B4D2 A578B4 690087 783C96 D296F0 789696 D2B4B4 69004B 877896 A54BA5 0F9600
+87C3FF C34BC3 F0B400
 """
 COLOURS = tuple(f"#{code}" for code in _PALETTE.split())
 _DASHES = ("-", "--", ":", "-.", (0, (5, 1.2, 1, 1.2, 1, 1.2)))
-_SHAPES = "os^DvP<X>dh"
 # The half-filled ones come last, since they are hard to read in print.
-_MARKERS = (
-    *((shape, fill) for fill in ("full", "none") for shape in _SHAPES),
-    *((shape, "full") for shape in "*x+1p2"),
-    *((shape, "none") for shape in "*p"),
-    *((shape, fill) for fill in ("left", "bottom") for shape in _SHAPES),
+_SHAPES_BY_FILL = (
+    *(("os^DvP<X>d*", "full"), ("<d", "none"), ("x", "full"), ("*os^v", "none"), ("p", "full")),
+    *(("D>p", "none"), ("+1h", "full"), ("os^Dv", "left"), ("os^Dv", "bottom"), ("PXh", "none")),
+    *(("2", "full"), ("<>dPX", "left"), ("<>dh", "bottom"), ("vD^so", "right"), ("vD^so", "top")),
 )
+_MARKERS = [(shape, fill) for shapes, fill in _SHAPES_BY_FILL for shape in shapes]
 
 
 def look_at(slot: int) -> Look:

@@ -8,6 +8,12 @@ from fastduel.display.text import text_of
 from fastduel.support.checks import InputError, flag, shown
 from fastduel.support.settings import Setting, by_name
 
+METRIC_NAMES = {"theta_error": "error in θ"}  # where the column's own name reads badly
+
+
+def gap_name(gap: str) -> str:
+    return gap if gap == "utility" else gap.capitalize()  # the others are people's names
+
 
 def _key(value: Any) -> Any:
     """Return one key for all spellings, such as 2, 2.0 and "2", or Beta(2, 1) and "beta(2,1)"."""
@@ -41,7 +47,7 @@ class Naming:
         return self._names.get(_key((axis, value)), self._names.get(_key(value), usual))
 
     def metric(self, name: str) -> str:
-        return self.of(name, otherwise=name.replace("_", " "))
+        return self.of(name, otherwise=METRIC_NAMES.get(name, name.replace("_", " ")))
 
     def place(self, place: Mapping[str, Any]) -> list[str]:
         """Name each value, as in ["dts", "arms = 5"]. One that the user renamed needs no axis."""

@@ -25,7 +25,7 @@ from fastduel.support.checks import InputError, flag, one_of, shown
 # A field with this metadata holds numbers that were formatted for reading.
 NUMERIC = {b"align": b"right"}
 FOR_PROGRAMS = ("csv", "json")
-_WIDEST_HEADER = 18  # in LaTeX, where a longer one is broken into lines
+WIDEST_HEADER = 18  # in LaTeX, where a longer one is broken into lines
 
 
 class Markup(NamedTuple):
@@ -102,7 +102,7 @@ def _header_and_rows(table: pa.Table) -> list[Any]:
     return [table.column_names, *zip(*(one.to_pylist() for one in table.columns), strict=True)]
 
 
-def _rows(
+def escaped_rows(
     table: pa.Table, markup: Markup, escape: Callable[[str], str], bold: str
 ) -> list[list[str]]:
     """Return the escaped header and body. `bold` is a format string for the bold cells."""
@@ -135,7 +135,7 @@ def _aligned(rows: list[list[str]], numeric: list[bool]) -> list[list[str]]:
 
 
 def _text(table: pa.Table, markup: Markup) -> str:
-    header, *body = _aligned(_rows(table, markup, for_terminal, "*{}*"), _numeric(table))
+    header, *body = _aligned(escaped_rows(table, markup, for_terminal, "*{}*"), _numeric(table))
     rule = ["-" * display_width(cell) for cell in header]
     text = "\n".join("  ".join(row).rstrip() for row in (header, rule, *body))
     note = for_terminal(markup.note).replace("Bold", "Between stars", 1)
@@ -144,7 +144,7 @@ def _text(table: pa.Table, markup: Markup) -> str:
 
 def _markdown(table: pa.Table, markup: Markup) -> str:
     numeric = _numeric(table)
-    header, *body = _aligned(_rows(table, markup, for_markdown, "**{}**"), numeric)
+    header, *body = _aligned(escaped_rows(table, markup, for_markdown, "**{}**"), numeric)
     rule = [
         "-" * (display_width(cell) - 1) + (":" if right else "-")
         for cell, right in zip(header, numeric, strict=True)
@@ -154,15 +154,19 @@ def _markdown(table: pa.Table, markup: Markup) -> str:
 
 
 def _latex(table: pa.Table, markup: Markup) -> str:
-    rows = _rows(table, markup, for_latex, r"\textbf{{{}}}")
+    rows = escaped_rows(table, markup, for_latex, r"\textbf{{{}}}")
     for column, name in enumerate(table.column_names):
-        if len(name) > _WIDEST_HEADER and not (markup.math and "$" in name):
-            stack = map(for_latex, wrapped(name, _WIDEST_HEADER, len(name)))
+        if len(name) > WIDEST_HEADER and not (markup.math and "$" in name):
+            stack = map(for_latex, wrapped(name, WIDEST_HEADER, len(name)))
             rows[0][column] = r"\shortstack[r]{" + r"\\".join(stack) + "}"
     header, *body = (" & ".join(row) + r" \\" for row in rows)
-    for row in markup.rules:
-        body[row] = f"\\midrule\n{body[row]}"
     columns = "".join("r" if right else "l" for right in _numeric(table))
+    return latex_tabular(columns, header, body, markup)
+
+
+def latex_tabular(columns: str, header: str, rows: list[str], markup: Markup) -> str:
+    """Put rows that are already LaTeX between the rules of booktabs."""
+    body = [f"\\midrule\n{row}" if n in markup.rules else row for n, row in enumerate(rows)]
     comment = f"% Needs the package booktabs. {for_latex(markup.note)}".rstrip()
     lines = [comment, r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
     return "\n".join([rf"\begin{{tabular}}{{{columns}}}", *lines, r"\end{tabular}"])
@@ -180,7 +184,7 @@ def _html(table: pa.Table, markup: Markup) -> str:
         # Even mathematics is escaped, since a page would run what is in it.
         return html.escape(for_terminal(cell)) if markup.math else for_html(cell)
 
-    header, *body = _rows(table, markup._replace(math=False), escape, "<strong>{}</strong>")
+    header, *body = escaped_rows(table, markup._replace(math=False), escape, "<strong>{}</strong>")
     rows = "\n".join(line(row, "td") for row in body)
     note = f"<p>{for_html(markup.note)}</p>" if markup.note else ""
     return f"<table><thead>{line(header, 'th')}</thead><tbody>\n{rows}\n</tbody></table>{note}"

@@ -227,6 +227,8 @@ def test_latex_compiles_whatever_the_labels(results, tmp_path):
         results.table("latex", columns="arms"),
         odd.table("latex"),
         odd.table("latex", math=True),
+        odd.table("latex", stacked=True),
+        odd.table("latex", stacked=True, math=True, statistic="median"),
     ]
     tables += [
         fd.format_table(pa.table({"a": every[n : n + 40]}), "latex")

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 
+from fastduel.analysis.bands import CONFIDENCE, Band
 from fastduel.analysis.plots.lines import Lines, draw_band, panels_of
 from fastduel.analysis.selection import (
     in_order,
@@ -16,7 +17,7 @@ from fastduel.analysis.selection import (
     warn_if_uneven,
     where_it_applies,
 )
-from fastduel.analysis.series import sample_of, student
+from fastduel.analysis.series import sample_of
 from fastduel.analysis.statistics import Group, grouped, mean_of
 from fastduel.display.canvas import Canvas
 from fastduel.display.scales import label_log_ticks, name_ticks, set_scale
@@ -36,39 +37,45 @@ def _apart_and_averaged(
     return apart, [axis for axis in rest if axis not in apart]
 
 
-def _label(canvas: Canvas, group: Group, metric: str, averaged: Sequence[str]) -> str:
-    label = canvas.text(canvas.naming.metric(metric))
+def _label(
+    canvas: Canvas, group: Group, metric: str, averaged: Sequence[str], band: Band = CONFIDENCE
+) -> str:
+    label = canvas.text(band.label(canvas.naming.metric(metric)))
     if not averaged:
         return label
-    how = "averaged unevenly" if warn_if_uneven(group, averaged) else "averaged"
+    how = "averaged" if band == CONFIDENCE else "runs pooled"
+    if warn_if_uneven(group, averaged):
+        how += " unevenly"
     note = f"({how} over {', '.join(map(canvas.naming.of, averaged))})"
     return f"{label}\n{canvas.text(note)}"
 
 
-def _mean_and_reach(group: Group, metric: str) -> tuple[float, float]:
-    mean = mean_of(sample_of(group, metric), metric)
-    return mean.value, student(mean.replicates) * (mean.error or 0)
-
-
 def draw_against(
-    canvas: Canvas, panel: Any, lines: Lines, group: Group, axis: str, metric: str, values: Any
+    canvas: Canvas,
+    panel: Any,
+    lines: Lines,
+    group: Group,
+    axis: str,
+    metric: str,
+    values: Any,
+    band: Band = CONFIDENCE,
 ) -> float:
     """Draw one panel, and return the inches that its ticks need."""
     is_named, drawn = are_names(values), list(lines.of(group))
     for number, (look, own) in enumerate(drawn):
         points = grouped(where_it_applies(own, axis), [axis])
-        found = {value: _mean_and_reach(at, metric) for (value,), at in points.items()}
+        found = {value: band.of(sample_of(at, metric), metric) for (value,), at in points.items()}
         if None in found:  # a policy that lacks the option gets a level line
             found = dict.fromkeys(values, found[None])
         present = [value for value in values if value in found]
-        means, reach = np.array([found[value] for value in present]).T
+        low, centre, high = edges = np.array([found[value] for value in present]).T
         if is_named:
             aside = (number - (len(drawn) - 1) / 2) * min(0.14, 0.7 / len(drawn))
             places = np.array([values.index(value) for value in present]) + aside
-            panel.vlines(places, means - reach, means + reach, color=look["color"], linewidth=1)
-            panel.plot(places, means, **look | {"linestyle": "none"})
+            panel.vlines(places, low, high, color=look["color"], linewidth=1)
+            panel.plot(places, centre, **look | {"linestyle": "none"})
         else:
-            draw_band(panel, present, means, reach, {"markevery": None, **look})
+            draw_band(panel, present, edges, {"markevery": None, **look})
     panel.set_xlabel(canvas.text(canvas.naming.of(axis), 44))
     names = [canvas.naming.of(value, axis) for value in values]
     if is_named:
@@ -105,23 +112,24 @@ def plot_against(
     facet: Sequence[str] = (),
     overlay: Sequence[str] = (),
     average: Sequence[str] = (),
+    band: Band = CONFIDENCE,
 ) -> Figure:
     apart, averaged = _apart_and_averaged(group, [axis, *facet], average, overlay)
     lines = Lines(canvas, group, family, apart)
     parts, values = panels_of(group, facet), _values(group, axis)
     panels = canvas.panels(len(parts), 4.4, 3.6, cure="leave out facet")
     extra = max(
-        draw_against(canvas, panel, lines, here, axis, metric, values)
+        draw_against(canvas, panel, lines, here, axis, metric, values, band)
         for panel, (_, here) in zip(panels, parts, strict=True)
     )
     canvas.grow(height=extra * canvas.rows)
     set_scale(panels, "y", canvas.log or "")
-    label = _label(canvas, group, metric, averaged)
+    label = _label(canvas, group, metric, averaged, band)
     for panel in panels[:: canvas.columns]:
         panel.set_ylabel(label)
     canvas.titles(panels, [place for place, _ in parts])
     lines.legend(joined=not are_names(values))
-    canvas.heading("Means with 95% confidence intervals")
+    canvas.heading(band.heading("intervals"))
     return canvas.figure
 
 

@@ -13,6 +13,7 @@ from fastduel.analysis.statistics import Group, grouped
 from fastduel.display.canvas import Canvas
 from fastduel.display.looks import COLOURS, Look, look_at, shades
 from fastduel.policies.catalogue import BUILT_IN
+from fastduel.support.arrays import Floats
 from fastduel.support.checks import InputError
 from fastduel.support.option_text import parse_options
 
@@ -23,6 +24,7 @@ MOST_LINES = len(COLOURS)
 _COMMON = (
     *("ucb", "bs-k", "bs-un", "bs-k-pooled", "bs-un-pooled", "bs-ts", "rucb", "rmed1"),
     *("mbtw", "dts", "rcs", "rucb-b", "dts-b", "uniform", "rcs-b"),
+    *("maxinp", "maxpair-ucb", "colstim", "rcdb", "bs-lin", "bs-lin-k"),
 )
 _FOR_USERS = range(len(_COMMON), len(_COMMON) + 15)
 _RARE = [name for name in BUILT_IN if name not in _COMMON]
@@ -30,15 +32,27 @@ _SLOTS = {name: slot for slot, name in enumerate(_COMMON)}
 _SLOTS.update(zip(_RARE, range(_FOR_USERS.stop, MOST_LINES), strict=False))
 
 
-def _claim(series: Series) -> tuple[int, int]:
-    """Return the rank of a policy's claim to a look (0 is the strongest), and that look's slot."""
+def _claim(series: Series) -> tuple[int, str, int | None]:
+    """Return a policy's rank (0 is the strongest claim), its label, and any built-in slot."""
     label, policy = series.keys["policy"], series.policy
     if label in _SLOTS:
-        return 0, _SLOTS[label]
+        return 0, label, _SLOTS[label]
     is_basic = parse_options(policy["text"])[1].keys() <= series.keys.keys()
-    if is_basic and policy["name"] in _SLOTS and "source_hash" not in policy:
-        return 1, _SLOTS[policy["name"]]
-    return 2, _FOR_USERS[zlib.crc32(label.encode(errors="replace")) % len(_FOR_USERS)]
+    slot = None if "source_hash" in policy else _SLOTS.get(policy["name"])
+    return 1 if is_basic else 2, label, slot
+
+
+def _slots(firsts: Group) -> dict[str, int]:
+    """Give each built-in look to its policy's plainest variant, and the others one by label."""
+    claims, slots = sorted(map(_claim, firsts)), dict[str, int]()
+    for _, label, slot in claims:
+        if slot is not None and slot not in slots.values():
+            slots[label] = slot
+    taken = set(slots.values())
+    for label in sorted(label for _, label, _ in claims if label not in slots):
+        wish = _FOR_USERS[zlib.crc32(label.encode(errors="replace")) % len(_FOR_USERS)]
+        slots[label] = _take_slot(wish, taken)
+    return slots
 
 
 def _take_slot(slot: int, taken: set[int]) -> int:
@@ -51,10 +65,9 @@ def _take_slot(slot: int, taken: set[int]) -> int:
 
 def _looks(family: Group, overlay: Sequence[str]) -> dict[tuple[Any, ...], Look]:
     """Give each line a look. Overlaid values get shades of their policy's colour."""
-    policies, taken = grouped(family, ["policy"]), set[int]()
-    claims = sorted((*_claim(own[0]), label) for (label,), own in policies.items())
-    slots = {label: _take_slot(slot, taken) for _, slot, label in claims}
-    looks = {}
+    policies = grouped(family, ["policy"])
+    slots = _slots([own[0] for own in policies.values()])
+    looks, taken = {}, set(slots.values())
     for (label,), own in policies.items():
         order = [[None, *in_order(values_of(own, axis))] for axis in overlay]
         places = sorted(grouped(own, overlay), key=lambda at: [*map(list.index, order, at)])
@@ -121,14 +134,13 @@ def spaced_markers(panel: Any, count: int) -> Any:
     return (0.03 + 0.07 * len(panel.lines) % 0.2, 0.2) if count > 8 else None
 
 
-def draw_band(panel: Any, x: Any, mean: Any, reach: Any, look: Look) -> Any:
-    """Draw a line with a band of `reach` on each side, and return the line."""
-    mean, reach = np.asarray(mean, float), np.asarray(reach, float)
-    low, high, steps = mean - reach, mean + reach, np.diff(x)
-    if len(mean) == 1:
+def draw_band(panel: Any, x: Any, band: Floats, look: Look) -> Any:
+    """Draw a band's lower edge, line and upper edge, and return the line."""
+    (low, centre, high), steps = band, np.diff(x)
+    if len(centre) == 1:
         panel.vlines(x, low, high, color=look["color"])
     if (steps < 0).any() and (steps > 0).any():  # a band would fold over itself
         panel.vlines(x, low, high, color=look["color"], alpha=0.18, lw=0.7)
     else:
         panel.fill_between(x, low, high, color=look["color"], alpha=0.18, lw=0)
-    return panel.plot(x, mean, **{"markevery": spaced_markers(panel, len(mean)), **look})[0]
+    return panel.plot(x, centre, **{"markevery": spaced_markers(panel, len(centre)), **look})[0]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from fastduel.analysis.bands import as_band
 from fastduel.analysis.dataset import Dataset
 from fastduel.analysis.selection import axes_named, selected
 from fastduel.analysis.series import REGRETS
@@ -46,9 +47,10 @@ class Plotting:
         x: str = "round",
         overlay: Axes = None,
         lower_bound: bool = False,
+        band: str | tuple[float, float] = "confidence",
         **keywords: Any,
     ) -> "Figure":
-        """Draw means against time with 95% bands, in a panel for each point of a sweep.
+        """Draw means or medians against time with bands, in a panel for each point of a sweep.
 
         The rounds in which the problem changes its phase are marked.
 
@@ -61,12 +63,16 @@ class Plotting:
             average regret.
         x
             Another column to go across in place of the round, such as "cumulative_cost". Each
-            checkpoint then gives one point: the means of both columns over the replicates.
+            checkpoint then gives one point: the means, or the medians, of both columns.
         overlay
             Axes whose values become lines and not panels. With `ax` or `style`, it is by default
             the policies' options.
         lower_bound
             Add `theory.lower_bound` to average regret.
+        band
+            "confidence" is the mean's 95% interval, and "sd" is the mean ± one standard deviation
+            of the runs. "quartiles", or two quantiles such as `(0.05, 0.95)`, draw the median with
+            a band between those.
 
         Returns
         -------
@@ -75,6 +81,7 @@ class Plotting:
         Examples
         --------
         >>> results.plot(log="x", style="paper").savefig("regret.pdf")
+        >>> figure = results.plot(band="quartiles")
         >>> figure = grid.filter(arms=4).plot(metric="recommended_is_best", overlay="gamma")
         >>> figure = results.plot(metric="recommended_is_best", x="cumulative_average_regret")
         """
@@ -89,9 +96,12 @@ class Plotting:
             if lower_bound:
                 raise InputError("the lower bound is drawn against the round; leave out x=")
         lines = None if overlay is None else self._axes("overlay", overlay)
+        shown = as_band(band)
         with _drawing(keywords) as canvas:
             metrics = [metric or AVERAGE] if metric or canvas.is_small else list(REGRETS)
-            return plot_curves(canvas, group, family, metrics, lines, per_round, lower_bound, x)
+            return plot_curves(
+                canvas, group, family, metrics, lines, per_round, lower_bound, x, shown
+            )
 
     @taking(POLICY_PLOT)
     def plot_against(
@@ -102,9 +112,10 @@ class Plotting:
         *,
         overlay: Axes = None,
         average: Axes = None,
+        band: str | tuple[float, float] = "confidence",
         **keywords: Any,
     ) -> "Figure":
-        """Draw the means at the horizon against an axis, with 95% intervals.
+        """Draw the means or medians at the horizon against an axis, with bands or bars.
 
         Numbers are joined by lines, and names are not. Each value of a policy's option has its own
         line. Other axes of the problem are averaged over, and the label says so.
@@ -121,6 +132,8 @@ class Plotting:
             Axes of the problem whose values become lines.
         average
             Options to average over.
+        band
+            As for `plot`. A deviation or a quantile is of all the runs that were averaged over.
 
         Returns
         -------
@@ -137,8 +150,9 @@ class Plotting:
         self._check_axes(axis, *facets)
         group, family = self._data.with_metric(metric), self._data.family
         lines, averaged = self._axes("overlay", overlay), self._axes("average", average)
+        shown = as_band(band)
         with _drawing(keywords) as canvas:
-            return plot_against(canvas, group, family, axis, metric, facets, lines, averaged)
+            return plot_against(canvas, group, family, axis, metric, facets, lines, averaged, shown)
 
     @taking(PLOT)
     def plot_heatmap(

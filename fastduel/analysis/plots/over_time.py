@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
+from fastduel.analysis.bands import CONFIDENCE, Band
 from fastduel.analysis.plots.lines import Lines, draw_band, panels_of, spaced_markers
 from fastduel.analysis.plots.phases import changes_in, mark_changes
 from fastduel.analysis.selection import options_among, varying_axes
-from fastduel.analysis.series import Series, mean_curve, sample_of
+from fastduel.analysis.series import Series, sample_of
 from fastduel.analysis.statistics import Group
 from fastduel.display.canvas import Canvas
 from fastduel.display.looks import Look
+from fastduel.display.naming import gap_name
 from fastduel.display.scales import set_scales
 from fastduel.problems.lower_bound import regret_per_log_round
 from fastduel.problems.stored import decode_problem
@@ -51,8 +53,9 @@ def plot_curves(
     per_round: bool = False,
     lower_bound: bool = False,
     x: str = "round",
+    band: Band = CONFIDENCE,
 ) -> Figure:
-    """Draw the mean curves against the round or another mean, for each point and metric."""
+    """Draw the curves against the round or another column, for each point and metric."""
     overlay, apart = _overlay_and_rest(canvas, group, overlay)
     lines = Lines(canvas, group, family, overlay)
     cells = [(*part, metric) for part in panels_of(group, apart) for metric in metrics]
@@ -60,10 +63,9 @@ def plot_curves(
     panels = canvas.panels(len(cells), 4.4, 3.5 if len(cells) < 4 else 2.9, columns, _cure(apart))
     for panel, (_, here, metric) in zip(panels, cells, strict=True):
         for look, (series,) in lines.of(here):
-            rounds, mean, reach = mean_curve(series, metric)
-            divisor = rounds if per_round else 1
-            across = rounds if x == "round" else mean_curve(series, x).mean
-            draw_band(panel, across, mean / divisor, reach / divisor, look)
+            divisor = series.rounds if per_round else 1
+            across = series.rounds if x == "round" else band.over_time(series, x)[1]
+            draw_band(panel, across, band.over_time(series, metric) / divisor, look)
         if lower_bound:
             points = {(id(one.settings["problem"]), one.settings["horizon"]): one for one in here}
             for series in points.values():
@@ -71,16 +73,17 @@ def plot_curves(
                 panel.plot(series.rounds, _lower_bound(series) / divisor, **_BOUND)
         label = canvas.naming.metric(metric)
         label = f"{label.removeprefix('cumulative ')} per round" if per_round else label
-        panel.set(xlabel=canvas.text(canvas.naming.metric(x)), ylabel=canvas.text(label))
+        below = canvas.naming.metric(x) if x == "round" else band.label(canvas.naming.metric(x))
+        panel.set(xlabel=canvas.text(below), ylabel=canvas.text(band.label(label)))
         set_scales(panel, canvas.log or "")
     canvas.titles(panels, [place for place, _, _ in cells])
     more = {"lower bound": _BOUND} if lower_bound else {}
     if x == "round" and (mark := mark_changes(panels, [changes_in(here) for _, here, _ in cells])):
         more["change of phase"] = mark
     lines.legend({canvas.text(canvas.naming.of(name)): look for name, look in more.items()})
-    gaps = " or ".join(sorted({series.settings["gap"].capitalize() for series in group}))
-    means = "Means" if x == "round" else "Means at each checkpoint,"
-    canvas.heading(f"{means} with 95% confidence bands ({gaps} gap)")
+    gaps = " or ".join(sorted({gap_name(series.settings["gap"]) for series in group}))
+    where = "" if x == "round" else " at each checkpoint,"
+    canvas.heading(f"{band.heading(where=where)} ({gaps} gap)")
     return canvas.figure
 
 

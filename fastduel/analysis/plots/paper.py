@@ -1,14 +1,14 @@
 """Plots of our runs beside the paper's published figures and its bound."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from matplotlib.figure import Figure
 
+from fastduel.analysis.bands import CONFIDENCE, around
 from fastduel.analysis.plots.against_axes import draw_against
 from fastduel.analysis.plots.lines import Lines, draw_band
-from fastduel.analysis.series import MeanCurve, Series, mean_curve
+from fastduel.analysis.series import MeanCurve
 from fastduel.analysis.statistics import Group
 from fastduel.display.canvas import Canvas
 from fastduel.display.looks import Look, look_at
@@ -22,11 +22,6 @@ VIEWS = {
     "score_variance": ({"a": 2}, "σ²: arms further apart →  (a = 2)"),
 }
 _PUBLISHED = {"linestyle": "none", "markeredgecolor": "black", "markeredgewidth": 0.6, "label": ""}
-
-
-def _as_built_in(series: Series) -> Series:
-    """Drop a policy's options from its text, so that it looks the same in both settings."""
-    return dataclasses.replace(series, policy={**series.policy, "text": series.policy["name"]})
 
 
 def _as_published(look: Look) -> Look:
@@ -52,7 +47,6 @@ def plot_paper(
     title: str,
 ) -> Figure:
     """Draw each view of each metric in `published`, which holds figures by a series' keys."""
-    group = [_as_built_in(series) for series in group]
     cells = [(metric, view) for metric in published for view in views]
     panels, lines = canvas.panels(len(cells), 3.9, 3.5, len(views)), Lines(canvas, group, group)
     for panel, (metric, view) in zip(panels, cells, strict=True):
@@ -60,7 +54,7 @@ def plot_paper(
         here = [one for one in group if centre.items() <= one.keys.items()]
         if view == "round":
             for look, (series,) in lines.of(here):
-                draw_band(panel, *mean_curve(series, metric), look)
+                draw_band(panel, series.rounds, CONFIDENCE.over_time(series, metric), look)
         else:
             values = sorted({series.keys[view] for series in here})
             draw_against(canvas, panel, lines, here, view, metric, values)
@@ -82,9 +76,10 @@ def plot_bound_over_regret(
 ) -> Figure:
     (panel,) = canvas.panels(1, 4.8, 4.0)
     lines, rounds = {}, next(iter(curves.values())).rounds
-    for slot, (metric, (_, mean, reach)) in enumerate(curves.items()):
+    for slot, (metric, curve) in enumerate(curves.items()):
         name = canvas.naming.metric(metric).removeprefix("cumulative ")
-        lines[name] = draw_band(panel, rounds, mean / rounds, reach / rounds, look_at(slot))
+        band = around(curve.mean, curve.reach) / rounds
+        lines[name] = draw_band(panel, rounds, band, look_at(slot))
     (lines["the bound"],) = panel.plot(rounds, bound, color="black")
     (lines["the most possible"],) = panel.plot(rounds[[0, -1]], [1, 1], ":", color="grey")
     panel.set(xlabel="round", ylabel="regret per round")
