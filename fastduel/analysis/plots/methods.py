@@ -32,9 +32,9 @@ class Plotting:
 
     def _check_axes(self, *axes: str) -> None:
         if len(self._data.keys) <= len(axes) or len(set(axes)) < len(axes):
-            raise InputError(
-                f"this plot needs {len(axes)} different axes; there are {self._data.keys.names[1:]}"
-            )
+            needed = "an axis of a sweep" if len(axes) == 1 else f"{len(axes)} different axes"
+            found = ", ".join(self._data.keys.names[1:]) or "none"
+            raise InputError(f"this plot needs {needed}, and these results have {found}")
         for axis in axes:
             one_of("axis", axis, self._data.keys.names[1:])
 
