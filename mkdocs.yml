@@ -19,6 +19,7 @@ nav:
   - Tutorial: tutorial.md
   - Simulating:
       - problems.md
+      - contexts.md
       - policies.md
       - plugins.md
       - voters.md
@@ -45,6 +46,7 @@ nav:
       - performance.md
       - bs-ts-measured.md
       - Kinds of bias: kinds-of-bias.md
+      - contexts-measured.md
       - paper-measured.md
       - fitting-measured.md
   - Reference:

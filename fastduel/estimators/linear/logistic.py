@@ -57,7 +57,7 @@ from fastduel.support.arrays import Floats, Ints, Record, buffer, record
 from fastduel.support.settings import Setting, choice, real_number
 from fastduel.support.sizes import Sizes
 
-RIDGE = Setting("ridge", 1.0, real_number(1e-12), "λ, which pulls theta towards 0; > 0")
+RIDGE = Setting("ridge", 1.0, real_number(1e-12), "the penalty λ that pulls theta to 0; > 0")
 UPDATE = Setting(
     "update",
     "online",
@@ -68,7 +68,7 @@ CORRUPTION = Setting(
     "corruption",
     0.0,
     real_number(0),
-    "C, the corrupted votes to allow for, by giving less weight to a vote on an unsure pair; >= 0",
+    "the corrupted votes to allow for, by giving less weight to a vote on an unsure pair; >= 0",
 )
 _VARIANCE_SCALE = 4.0  # a vote on an even pair has the information z·zᵀ/4
 _SETTLED = 1e-4  # once no log-odds move by this, Newton's method has left about its square

@@ -34,7 +34,7 @@ from fastduel.support.settings import Setting, real_number
 from fastduel.support.sizes import PLANNED_HORIZON, Sizes, horizon_for
 
 CUTOFF = Setting(
-    "cutoff", None, real_number(0), "c, at which its noise is cut; by default sqrt(d·ln T); >= 0"
+    "cutoff", None, real_number(0), "where its noise is cut; by default sqrt(d·ln T); >= 0"
 )
 
 

@@ -19,7 +19,7 @@ BETA = Setting(
     "beta",
     None,
     real_number(0),
-    "β, which scales a pair's width; by default √d, and 3√d for rcdb; >= 0",
+    "the factor β on a pair's width; by default √d, and 3√d for rcdb; >= 0",
 )
 LINEAR_ESTIMATORS = ("linear", "linear-scores", "known-linear-scores")
 
