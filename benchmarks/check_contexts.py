@@ -20,7 +20,7 @@ CROWDS = {
     "mix": "mix(honest=0.6,spammers=0.2,attackers=0.2)",
 }
 BASELINES = ["maxinp", "maxpair-ucb", "colstim", "rcdb"]
-GRID = {"beta": [0.25, 0.5, 1, 2, 4, 8, 16], "ridge": [0.3, 3, 30, 300]}
+GRID = {"beta": [0.03, 0.125, 0.25, 0.5, 1, 2, 4], "ridge": [3, 30, 300, 3000]}
 # Regret and its standard error over 10 seeds, from youngmin0oh/rcdp-public at 3ed73c6.
 FRESH_CODE = {"maxpair-ucb": "322 ± 20", "rcdb": "576 ± 24"}
 # The same over 5 seeds, from uclaml/VACDB at 7b1c0df, halved since it adds up the two gaps.
@@ -67,7 +67,7 @@ def beside_tuned(problems, replicates, tuning_replicates=100):
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
             warnings.simplefilter("ignore")
             grid = fd.sweep(
-                spec | {"problem": {name: problem}}, folder, replicates=tuning_replicates
+                spec | {"problem": {"one": problem}}, folder, replicates=tuning_replicates
             )
             best = grid.tune(share=0.9).to_pylist()
         policies = [

@@ -30,6 +30,7 @@ from fastduel.estimators.options import ALPHA, TRUSTED
 from fastduel.estimators.priors import SURE
 from fastduel.estimators.scoring.crowd import (
     POWER,
+    STEPS_TO_SETTLE,
     ask_by_draw,
     count_refits,
     hold_to_told,
@@ -106,8 +107,10 @@ def _refit_all(estimator: Scores) -> None:
 
 @Kernel
 def _refit_now(estimator: Scores) -> None:
+    """Take one step, or many if what it is told may have changed, which can move x far."""
     hold_to_told(estimator)
-    _refit_all(estimator)
+    for _ in range(STEPS_TO_SETTLE if estimator.told.size else 1):
+        _refit_all(estimator)
 
 
 @implements(reset_estimator, Scores)

@@ -88,16 +88,19 @@ class Weighted:
     def refit(self):
         shares, variances = zip(*self.spreads, strict=True)
         precision = np.diag(len(self.theta) * np.average(variances, axis=0, weights=shares))
-        force = np.zeros_like(self.theta)
+        force, assumed, real = np.zeros_like(self.theta), 1e-300, 1e-300
         for m, z, n, y in self.votes:
             x = z @ self.theta
             q = np.tanh(x / 2)
             g, c = (1 - q**2) / 2, 1 / (1 - min((self.w[m] * q) ** 2, 0.9))
             h = g**2 * c * n * self.u[m]
             precision = precision + h * np.outer(z, z)
-            force += (h * x + g * c * (y * self.w[m] - n * self.u[m] * q)) * z
+            r = c * (y * self.w[m] - n * self.u[m] * q)
+            force += (h * x + g * r) * z
+            assumed, real = assumed + h * x**2, real + (h + q * g * r) * x**2
         self.covariance = np.linalg.inv(precision)
-        self.theta = self.covariance @ force
+        step = self.covariance @ force - self.theta
+        self.theta = self.theta + step * assumed / max(real, assumed)
         if self.told is None:
             self.fit_evaluators()
         self.due = max(1.03 * self.count(), self.count() + len(self.theta) // 2)

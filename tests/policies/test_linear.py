@@ -237,3 +237,26 @@ def test_a_users_own_name_theta_does_not_change_the_estimator():
 def test_what_does_not_go_together_is_refused(problem, policy, message):
     with pytest.raises(fd.InputError, match=message):
         fd.simulate(problem, policy, 10, 1)
+
+
+def test_theta_does_not_swing_when_the_votes_are_surer_than_it_is_told():
+    rng, theta, lengths = np.random.default_rng(0), np.array([1.5, -1, 0.5]), []
+    agent = fd.Agent("bs-lin-k", 2, 1, reliability=0.6, dimension=3)
+    for features in rng.normal(size=(400, 2, 3)):
+        agent.observe(
+            0, 0, 1, (features[0] - features[1]) @ theta > rng.logistic(), features=features
+        )
+        lengths.append(np.linalg.norm(agent.theta))
+    assert min(lengths[300:]) > 0.8 * max(lengths[300:])
+
+
+def test_bs_ts_k_settles_at_once_when_told_another_reliability():
+    rng = np.random.default_rng(0)
+    retold, told = (fd.Agent("bs-ts-k", 3, 1, reliability=eta) for eta in (0.1, 0.9))
+    for _ in range(300):
+        first, second = rng.choice(3, 2, replace=False)
+        outcome = (first - second > rng.logistic()) == (rng.random() < 0.9)
+        for agent in (retold, told):
+            agent.observe(0, first, second, outcome)
+    retold.set_reliability(0, 0.9)
+    assert_allclose(retold.preferences, told.preferences, atol=0.02)

@@ -60,6 +60,7 @@ from fastduel.estimators.linear.utilities import (
 from fastduel.estimators.options import TRUSTED
 from fastduel.estimators.scoring.crowd import (
     POWER,
+    STEPS_TO_SETTLE,
     ask_by_draw,
     count_refits,
     fit_weights,
@@ -76,12 +77,12 @@ from fastduel.kernels.gaussian import half_tanh, invert, times_covariance, weigh
 from fastduel.kernels.jit import Kernel, implements, inlined
 from fastduel.kernels.lanes import LANES, load, multiply_add, padded, splat, store, total
 from fastduel.kernels.pairs import pair_index
+from fastduel.kernels.scalars import larger
 from fastduel.kernels.vote import Vote
 from fastduel.support.arrays import Flags, Floats, Ints, Record, buffer, record
 from fastduel.support.sizes import Sizes
 
 _LOG_ODDS, _VARIANCE, _MARGIN, _MEAN_SQUARE = range(4)
-_STEPS_FROM_NOTHING = 12
 
 
 class LinearPosterior(NamedTuple):
@@ -134,7 +135,10 @@ def new_weighted(sizes: Sizes, options: Mapping[str, Any], is_told: bool = False
 def _fit_theta(estimator: Weighted) -> None:
     """Take one Gauss-Newton step. With q = tanh(x/2) and g = (1 − q²)/2, a cell observes its x with
 
-    h = g²·c·n·u,    b = h·x + g·c·(y·w − n·u·q)
+        h = g²·c·n·u,    b = h·x + g·r,    r = c·(y·w − n·u·q)
+
+    Where votes are surer than w allows, h falls short of the curvature h + q·g·r, and whole steps
+    would swing to and fro. So the step is cut by Σ h·x² / Σ (h + q·g·r)·x², if that is below 1.
     """
     estimates, duels, equations = estimator.estimates, estimator.duels, estimator.equations
     cells, rows, posterior = duels.cells, estimator.by_cell, estimator.posterior
@@ -143,17 +147,25 @@ def _fit_theta(estimator: Weighted) -> None:
         store(rows[_MARGIN], start, half_tanh(load(rows[_LOG_ODDS], start)))
     fill_lanes(equations.precision, 0.0)
     fill_lanes(equations.force, 0.0)
+    assumed, excess = 1e-300, 0.0
     for cell in range(cells.used[0]):
         evaluator, q = cells.group[cell], rows[_MARGIN, cell]
         w, slope = estimates.weight[evaluator], 0.5 * (1.0 - q * q)
         precision = 1.0 / vote_variance(w * q)
         mass = precision * cells.planes[VOTES, cell] * posterior.evaluators[POWER, evaluator]
         h, residual = slope * slope * mass, precision * cells.planes[LEAD, cell] * w - mass * q
-        b = h * rows[_LOG_ODDS, cell] + slope * residual
+        x = rows[_LOG_ODDS, cell]
+        b = h * x + slope * residual
+        assumed += h * x * x
+        excess += q * slope * residual * x * x
         add_observation(equations, duels.differences[duels.cells.pair[cell]], h, b)
     add_prior(estimator.spreads, equations.precision)
     invert(equations.precision, posterior.root, equations.covariance)
-    times_covariance(posterior.root, equations.force, estimates.context.theta)
+    theta, target = estimates.context.theta, equations.covariance[0]
+    times_covariance(posterior.root, equations.force, target)
+    share = assumed / (assumed + larger(excess, 0.0))
+    for feature in range(estimates.dimension):
+        theta[feature] += share * (target[feature] - theta[feature])
 
 
 @inlined
@@ -210,7 +222,7 @@ def _refit_now(estimator: Weighted) -> None:
     """Fit θ from 0, since a θ̂ from other reliabilities may be far off, or upside down."""
     hold_to_told(estimator)
     fill_lanes(estimator.estimates.context.theta, 0.0)
-    for _ in range(_STEPS_FROM_NOTHING):
+    for _ in range(STEPS_TO_SETTLE):
         call(estimator.refit_all, estimator)
 
 

@@ -22,6 +22,7 @@ PRIOR_MEAN, PRIOR_VARIANCE = 0.5, 0.49  # of w, before it is cut to [−1, 1]
 # Rows of `evaluators`: u = E[w²], w's uncut variance (0 if it has no say in z), and the share of a
 # further vote's information that would count.
 POWER, WEIGHT_VARIANCE, WORTH = range(3)
+STEPS_TO_SETTLE = 12  # refits in a row, after an agent is told another reliability
 _GROWTH = 1.03
 _UNKNOWNS_PER_VOTE = 2  # a refit costs their cube, so it also waits for half as many new votes
 _CERTAIN = 40.0  # a z whose tail underflows to 0
