@@ -113,7 +113,7 @@ class Pivot:
 
     def _value(self, cell: Cell | None, digits: int) -> str:
         if cell is None or not math.isfinite(cell.value):
-            return "unfinished" if cell and cell.value == math.inf else "–"
+            return "–"
         is_worse = cell.test.get("p_adjusted", 1) < 1 - self.level
         return ("" if cell.is_best or is_worse else "†") + _number(cell.value, digits)
 
