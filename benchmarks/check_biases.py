@@ -1,6 +1,6 @@
-"""bs-ts and bs-find among fans, partial judges and arms that change.
+"""bs-ts and bs-find among fans and partial judges.
 
-The figures are in docs/bs-ts-measured.md, docs/stopping.md and docs/forgetting.md.
+The figures are in docs/bs-ts-measured.md and docs/stopping.md.
 
 python -m benchmarks.check_biases [REPLICATES]
 """
@@ -103,13 +103,6 @@ def main(replicates=1000):
     one_fair = fd.BradleyTerry(reliability=0.9, favourite_bias=[0] + [0.5] * 9, favourites=0)
     trusting = ["bs-ts", "bs-ts:trusted=0", "bs-find:trusted=0"]
     show("All but one share a favourite", list(regret_rows(one_fair, trusting, replicates)))
-    changes = {
-        "No change": crowd(),
-        "New arms and crowd at round 5,001": fd.Phases({1: crowd(), 5001: crowd()}),
-        "drift=0.02": crowd(drift=0.02),
-    }
-    for name, problem in changes.items():
-        show(name, list(regret_rows(problem, ["bs-ts", "bs-ts:half_life=1000"], replicates)))
 
 
 if __name__ == "__main__":
