@@ -2,7 +2,7 @@
 
 import copy
 from array import array
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,12 +103,22 @@ class History:
         if not self.sets:
             raise InputError("this agent takes no features; build it with dimension=, or omit them")
         features = self.sets.checked(given, len(self.arms), may_be_older=voted_arm is not None)
+        if hasattr(given, "iloc"):  # a pandas table, whose rows may be named
+            self._check_order_of_rows(given.index)
         if voted_arm is not None and voted_arm >= len(features):
             raise InputError(
                 f"features has {len(features)} rows, so none for arm "
                 f"{shown(self.returned(voted_arm))}; give one for each of the {len(self.arms)} arms"
             )
         return features
+
+    def _check_order_of_rows(self, labels: Iterable[Any]) -> None:
+        for row, (label, name) in enumerate(zip(labels, self.arms.names, strict=False)):
+            if isinstance(label, str) and label != name and label in self.arms.names:
+                raise InputError(
+                    f"row {row} of features is named {shown(label)}, but arm {row} is "
+                    f"{shown(self.returned(row))}; order the rows with .loc[list(agent.arms)]"
+                )
 
     def features_to_read(self, given: Any) -> Floats | None:
         """Return those given, or else the last `select`'s or vote's if the policy reads any."""

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,10 @@ def check_shape(name: str, shape: tuple[int, ...]) -> None:
 
 
 def checked_features(name: str, value: Any) -> Floats:
+    if isinstance(value, str | os.PathLike):
+        raise InputError(
+            f"{name} must be an array, not the path {shown(value)}; pass np.load(path)"
+        )
     if hasattr(value, "shape"):  # before a large one is copied
         check_shape(name, tuple(value.shape))
     features = float_array(name, value)

@@ -87,6 +87,8 @@ class Linear(OnePhase):
         names: Iterable[str] | None = None,
         **conditions: Any,
     ) -> None:
+        if isinstance(arms, np.ndarray | list):
+            raise InputError("arms is their number; give names as names=, or an array as features=")
         self._shared: Any = None if features is None else as_features(features)
         self.theta = None if theta is None else frozen(checked_theta("theta", theta))
         self.feature_range: Any = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -18,7 +19,7 @@ from fastduel.problems.notation import written
 from fastduel.problems.scores import without_scores
 from fastduel.problems.settings import ARMS, BUDGET, PHASE_CONDITIONS, RELIABILITY
 from fastduel.support.arrays import Floats, Ints
-from fastduel.support.checks import InputError, shown, whole
+from fastduel.support.checks import InputError, shown, suggestion, whole
 from fastduel.support.settings import UnknownKeywordError, with_defaults
 from fastduel.user_code.source import SourceHash
 
@@ -64,6 +65,12 @@ class Problem:
         if voter and (misplaced := unknown & voter.options.keys()):
             example = f"{voter.name}:{min(misplaced)}=..."
             raise UnknownKeywordError(f"write a voter's option as voter='{example}'")
+        if unknown:
+            named = inspect.signature(type(self)).parameters.values()
+            hint = suggestion(
+                min(unknown), [one.name for one in named if one.kind != one.VAR_KEYWORD]
+            )
+            raise UnknownKeywordError(f"unknown keyword {shown(min(unknown))}. {hint}")
         vars(self).update(with_defaults(conditions, PHASE_CONDITIONS))
         self._given = {name: getattr(self, name) for name in conditions}
         evaluators = self.evaluators or self._implied_evaluators()

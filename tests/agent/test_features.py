@@ -271,6 +271,16 @@ def test_a_rejected_call_changes_nothing(call, message):
     assert (snapshot(agent), agent._live.history.sets.table().tolist()) == before
 
 
+def test_rows_that_are_named_in_another_order_are_refused():
+    pandas = pytest.importorskip("pandas")
+    agent = fd.Agent("bs-lin", ["a", "b", "c"], dimension=2)
+    table = pandas.DataFrame(SET, index=["a", "c", "b"])
+    with pytest.raises(fd.InputError, match="row 1 of features is named 'c', but arm 1 is 'b'"):
+        agent.observe("ann", "a", "b", 1, features=table)
+    agent.observe("ann", "a", "b", 1, features=table.loc[list(agent.arms)])
+    assert agent.theta[0] > 0 > agent.theta[1]
+
+
 def with_cell(column, value):
     def change(rows):
         rows[0, column] = value
