@@ -1,5 +1,6 @@
 """How long work will take: short timed trials, stretched to full length by the cost model."""
 
+import dataclasses
 import math
 import threading
 import time
@@ -19,6 +20,7 @@ from fastduel.support.arrays import Floats, buffer
 _TRIAL_SECONDS, _MOST_TRIALS = 0.4, 60
 _SECONDS_TO_START = 0.02
 _SAMPLE_NUMBERS, _MOST_SAMPLES = 1_000_000, 100
+_LONGEST_LINEAR_TRIAL = 1_000_000  # rounds
 
 
 def _expected_duels(job: Job, phase: Phase, rounds: float) -> Floats:
@@ -52,6 +54,15 @@ def _modelled(job: Job, replicates: range, rounds: float) -> float:
         phase = draw(member, experiment.seed, np.array(replicates[:1]))[0]
     sizes, duels = experiment.sizes(phase.problem), _expected_duels(job, phase, rounds)
     return float(np.mean([job.seconds_for(sizes, count, rounds) for count in duels]))
+
+
+def _for_trial(job: Job) -> Job:
+    """Shorten a linear estimator's run, or clearing its room for every round may fill the trial."""
+    own, horizon = job.experiment, _LONGEST_LINEAR_TRIAL
+    if not job.policy.estimator_code.needs_features or own.horizon <= horizon:
+        return job
+    checkpoints = np.unique(own.checkpoints.clip(max=horizon))
+    return Job(dataclasses.replace(own, horizon=horizon, checkpoints=checkpoints), job.policy)
 
 
 def _slowness(job: Job, replicates: range) -> float:
@@ -97,7 +108,7 @@ def estimate_seconds(work: Sequence[Task]) -> float:
         member = members(experiment.problem)[0]
         kind = job.policy.text, experiment.sizes(member)
         if kind not in trials and (len(trials) < _MOST_TRIALS or label not in latest):
-            trials[kind] = latest[label] = _slowness(job, replicates)
+            trials[kind] = latest[label] = _slowness(_for_trial(job), replicates)
         phases, _ = count_draws(member)
         numbers = phases * (member.arms**2 + member.evaluators)
         count = min(_MOST_SAMPLES, _SAMPLE_NUMBERS // numbers + 1)

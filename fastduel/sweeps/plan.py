@@ -81,8 +81,8 @@ def _notes(work: list[Task]) -> list[str]:
     if not labels:
         return []
     return [
-        f"The time of {', '.join(labels)} is quadratic in the horizon: with update=exact and "
-        "features that change, each round fits all earlier votes again. To make it linear, add "
+        f"The time of {', '.join(labels)} is up to quadratic in the horizon: with update=exact and "
+        "features that change, each vote fits all earlier ones again. To make it linear, add "
         "refit_growth=0.05, or use update=online."
     ]
 

@@ -10,8 +10,9 @@ import pytest
 import fastduel as fd
 from fastduel import plugin
 from fastduel.cli.arguments import DEFAULT_WITH_FEATURES
+from fastduel.engine import timing
 from fastduel.engine.compiling import Compiler
-from fastduel.engine.experiment import Job, checked_experiment
+from fastduel.engine.experiment import Job, Task, checked_experiment
 from fastduel.problems.building import Builder
 from fastduel.problems.stored import encode_problem
 from tests.helpers.sweeps import rows
@@ -226,6 +227,15 @@ def test_finding_a_loop_takes_no_memory_for_its_rounds():
     experiment = checked_experiment(fd.Linear(fresh=False), 10**12, 0, None, 1)
     job = Job(experiment, fd.Policy("bs-lin"))
     assert Compiler([job], workers=2).turn_of(job) in (0, 1)
+
+
+def test_a_trial_does_not_clear_the_memory_of_a_long_run(monkeypatch):
+    tried = []
+    monkeypatch.setattr(timing, "_slowness", lambda job, _: tried.append(job.experiment) or 1.0)
+    experiment = checked_experiment(fd.Linear(), 10**8, 0, None, 1000)
+    job = Job(experiment, fd.Policy("bs-lin"))
+    assert timing.estimate_seconds([Task(job, range(1))]) == pytest.approx(job.seconds, rel=0.01)
+    assert tried[0].horizon == tried[0].checkpoints[-1] == 10**6
 
 
 def test_a_plan_counts_a_shared_pool_once():

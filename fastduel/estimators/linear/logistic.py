@@ -43,6 +43,7 @@ from fastduel.estimators.linear.utilities import (
     project,
     projecting_nanoseconds,
     publish_pair_estimates,
+    votes_within,
 )
 from fastduel.estimators.options import REFIT_GROWTH
 from fastduel.kernels.calls import call, new_handles, prepared
@@ -235,11 +236,11 @@ def _publish(estimator: Logistic) -> None:
     publish_pair_estimates(estimator.estimates, _VARIANCE_SCALE)
 
 
-def _nanoseconds(sizes: Sizes, options: Mapping[str, Any], votes: float) -> float:
+def _nanoseconds(sizes: Sizes, options: Mapping[str, Any], rounds: float) -> float:
     online = projecting_nanoseconds(sizes) + 0.3 * sizes.dimension * padded(sizes.dimension)
     if options["update"] == "online":
         return online
-    refits = votes
+    refits = votes = votes_within(rounds, 500 * sizes.dimension, 0.8)
     if growth := options["refit_growth"]:
         refits = min(votes, (1 + math.log1p(votes * growth)) / math.log1p(growth))
     cells_in_all = min(votes * votes / 2, votes * (1 + growth) / growth if growth else math.inf)
@@ -247,7 +248,7 @@ def _nanoseconds(sizes: Sizes, options: Mapping[str, Any], votes: float) -> floa
         cells_in_all = min(cells_in_all, refits * sizes.pairs)
     each_cell = 15 + 0.1 * sizes.dimension * padded(sizes.dimension)
     each_refit = 300 + sizes.dimension**3 / 8
-    return online + 2.5 * (cells_in_all * each_cell + refits * each_refit) / votes
+    return online + 2.5 * (cells_in_all * each_cell + refits * each_refit) / rounds
 
 
 def _more_bytes(sizes: Sizes, options: Mapping[str, Any]) -> int:

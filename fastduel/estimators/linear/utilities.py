@@ -99,3 +99,8 @@ def rate_by_utility(rule: Any, estimates: Estimates, merit: Floats) -> None:
 
 def projecting_nanoseconds(sizes: Sizes) -> float:
     return 100 + 0.1 * max(sizes.arms, LANES) * sizes.dimension**2
+
+
+def votes_within(rounds: float, onset: float, power: float) -> float:
+    """Predict a run's votes. After the onset, ever more rounds play an arm against itself."""
+    return min(rounds, onset * (rounds / onset) ** power)

@@ -56,6 +56,7 @@ from fastduel.estimators.linear.utilities import (
     project,
     projecting_nanoseconds,
     publish_pair_estimates,
+    votes_within,
 )
 from fastduel.estimators.options import TRUSTED
 from fastduel.estimators.scoring.crowd import (
@@ -282,18 +283,20 @@ def _publish(estimator: Weighted) -> None:
     publish_pair_estimates(estimator.estimates, 1.0)
 
 
-def _nanoseconds(sizes: Sizes, options: Mapping[str, Any], votes: float) -> float:
+def _nanoseconds(sizes: Sizes, options: Mapping[str, Any], rounds: float) -> float:
+    onset = 10 * sizes.dimension
+    votes = votes_within(rounds, onset, 2 / 3)
     refits, dimension = count_refits(votes, sizes.dimension), sizes.dimension
     cells = votes / 5
     if half_life := options["half_life"]:  # each fading refits the votes that have not vanished
-        refits += votes / fading_for(half_life).period
-        cells = min(votes, half_life * -math.log2(VANISHED))
-        cells *= 1 - cells / (2 * votes)
+        refits += rounds / fading_for(half_life).period
+        kept = min(rounds, half_life * -math.log2(VANISHED))
+        span = min(rounds, half_life)
+        cells = votes_within(span, onset, 2 / 3) / span * kept * (1 - kept / (2 * rounds))
     cells = min(cells, most_cells(sizes, sizes.evaluators))
     each = dimension**3 / 8 + cells * (25 + 0.2 * dimension * padded(dimension))
-    return (
-        projecting_nanoseconds(sizes) + refits * (each + 50 * min(sizes.evaluators, votes)) / votes
-    )
+    each += 50 * min(sizes.evaluators, votes)
+    return projecting_nanoseconds(sizes) + refits * each / rounds
 
 
 def _more_bytes(sizes: Sizes, options: Mapping[str, Any]) -> int:
