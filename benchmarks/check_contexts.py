@@ -20,7 +20,7 @@ CROWDS = {
     "mix": "mix(honest=0.6,spammers=0.2,attackers=0.2)",
 }
 BASELINES = ["maxinp", "maxpair-ucb", "colstim", "rcdb"]
-GRID = {"beta": [0.03, 0.125, 0.25, 0.5, 1, 2, 4], "ridge": [3, 30, 300, 3000]}
+GRID = {"beta": [0.03, 0.125, 0.25, 0.5, 1, 2, 4], "ridge": [3, 30, 300, 3000, 30_000]}
 # Regret and its standard error over 10 seeds, from youngmin0oh/rcdp-public at 3ed73c6.
 FRESH_CODE = {"maxpair-ucb": "322 ± 20", "rcdb": "576 ± 24"}
 # The same over 5 seeds, from uclaml/VACDB at 7b1c0df, halved since it adds up the two gaps.

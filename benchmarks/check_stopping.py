@@ -50,7 +50,7 @@ def rows_by_crowd(policies, replicates):
 
 def told_rows(replicates):
     for variance, a in ((1, 2), (2, 2), (2, 1), (2, 3)):
-        problem, policies = fd.table1_instance(variance, a), ["bs-ts-k", "bs-ts", "bs-k-pooled"]
+        problem, policies = fd.table1_instance(variance, a), ["bs-ts-k", "bs-ts"]
         summary = fd.simulate(problem, policies, replicates=replicates, gap="condorcet").summary()
         found = dict(zip(policies, summary[AVERAGE].to_pylist(), strict=True))
         yield {

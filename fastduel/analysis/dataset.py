@@ -41,6 +41,7 @@ class Dataset:
     family: Sequence[Series] = ()  # before any filter, so that lines keep their looks
     notes: tuple[str, ...] = ()
     tuned: tuple[str, ...] = ()  # options that were axes, and now differ from point to point
+    tuned_by: tuple[str, ...] = ()  # the calls that did that, as a user would write them
     parts: tuple["Dataset", ...] = ()  # if it was joined
 
     def __post_init__(self) -> None:

@@ -161,4 +161,7 @@ def joined(given: Sequence[Dataset] | Mapping[Any, Dataset], axis: str) -> Datas
     notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
     sources = tuple(source for part in parts for source in part.parts or [part])
     tuned = tuple(dict.fromkeys(option for part in parts for option in part.tuned))
-    return Dataset(group, settings, table.schema, None, notes=notes, tuned=tuned, parts=sources)
+    calls = tuple(dict.fromkeys(call for part in parts for call in part.tuned_by))
+    return Dataset(
+        group, settings, table.schema, None, notes=notes, tuned=tuned, tuned_by=calls, parts=sources
+    )

@@ -157,8 +157,8 @@ def _blocks(data: Dataset) -> Iterator[str]:
     if any("source_hash" in series.policy for series in data.planned):
         yield page.paragraph("In Python, first import or run the code of your own policies.")
     yield from _how_to_repeat(data)
-    if data.tuned:
-        yield page.paragraph(f"Then call tuned({list(data.tuned)!r}) on the results.")
+    for call in data.tuned_by:
+        yield page.paragraph(f"Then call {call} on the results.")
 
 
 def write_report(data: Dataset, path: Path) -> None:

@@ -324,7 +324,15 @@ class Results(Plotting):
         >>> grid.tuned("gamma").axes
         {'arms': [3, 4]}
         """
-        return Results(self._tuning(option, across, metric, share, at, higher_is_better).held_out())
+        tuning = self._tuning(option, across, metric, share, at, higher_is_better)
+        keywords = {
+            "across": across,
+            "share": share,
+            "at": at,
+            "higher_is_better": higher_is_better,
+        }
+        written = ", ".join(f"{name}={value!r}" for name, value in keywords.items())
+        return Results(tuning.held_out(f"tuned({list(tuning.options)!r}, {metric!r}, {written})"))
 
     def _tuning(
         self, option: Axes, across: Any, metric: str, share: float, at: Any, higher: Any

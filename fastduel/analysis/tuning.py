@@ -199,7 +199,7 @@ class Tuning:
             rows.append({**keys, "replicates": score.replicates, **row})
         return self.data.table(rows, [*self.axes, *self.options], ["replicates"], names)
 
-    def held_out(self) -> Dataset:
+    def held_out(self, call: str) -> Dataset:
         """Return the chosen series, without the tuned axes or the replicates that chose them."""
         group = [
             dataclasses.replace(
@@ -220,4 +220,5 @@ class Tuning:
         keys = pa.schema([self.data.keys.field(axis) for axis in self.axes])
         notes = (*self.data.notes, note, *self.cautions)
         tuned = (*self.data.tuned, *self.options)
-        return dataclasses.replace(self.data, planned=group, keys=keys, notes=notes, tuned=tuned)
+        found = dataclasses.replace(self.data, planned=group, keys=keys, notes=notes, tuned=tuned)
+        return dataclasses.replace(found, tuned_by=(*self.data.tuned_by, call))

@@ -58,10 +58,15 @@ def add_multiple(target: Floats, factor: float, source: Floats, start: int, stop
 @inlined
 def weighted_rows(weights: Floats, rows: Floats, start: int) -> Floats:
     """Return Σ weights[k]·rows[k] over all the padded rows, in the lanes from `start`."""
-    found, length = splat(0.0), rows.shape[1]
-    for k in range(len(rows)):
-        found = multiply_add(splat(weights[k]), load(rows, k * length + start), found)
-    return found
+    count, length = len(rows), rows.shape[1]
+    even = odd = splat(0.0)  # two sums, so that an addition need not wait for the last
+    for couple in range(count >> 1):
+        k = 2 * couple
+        even = multiply_add(splat(weights[k]), load(rows, k * length + start), even)
+        odd = multiply_add(splat(weights[k + 1]), load(rows, (k + 1) * length + start), odd)
+    if count & 1:
+        even = multiply_add(splat(weights[count - 1]), load(rows[count - 1], start), even)
+    return add(even, odd)
 
 
 @inlined

@@ -168,12 +168,21 @@ class Linear(OnePhase):
         >>> fd.Linear(features=[[0], [2]], theta=[1]).gaps()
         array([2., 0.])
         """
+        return gaps_of_scores(self._fixed_utilities()[None], one_of("gap", gap, GAPS))[0]
+
+    @property
+    def preferences(self) -> Floats:
+        """The K×K chances that one arm beats another, where `gaps` is defined."""
+        utilities = self._fixed_utilities()
+        return logistic(utilities[:, None] - utilities)
+
+    def _fixed_utilities(self) -> Floats:
         if self.features is None or self.features.ndim > 2 or self.theta is None:
             raise InputError(
-                "these arms have no fixed gaps, since their features or theta are drawn; ask "
+                "these arms have no fixed utilities, since their features or theta are drawn; ask "
                 "results.instance(replicate), or see each round's scores in fd.trace"
             )
-        return gaps_of_scores((self.features @ self.theta)[None], one_of("gap", gap, GAPS))[0]
+        return self.features @ self.theta
 
     def _draw(self, seed: int, replicates: Ints) -> list[Phase]:
         drawn = {name: draw_part(self, name, seed, replicates) for name in DRAWN}

@@ -8,8 +8,10 @@ import math
 from typing import Any, NamedTuple
 
 from fastduel.kernels.jit import implements, inlined, method
+from fastduel.kernels.lanes import known_index
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.random import PREFERENCES, Stream, normal, seed_stream
+from fastduel.kernels.scalars import larger
 from fastduel.problems.gaps import GAPS, LEAST_GAP
 from fastduel.problems.problem import Problem
 from fastduel.support.arrays import Floats, buffer
@@ -64,11 +66,11 @@ def scored_margin(world: World, first: int, second: int) -> float:
 
 @inlined
 def _best_arm(world: World) -> int:
-    best = 0
+    best, most = 0, world.scores[0]
     for arm in range(world.scores.size):
-        if world.scores[arm] > world.scores[best]:
-            best = arm
-    return best
+        best += (arm - best) * (world.scores[arm] > most)  # with no branch
+        most = larger(world.scores[arm], most)
+    return known_index(best)
 
 
 @inlined
@@ -88,10 +90,10 @@ def _chance(world: World, scoring: Scoring, first: int, second: int) -> float:
 @inlined
 def _gap_of(world: World, scoring: Scoring, best: int, arm: int) -> float:
     """Return an arm's gap, as `gaps_of_scores` defines it. The highest score is best by each."""
-    if arm == best:
-        return 0.0
     if scoring.gap == _UTILITY:
         gap = world.scores[best] - world.scores[arm]
+    elif arm == best:
+        gap = 0.0
     elif scoring.gap == _CONDORCET:
         gap = _chance(world, scoring, best, arm) - 0.5
     else:
@@ -110,11 +112,9 @@ def _gap_of(world: World, scoring: Scoring, best: int, arm: int) -> float:
 def _charge_round(world: World, scoring: Scoring) -> None:
     """Turn the one round that `world.plays` may hold into regret, before its scores are gone."""
     now, one, other = world.now[0], -1, -1
-    for arm in range(world.scores.size):
-        if world.plays[BETTER, arm]:
-            one = arm
-        if world.plays[WORSE, arm]:
-            other = arm
+    for arm in range(world.scores.size):  # a branch would often be mispredicted
+        one = max(one, (arm + 1) * min(world.plays[BETTER, arm], 1) - 1)
+        other = max(other, (arm + 1) * min(world.plays[WORSE, arm], 1) - 1)
     if one < 0:
         return
     world.plays[BETTER, one] = world.plays[WORSE, other] = 0

@@ -157,6 +157,7 @@ def test_fixed_features_are_the_matrix_that_they_imply_for_a_rule_without_featur
     theta = np.array([1.0, -1, 0.5])
     utilities = POOL[0] @ theta
     matrix = fd.Instance(special.expit(utilities[:, None] - utilities))
+    assert_allclose(fd.Linear(features=POOL[0], theta=theta).preferences, matrix.preferences)
     ours, plain = (
         fd.simulate(problem, "dts", 3000, 3, gap="borda").curves["cumulative_average_regret"]
         for problem in (fd.Linear(features=POOL[0], theta=theta), matrix)

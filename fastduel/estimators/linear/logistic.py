@@ -48,7 +48,14 @@ from fastduel.estimators.linear.utilities import (
 from fastduel.estimators.options import REFIT_GROWTH
 from fastduel.kernels.calls import call, new_handles, prepared
 from fastduel.kernels.filling import fill_lanes
-from fastduel.kernels.gaussian import add_multiple, dot, half_tanh, invert, times_covariance
+from fastduel.kernels.gaussian import (
+    add_multiple,
+    dot,
+    half_tanh,
+    invert,
+    times_covariance,
+    weighted_rows,
+)
 from fastduel.kernels.jit import implements, inlined
 from fastduel.kernels.lanes import LANES, load, padded, store
 from fastduel.kernels.pairs import pair_index
@@ -147,11 +154,11 @@ def _count(estimator: Logistic, vote: Vote) -> None:
     z, whitened = estimator.by_feature[_Z], estimator.by_feature[_WHITENED]
     step, theta, squares = estimator.by_feature[_STEP], estimates.context.theta, 0.0
     find_difference(estimates, vote, z)
-    fill_lanes(step, 0.0)
     for row in range(dimension):
         whitened[row] = along = dot(root[row], z)
         squares += along * along
-        add_multiple(step, along, root[row], 0, dimension)
+    for start in range(0, dimension, LANES):
+        store(step, start, weighted_rows(whitened, root, start))
     weight = 1.0
     if squares > estimator.widest * estimator.widest:
         weight = estimator.widest / math.sqrt(squares)
