@@ -193,6 +193,7 @@ def test_a_report_on_tuned_results_gives_the_chosen_values(results, tmp_path):
     )
     assert list(map(float, chosen)) == results.tune()["gamma"].drop_null().to_pylist()
     assert "gamma=" not in page
+    assert "across=False, share=0.5" in page
 
 
 def test_a_table_for_programs_has_unrounded_means_and_repeats_baselines(results, finals):

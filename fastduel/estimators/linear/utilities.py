@@ -13,7 +13,16 @@ from fastduel.estimators.options import ALPHA
 from fastduel.estimators.scoring.margins import publish_margins
 from fastduel.kernels.gaussian import weighted_rows
 from fastduel.kernels.jit import inlined
-from fastduel.kernels.lanes import LANES, load, multiply_add, splat, square_root, store
+from fastduel.kernels.lanes import (
+    LANES,
+    add,
+    load,
+    multiply,
+    multiply_add,
+    splat,
+    square_root,
+    store,
+)
 from fastduel.kernels.pairs import pair_index
 from fastduel.kernels.vote import Vote
 from fastduel.support.arrays import Floats
@@ -72,15 +81,16 @@ def width_between(estimates: Estimates, i: int, j: int) -> float:
 @inlined
 def publish_pair_estimates(estimates: Estimates, variance_scale: float) -> None:
     """Set each pair's p̂ and radius from its log-odds, whose variance is `variance_scale`·w²."""
-    utility, log_odds, variance = estimates.context.utilities, estimates.margin, estimates.width
-    for high in range(estimates.arms):
-        for low in range(high):
-            pair, width = pair_index(low, high), width_between(estimates, low, high)
-            log_odds[pair] = utility[low] - utility[high]
-            variance[pair] = variance_scale * width * width
-    for spare in range(pair_index(0, estimates.arms), variance.size):
-        variance[spare] = 0.0
-    publish_margins(estimates, log_odds, variance, _ALPHA, estimates.shares[0])
+    log_odds, variance = estimates.shares[0], estimates.shares[1]
+    for high in range(1, estimates.arms):
+        own, row = splat(-estimates.context.utilities[high]), pair_index(0, high)
+        for start in range(0, high, LANES):  # the next row overwrites the lanes past this one's end
+            widths = widths_from(estimates, high, start)
+            store(log_odds, row + start, add(utilities(estimates, start), own))
+            store(variance, row + start, multiply(multiply(widths, widths), splat(variance_scale)))
+    store(log_odds, pair_index(0, estimates.arms), splat(0.0))
+    store(variance, pair_index(0, estimates.arms), splat(0.0))
+    publish_margins(estimates, log_odds, variance, _ALPHA, variance)
 
 
 @inlined
