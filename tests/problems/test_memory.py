@@ -36,16 +36,22 @@ def test_phases_that_cannot_fit_are_refused_before_any_is_drawn(monkeypatch):
             start(problem, "uniform", 400)
 
 
+def peak_bytes(build, *arguments):
+    tracemalloc.start()
+    build(*arguments)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
+
+
 @pytest.mark.parametrize(("later", "count"), [({"tie_rate": 0}, 60), (fd.BradleyTerry(150), 20)])
 def test_the_estimate_covers_what_phases_take(later, count):
     problem = fd.Phases({1: fd.BradleyTerry(150)} | dict.fromkeys(range(2, count), later))
     job = Job(checked_experiment(problem, 100, 0, "borda", 1), fd.Policy("uniform"))
     Batch(job, range(1), buffer(1, bool))  # what is imported or compiled must not count
-    tracemalloc.start()
-    Batch(job, range(1), buffer(1, bool))
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert 0.5 < peak / world_bytes(problem) < 1.1
+    batch = peak_bytes(Batch, job, range(1), buffer(1, bool))
+    policy = peak_bytes(job.policy.build_states, job.experiment.sizes(problem))
+    assert 0.5 < (batch - policy) / world_bytes(problem) < 1.1
 
 
 def test_many_replicates_share_the_setting_up_of_many_phases():
