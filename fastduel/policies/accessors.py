@@ -12,10 +12,16 @@ from fastduel.policies.rules.parts.coins import draw_preference
 
 
 @inlined
+def check_arm(estimates: Estimates, arm: int) -> None:
+    if not 0 <= arm < estimates.arms:
+        raise IndexError("an arm's index is out of range")
+
+
+@inlined
 def _same_arm(estimates: Estimates, i: int, j: int) -> bool:
     """Check both indices, and say whether they are equal."""
-    if not (0 <= i < estimates.arms and 0 <= j < estimates.arms):
-        raise IndexError("an arm's index is out of range")
+    check_arm(estimates, i)
+    check_arm(estimates, j)
     return i == j
 
 

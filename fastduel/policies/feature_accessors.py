@@ -3,15 +3,10 @@
 from fastduel.estimators.estimates import Estimates
 from fastduel.estimators.linear.utilities import width_between
 from fastduel.kernels.jit import inlined
+from fastduel.policies.accessors import check_arm
 
 # A rule that uses one of these names has the estimator "linear" by default.
 LINEAR_NAMES = frozenset({"theta", "utility", "utility_width"})
-
-
-@inlined
-def _check_arm(estimates: Estimates, arm: int) -> None:
-    if not 0 <= arm < estimates.arms:
-        raise IndexError("an arm's index is out of range")
 
 
 @inlined
@@ -52,7 +47,7 @@ def feature(estimates: Estimates, arm: int, k: int) -> float:
     ...     return 0, 1 if plugin.feature(estimates, 1, 0) > 0 else 2
     >>> results = fd.simulate(fd.Linear(), "by-first-feature", horizon=100, replicates=2)
     """
-    _check_arm(estimates, arm)
+    check_arm(estimates, arm)
     _check_feature(estimates, k)
     return estimates.context.features[k, arm]
 
@@ -79,7 +74,7 @@ def utility(estimates: Estimates, arm: int) -> float:
     ...     return 0, 1 if plugin.utility(estimates, 1) >= plugin.utility(estimates, 2) else 2
     >>> results = fd.simulate(fd.Linear(), "better-of-two", horizon=100, replicates=2)
     """
-    _check_arm(estimates, arm)
+    check_arm(estimates, arm)
     _check_linear(estimates)
     return estimates.context.utilities[arm]
 
@@ -108,8 +103,8 @@ def utility_width(estimates: Estimates, i: int, j: int) -> float:
     ...     return 0, 1 if plugin.utility_width(estimates, 0, 1) > 0.2 else 0
     >>> results = fd.simulate(fd.Linear(), "curious", horizon=100, replicates=2)
     """
-    _check_arm(estimates, i)
-    _check_arm(estimates, j)
+    check_arm(estimates, i)
+    check_arm(estimates, j)
     _check_linear(estimates)
     return width_between(estimates, i, j)
 
